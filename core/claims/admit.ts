@@ -1,0 +1,67 @@
+import { pollUntil } from '../poll';
+import type { ClaimRecord, ClaimRequest, ClaimStore, KeyToClaim, Ticket } from './store';
+
+export type Admission = Omit<ClaimRequest, 'countDuplicates'>;
+
+export interface Patience {
+	/** How long to wait for other executions to finish. At 0, they need only be seen alive. */
+	waitMs: number;
+	signal?: AbortSignal;
+}
+
+export function ticketsOf({ keys, token }: Pick<Admission, 'keys' | 'token'>): Ticket[] {
+	return keys.map(({ digest }) => ({ digest, token }));
+}
+
+/**
+ * Claims keys, and returns the records of those that were not simply new.
+ *
+ * A running record is returned only once its holder has been seen alive after this call began.
+ * Otherwise the redelivery that follows a crash would be dropped as a duplicate of a dead worker.
+ */
+export async function admit(
+	store: ClaimStore,
+	scope: string,
+	admission: Admission,
+	{ waitMs, signal }: Patience,
+): Promise<Map<string, ClaimRecord>> {
+	const giveUpAt = performance.now() + waitMs;
+	const { now: arrivedAt, records } = await store.claim(scope, {
+		...admission,
+		countDuplicates: true,
+	});
+
+	const heldElsewhere = (record?: ClaimRecord): record is ClaimRecord =>
+		record?.state === 'running' && record.lease !== admission.lease;
+	const blocked = (): KeyToClaim[] =>
+		admission.keys.filter(({ digest }) => heldElsewhere(records.get(digest)));
+	const unproven = (): KeyToClaim[] =>
+		blocked().filter(({ digest }) => {
+			const { parked, aliveAt = 0 } = records.get(digest)!;
+			return !parked && aliveAt <= arrivedAt;
+		});
+	const claimAgain = async (keys: KeyToClaim[]): Promise<void> => {
+		const found = await store.claim(scope, { ...admission, keys, countDuplicates: false });
+		for (const { digest } of keys) records.delete(digest);
+		for (const [digest, record] of found.records) records.set(digest, record);
+	};
+
+	while (blocked().length > 0 && performance.now() < giveUpAt) {
+		const awaited = blocked().map(({ digest }) => digest);
+		// Two batches that each kept their share while waiting for the other's would wait for ever.
+		if (awaited.length < admission.keys.length) await store.withdraw(scope, ticketsOf(admission));
+		await pollUntil(async () => {
+			const found = await store.inspect(scope, awaited);
+			return ![...found.records.values()].some(heldElsewhere) || performance.now() >= giveUpAt;
+		}, signal);
+		await claimAgain(admission.keys);
+	}
+
+	if (unproven().length > 0) {
+		await pollUntil(async () => {
+			await claimAgain(unproven());
+			return unproven().length === 0;
+		}, signal);
+	}
+	return records;
+}

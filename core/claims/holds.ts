@@ -1,0 +1,55 @@
+import type { Scope } from './scope';
+import type { Reason, Ticket } from './store';
+
+/** How the claims of one run of one Guard are kept and settled. */
+export interface Terms {
+	scope: Scope;
+	/** What marks a key done: the execution's success, a Complete step, or nothing, for a lock. */
+	doneBy: 'success' | 'step' | 'nothing';
+	/** Locks and test keys, which are never left interrupted. */
+	ephemeral: boolean;
+	keepMs?: number;
+	leaseMs: number;
+	longestWaitMs: number;
+	graceMs: number;
+}
+
+/** One item's claim. */
+export interface Hold extends Ticket {
+	key: string;
+	/** Taken from an interrupted attempt, to be resolved by a Complete or Release step. */
+	adopted?: boolean;
+	/** Came from before a long Wait or a retry. */
+	inherited?: boolean;
+	/** A step has completed or released it. */
+	settled?: boolean;
+}
+
+/** Plain data, because it is saved with the execution and outlives the process. */
+export interface Batch {
+	terms: Terms;
+	/** By the index of the item in the Guard's input. */
+	holds: Record<number, Hold>;
+}
+
+export type Ending =
+	/** `partial` is the editor's "Execute step", which succeeds without running what follows. */
+	| { kind: 'success'; partial: boolean }
+	| { kind: 'waiting'; forMs: number }
+	| { kind: 'unfinished'; reason: Reason };
+
+export type Fate = 'park' | 'complete' | 'release' | 'withdraw' | Reason;
+
+/** What becomes of a claim that is still open when its execution ends or suspends. */
+export function fateOf(hold: Hold, terms: Terms, ending: Ending, completeFailed: boolean): Fate {
+	if (ending.kind === 'waiting') return 'park';
+	if (hold.adopted) return 'withdraw';
+	if (ending.kind === 'success' && ending.partial && !terms.ephemeral) return 'stopped';
+	const bySuccess = ending.kind === 'success' && terms.doneBy === 'success';
+	if (bySuccess && !hold.inherited) return 'complete';
+	if (terms.ephemeral) return 'release';
+
+	const reason = ending.kind === 'success' ? 'failed' : ending.reason;
+	// "Failed" may be run again unasked, so it is not said of work that has probably happened.
+	return reason === 'failed' && (bySuccess || completeFailed) ? 'not_completed' : reason;
+}

@@ -1,0 +1,68 @@
+import { digestOf } from '../ids';
+import { isTooDeep, MAX_KEY_BYTES, tooDeep } from '../limits';
+import { Problem, quote } from '../problem';
+import { canonical, canonicalText, isBlank, isFields } from './canonical';
+
+export interface Key {
+	/** What users see. Typed into Get or Forget, it names the same key. */
+	text: string;
+	digest: string;
+}
+
+export function toKey(keyText: string, ignoreCase: boolean): Key {
+	const text = (ignoreCase ? keyText.toLowerCase() : keyText).trim().normalize('NFC');
+	if (text === '') throw emptyKey('The key');
+	const bytes = Buffer.byteLength(text);
+	if (bytes > MAX_KEY_BYTES) {
+		throw new Problem(
+			'key_too_large',
+			`The key is ${bytes} bytes, over the limit of 8 KiB`,
+			'Use an ID as the key, or set "Key From" to "Whole Item", which has no limit.',
+		);
+	}
+	return { text, digest: digestOf(text) };
+}
+
+export function emptyKey(subject: string): Problem {
+	return new Problem(
+		'missing_key',
+		`${subject} is empty or missing`,
+		'Items without a key would all look like duplicates of each other. Check the field name, or filter such items out first.',
+	);
+}
+
+/** The text of a value that identifies something. Refuses one with a missing part. */
+export function identifyingText(value: unknown, subject: string): string {
+	const form = canonical(value);
+	if (isBlank(form)) throw emptyKey(subject);
+	if (Array.isArray(form)) {
+		const position = form.findIndex(isBlank);
+		if (position !== -1) throw emptyKey(`Part ${position + 1} of the key`);
+	} else if (isFields(value) && isFields(form)) {
+		// Null is a value that records really have; undefined is a lookup that found nothing.
+		const name = Object.keys(form).find((each) => form[each] === null && value[each] === undefined);
+		if (name !== undefined) throw emptyKey(`The part ${quote(name)} of the key`);
+	}
+	return canonicalText(form);
+}
+
+/** Tells whether a key came with other content. Unlike a key, it may hold rounded numbers. */
+export function fingerprintOf(content: unknown): string {
+	if (content === undefined) {
+		throw new Problem(
+			'missing_content',
+			'The content to compare is missing',
+			'Check the field names in "Content to Compare".',
+		);
+	}
+	if (isTooDeep(content)) throw tooDeep('The content');
+	const asText = (_name: string, value: unknown): unknown =>
+		typeof value === 'number' ? String(value) : value;
+	return contentDigest(JSON.parse(JSON.stringify(content, asText)));
+}
+
+/** A short stand-in for content of any size. */
+export function contentDigest(value: unknown, ignoreCase = false): string {
+	const text = canonicalText(canonical(value));
+	return digestOf(ignoreCase ? text.toLowerCase() : text);
+}

@@ -1,0 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const FIRST_PAUSE_MS = 10;
+const LONGEST_PAUSE_MS = 250;
+
+/** Asks until the answer is yes, pausing before each question. Rejects once the signal aborts. */
+export async function pollUntil(ask: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
+	let pauseMs = FIRST_PAUSE_MS;
+	do {
+		// Jitter keeps callers that arrived together from colliding again.
+		await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal });
+		pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
+	} while (!(await ask()));
+}

@@ -1,0 +1,32 @@
+/** Something the user can put right. The message says what happened, the remedy what to do. */
+export class Problem extends Error {
+	constructor(
+		readonly code: string,
+		message: string,
+		readonly remedy: string,
+	) {
+		super(message);
+	}
+}
+
+/** The store did not carry out a step, or did and its reply was lost. */
+export class StoreFault extends Problem {
+	constructor(
+		message: string,
+		remedy: string,
+		/** Whether sending the same step again may succeed. */
+		readonly transient = false,
+	) {
+		super('store_fault', message, remedy);
+	}
+}
+
+/** Users' text as it stands in a message: quoted, on one line, and short. */
+export function quote(text: string): string {
+	return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+}
+
+export function quoteList(texts: string[]): string {
+	const shown = texts.slice(0, 10).map(quote).join(', ');
+	return texts.length > 10 ? `${shown} and ${texts.length - 10} more` : shown;
+}

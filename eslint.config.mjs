@@ -1,0 +1,66 @@
+import js from '@eslint/js';
+import { n8nCommunityNodesPlugin } from '@n8n/eslint-plugin-community-nodes';
+import tseslint from 'typescript-eslint';
+
+const n8n = n8nCommunityNodesPlugin.configs.recommendedWithoutN8nCloudSupport;
+const drivers = ['pg', 'ioredis'];
+const n8nParts = ['n8n-*', '**/nodes/**', '**/credentials/**'];
+
+/** Imports point one way: nodes → stores → core. */
+const forbid = (folder, group) => ({
+	files: [`${folder}/**`],
+	rules: { 'no-restricted-imports': ['error', { patterns: [{ group }] }] },
+});
+
+export default tseslint.config(
+	{ ignores: ['dist'] },
+	{ files: ['**/*.{js,mjs,ts}'], extends: [js.configs.recommended] },
+	{
+		files: ['**/*.js'],
+		languageOptions: {
+			sourceType: 'commonjs',
+			globals: { __dirname: 'readonly', console: 'readonly' },
+		},
+	},
+	{
+		files: ['**/*.ts'],
+		extends: [tseslint.configs.recommendedTypeChecked],
+		languageOptions: { parserOptions: { project: 'tsconfig.all.json' } },
+	},
+	{
+		files: ['{core,credentials,nodes,stores}/**/*.ts'],
+		rules: {
+			'@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+		},
+	},
+	{
+		// Tests and scripts handle n8n's untyped JSON.
+		files: ['{test,scripts}/**/*.ts'],
+		rules: Object.fromEntries(
+			[
+				'explicit-any',
+				'unsafe-argument',
+				'unsafe-assignment',
+				'unsafe-call',
+				'unsafe-member-access',
+				'unsafe-return',
+			].map((rule) => [`@typescript-eslint/no-${rule}`, 'off']),
+		),
+	},
+	{ files: ['package.json'], languageOptions: { parser: tseslint.parser } },
+	{
+		files: ['{credentials,nodes}/**/*.ts', 'package.json'],
+		plugins: n8n.plugins,
+		rules: {
+			...n8n.rules,
+			// For verified packages, which may have neither drivers nor a build on install from git.
+			'@n8n/community-nodes/no-runtime-dependencies': 'off',
+			'@n8n/community-nodes/no-forbidden-lifecycle-scripts': 'off',
+		},
+	},
+	forbid('core', [...drivers, ...n8nParts, '**/stores/**']),
+	forbid('stores', n8nParts),
+	forbid('stores/postgres', [...n8nParts, 'ioredis', '**/redis/**']),
+	forbid('stores/redis', [...n8nParts, 'pg', '**/postgres/**']),
+	forbid('nodes', [...drivers, '**/stores/postgres/**', '**/stores/redis/**']),
+);

@@ -1,0 +1,26 @@
+const project = (name, settings) => ({
+	displayName: name,
+	roots: [`<rootDir>/test/${name}`],
+	transform: { '\\.ts$': ['ts-jest', { diagnostics: false }] },
+	...settings,
+});
+
+const inN8n = (setup) => ({
+	globalSetup: `<rootDir>/test/support/jest/${setup}.ts`,
+	globalTeardown: '<rootDir>/test/support/jest/teardown.ts',
+	testEnvironment: '<rootDir>/test/support/jest/environment.ts',
+});
+
+module.exports = {
+	// The suites share one n8n, and some of them kill its workers.
+	maxWorkers: 1,
+	maxConcurrency: 6,
+	testTimeout: 180_000,
+	verbose: true,
+	projects: [
+		project('unit'),
+		project('contract'),
+		project('e2e', inN8n('setupN8n2')),
+		project('n8n1', inN8n('setupN8n1')),
+	],
+};

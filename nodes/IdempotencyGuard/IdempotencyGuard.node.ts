@@ -1,0 +1,44 @@
+import {
+	NodeConnectionTypes,
+	type IExecuteFunctions,
+	type INodeType,
+	type INodeTypeDescription,
+} from 'n8n-workflow';
+
+import { credentialTest } from '../shared/credentialTests';
+import type { Outputs } from '../shared/nodeRun';
+import { executeOperation, operationFields, outputsOf, subtitleOf } from '../shared/operation';
+import { storeCredentials, storeField } from '../shared/store';
+import { claim } from './operations/claim';
+import { complete } from './operations/complete';
+import { confirm } from './operations/confirm';
+import { forget } from './operations/forget';
+import { get } from './operations/get';
+import { lock } from './operations/lock';
+import { markSeen } from './operations/markSeen';
+import { release } from './operations/release';
+
+const operations = [claim, complete, release, confirm, markSeen, lock, get, forget];
+
+export class IdempotencyGuard implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Idempotency Guard',
+		name: 'idempotencyGuard',
+		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
+		group: ['transform'],
+		version: 1,
+		subtitle: subtitleOf(operations),
+		description: 'Let each event through once, even across workers and crashes',
+		defaults: { name: 'Idempotency Guard' },
+		inputs: [NodeConnectionTypes.Main],
+		outputs: outputsOf(operations),
+		credentials: storeCredentials,
+		properties: [storeField, ...operationFields(operations)],
+	};
+
+	methods = { credentialTest };
+
+	async execute(this: IExecuteFunctions): Promise<Outputs> {
+		return await executeOperation(this, operations);
+	}
+}

@@ -1,0 +1,147 @@
+import { admit, ticketsOf, type Admission } from '../../core/claims/admit';
+import type { Holdings } from '../../core/claims/holdings';
+import type { Hold, Terms } from '../../core/claims/holds';
+import type { ClaimRecord, KeyToClaim, Reason } from '../../core/claims/store';
+import { parseDurationMs } from '../../core/duration';
+import { randomToken } from '../../core/ids';
+import { fingerprintOf } from '../../core/keys/key';
+import { encodeInput } from '../../core/payloads';
+import { Problem } from '../../core/problem';
+import { holdingsOf, recordBatch } from '../shared/holdings';
+import { keyReader } from '../shared/keyReader';
+import type { NodeRun } from '../shared/nodeRun';
+import { isExpression } from '../shared/settings';
+import { DEFAULTS } from './options';
+import { readTerms, type Placement } from './terms';
+
+/** How one of Claim, Mark Seen and Lock uses the store. */
+export interface Gate {
+	doneBy: Terms['doneBy'];
+	markDone?: boolean;
+	keepInput?: boolean;
+	compareContent?: boolean;
+	/** Whether to wait, up to the Wait Limit, for another execution to finish with a key. */
+	waits?: boolean;
+	/** The interruptions that lead to New, and those that are taken over for any purpose. */
+	runAgainAfter?: readonly Reason[];
+	takeOver?: readonly Reason[];
+}
+
+export interface Entrant extends KeyToClaim {
+	index: number;
+}
+
+export interface Passage {
+	entrants: Entrant[];
+	records: Map<string, ClaimRecord>;
+	terms: Terms;
+	token: string;
+	/** This execution's lease. A running record with it is held by this very run. */
+	lease: string;
+	/** Keeps an item's claim until a step or the end of the execution settles it. */
+	hold: (entrant: Entrant, extra?: Partial<Hold>) => void;
+}
+
+/** Claims every item's key and lets `route` send the items on. If anything throws, undoes it all. */
+export async function passGate(
+	run: NodeRun,
+	gate: Gate,
+	route: (passage: Passage) => void,
+): Promise<void> {
+	const placement = readTerms(run, gate.doneBy);
+	const { terms } = placement;
+	const waitLimit = run.settings.text('options.waitLimit', DEFAULTS.waitLimit);
+	const waitMs = gate.waits ? parseDurationMs(waitLimit, 'Wait Limit') : 0;
+	const entrants = await readEntrants(run, gate, terms);
+	if (entrants.length === 0) return;
+
+	const holdings = await holdingsOf(run);
+	const { store, lease, holder } = holdings;
+	const inProduction = await productionRecords(holdings, placement, entrants, gate);
+	const admission: Admission = {
+		keys: entrants.filter(({ digest }) => !inProduction.has(digest)),
+		token: randomToken(),
+		holder,
+		lease,
+		leaseMs: terms.leaseMs,
+		keepMs: terms.keepMs,
+		ephemeral: terms.ephemeral,
+		markDone: gate.markDone ?? false,
+		takeOver: gate.takeOver ?? [],
+		extendOnSight:
+			run.settings.choice('options.rememberFrom', ['last', 'first'], 'last') === 'last' &&
+			!placement.production,
+	};
+
+	const { token } = admission;
+	const signal = run.context.getExecutionCancelSignal();
+	const holds: Record<number, Hold> = {};
+	if (!gate.markDone) holdings.keepAlive(terms);
+	try {
+		const records = await admit(store, terms.scope.id, admission, { waitMs, signal });
+		signal?.throwIfAborted();
+		for (const [digest, record] of inProduction) records.set(digest, record);
+		route({
+			entrants,
+			records,
+			terms,
+			token,
+			lease,
+			hold: ({ index, digest, text }, extra) => {
+				holds[index] = { digest, token, key: text, ...extra };
+			},
+		});
+	} catch (error) {
+		const undo = gate.markDone ? 'forget' : 'withdraw';
+		// If this fails too, the claims lapse and are reported as interrupted.
+		await store[undo](terms.scope.id, ticketsOf(admission)).catch(() => undefined);
+		throw error;
+	}
+	if (!gate.markDone) recordBatch(run, holdings, { terms, holds });
+}
+
+async function readEntrants(run: NodeRun, gate: Gate, terms: Terms): Promise<Entrant[]> {
+	const readKey = await keyReader(run, {
+		ignoreCase: run.settings.flag('options.ignoreCase', false),
+		allowPlainText: gate.doneBy === 'nothing',
+		now: async () => (await (await holdingsOf(run)).store.inspect(terms.scope.id, [])).now,
+	});
+	const readContent = gate.compareContent ? contentReader(run) : undefined;
+	return await run.readEach(async (index) => ({
+		index,
+		...(await readKey(index)),
+		input: gate.keepInput ? encodeInput(run.items[index].json) : undefined,
+		fingerprint: readContent && fingerprintOf(readContent(index)),
+	}));
+}
+
+function contentReader(run: NodeRun): (index: number) => unknown {
+	const raw = run.settings.raw('options.content');
+	if (raw === undefined) return (index) => run.items[index].json.body ?? run.items[index].json;
+	if (!isExpression(raw)) {
+		throw new Problem(
+			'invalid_setting',
+			'"Content to Compare" is plain text, so every item would have the same content',
+			'Drag a field into it, or remove the option to compare the whole body.',
+		);
+	}
+	return (index) => run.context.getNodeParameter('options.content', index);
+}
+
+/** In a test run, the production records that decide an item's fate by themselves. */
+async function productionRecords(
+	{ store }: Holdings,
+	{ production }: Placement,
+	entrants: Entrant[],
+	{ runAgainAfter = [] }: Gate,
+): Promise<Map<string, ClaimRecord>> {
+	if (!production) return new Map();
+	const digests = entrants.map(({ digest }) => digest);
+	const { records } = await store.inspect(production.id, digests);
+	for (const [digest, { state, interruption }] of records) {
+		if (state === 'interrupted' && runAgainAfter.includes(interruption!.reason)) {
+			records.delete(digest);
+		}
+	}
+	return records;
+}

@@ -1,0 +1,30 @@
+import { includeDetailsOption, keyFields, keyOptions } from '../../shared/keyFields';
+import { optionsOf, type Operation } from '../../shared/operation';
+import { memoryOptions, productionOption, scopeOption } from '../options';
+import { sortItems } from '../routing';
+import { refuseUnsafeWiring } from '../wiring';
+
+export const markSeen: Operation = {
+	option: {
+		name: 'Mark Seen',
+		value: 'markSeen',
+		action: 'Mark a key as seen',
+		description: 'Let each key through once, whatever becomes of the item afterwards',
+	},
+	outputs: ['New', 'Duplicate'],
+	fields: [
+		...keyFields({ operation: ['markSeen'] }),
+		optionsOf('markSeen', [
+			...keyOptions,
+			...memoryOptions,
+			scopeOption,
+			productionOption,
+			includeDetailsOption,
+		]),
+	],
+
+	async execute(run) {
+		refuseUnsafeWiring(run, ['New', 'Duplicate']);
+		await sortItems(run, { doneBy: 'success', markDone: true }, {});
+	},
+};

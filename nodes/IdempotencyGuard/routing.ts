@@ -1,0 +1,94 @@
+import { judge, type Verdict } from '../../core/claims/verdict';
+import { Problem, quote, quoteList } from '../../core/problem';
+import type { NodeRun } from '../shared/nodeRun';
+import { verdictDetails } from './details';
+import { passGate, type Entrant, type Gate, type Passage } from './gate';
+import { DUPLICATE, INTERRUPTED, NEW } from './roles';
+
+const OUTPUTS = { new: NEW, duplicate: DUPLICATE, interrupted: INTERRUPTED };
+
+interface Routing {
+	stopIfRunning?: boolean;
+	interruptedIsConnected?: boolean;
+}
+
+/** Sorts items into New, Duplicate and Interrupted, for Claim and for Mark Seen. */
+export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Promise<void> {
+	const choices = ['ignore', 'duplicate', 'stop'] as const;
+	const onOtherContent = run.settings.choice('options.onOtherContent', choices, 'ignore');
+
+	await passGate(run, { ...gate, compareContent: onOtherContent !== 'ignore' }, (passage) => {
+		const verdictOf = judge(passage.records, passage.token, gate.runAgainAfter ?? []);
+		const judged = passage.entrants.map((entrant) => ({ entrant, verdict: verdictOf(entrant) }));
+		const unheard = judged.filter(
+			({ verdict }) => verdict.status === 'interrupted' && !routing.interruptedIsConnected,
+		);
+		const interruption = interrupted(unheard.map(({ entrant }) => entrant.text));
+		// Failing would hold up the New items.
+		const mayOnlyWarn = judged.some(({ verdict }) => verdict.status === 'new');
+		if (unheard.length > 0 && mayOnlyWarn) announce(run, interruption);
+
+		for (const { entrant, verdict } of judged) {
+			if (verdict.status === 'interrupted' && !routing.interruptedIsConnected) {
+				if (!mayOnlyWarn || run.errorOutput !== undefined) {
+					run.reject(entrant.index, interruption);
+					continue;
+				}
+				if (gate.markDone) continue;
+			}
+			const objection = objectionTo(verdict, entrant, passage, routing, onOtherContent === 'stop');
+			if (objection) {
+				run.reject(entrant.index, objection);
+				continue;
+			}
+			if (verdict.status === 'new') passage.hold(entrant);
+			if (verdict.status === 'interrupted' && verdict.held)
+				passage.hold(entrant, { adopted: true });
+			run.send(OUTPUTS[verdict.status], entrant.index, () =>
+				verdictDetails(verdict, entrant, passage.terms),
+			);
+		}
+	});
+}
+
+function announce(run: NodeRun, { message, remedy }: Problem): void {
+	run.warn(`${message}. ${remedy}`);
+	run.context.logger.warn(`Idempotency Guard: ${message}`, {
+		workflowId: run.context.getWorkflow().id,
+		executionId: run.context.getExecutionId(),
+	});
+}
+
+function interrupted(keys: string[]): Problem {
+	return new Problem(
+		'interrupted',
+		`An earlier attempt did not finish for the ${keys.length === 1 ? 'key' : 'keys'} ${quoteList(keys)}`,
+		'Its effect may or may not have happened. Connect the Interrupted output of a Claim, check with the provider there, and end with Complete or Release. If the work is safe to repeat, change "After an Unfinished Attempt".',
+	);
+}
+
+/** Why the user's settings forbid treating an item as a duplicate, if they do. */
+function objectionTo(
+	verdict: Verdict,
+	{ text }: Entrant,
+	{ lease }: Passage,
+	{ stopIfRunning }: Routing,
+	stopOnOtherContent: boolean,
+): Problem | undefined {
+	if (verdict.status !== 'duplicate') return undefined;
+	if (verdict.reason === 'content_differs' && stopOnOtherContent) {
+		return new Problem(
+			'content_differs',
+			`The key ${quote(text)} was first seen with other content`,
+			'The sender reused a key, or the key does not identify the item. Check both, or change "If Content Differs".',
+		);
+	}
+	if (verdict.reason === 'in_progress' && stopIfRunning && verdict.record?.lease !== lease) {
+		return new Problem(
+			'in_progress',
+			`The key ${quote(text)} is being worked on by execution ${verdict.record?.holder.executionId}`,
+			'Send it again later. To treat it as a duplicate instead, change "If Still Running".',
+		);
+	}
+	return undefined;
+}

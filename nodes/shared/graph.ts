@@ -1,0 +1,36 @@
+import type { IConnections, INode, INodes } from 'n8n-workflow';
+
+/** A workflow's nodes and main connections. */
+export class Graph {
+	constructor(
+		private readonly byName: INodes,
+		private readonly connections: IConnections,
+	) {}
+
+	get nodes(): INode[] {
+		return Object.values(this.byName);
+	}
+
+	named(name: string): INode | undefined {
+		return Object.hasOwn(this.byName, name) ? this.byName[name] : undefined;
+	}
+
+	isConnected(node: INode, output: number): boolean {
+		return this.next(node, output).length > 0;
+	}
+
+	/** The nodes that an output leads to. One that `isEnd` is included, but not what follows it. */
+	reach(from: INode, output: number | undefined, isEnd?: (node: INode) => boolean): INode[] {
+		const reached = new Set(this.next(from, output));
+		for (const node of reached) {
+			if (node !== from && !isEnd?.(node)) for (const next of this.next(node)) reached.add(next);
+		}
+		return [...reached];
+	}
+
+	private next(node: INode, output?: number): INode[] {
+		const outputs = this.connections[node.name]?.main ?? [];
+		const connections = output === undefined ? outputs.flat() : (outputs[output] ?? []);
+		return connections.flatMap((connection) => (connection && this.named(connection.node)) ?? []);
+	}
+}

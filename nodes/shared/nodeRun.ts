@@ -1,0 +1,139 @@
+import escapeHtml from 'escape-html';
+import {
+	NodeOperationError,
+	type IDataObject,
+	type IExecuteFunctions,
+	type INodeExecutionData,
+} from 'n8n-workflow';
+
+import { Problem } from '../../core/problem';
+import { closeFirstOutput, Engine } from './engine';
+import { Settings } from './settings';
+
+export type Outputs = INodeExecutionData[][];
+
+/** What a node decided about an item, and why. It leaves as the item's `idempotency` field. */
+export type Details = { status: string } & Record<string, unknown>;
+
+/** One run of one of our nodes: its input, and the only way for items to leave it. */
+export class NodeRun {
+	readonly items: INodeExecutionData[];
+	readonly engine: Engine;
+	readonly settings: Settings;
+	private readonly outputs: Outputs;
+	/** The index of the error output, if the user turned it on and connected it. */
+	readonly errorOutput?: number;
+
+	constructor(
+		readonly context: IExecuteFunctions,
+		outputCount: number,
+	) {
+		this.items = context.getInputData();
+		this.engine = new Engine(context);
+		this.settings = new Settings(context);
+		const { node, graph } = this.engine;
+		// Unconnected, it would swallow items and leave the execution green.
+		if (node.onError === 'continueErrorOutput' && graph.isConnected(node, outputCount)) {
+			this.errorOutput = outputCount++;
+		}
+		this.outputs = Array.from({ length: outputCount }, () => []);
+	}
+
+	/** Sends an input item on. On the first output it gains its details only if the user asked. */
+	send(output: number, index: number, details: () => Details, alwaysDetailed = output !== 0): void {
+		const { json, binary } = this.items[index];
+		const detailed = alwaysDetailed || this.settings.flag('options.includeDetails', false);
+		this.outputs[output].push({
+			json: detailed ? { ...json, idempotency: withoutGaps(details()) } : json,
+			...(binary && { binary }),
+			pairedItem: { item: index },
+		});
+	}
+
+	/** Sends an item to the error output. Without one, throws and so stops the execution. */
+	reject(index: number, error: unknown): void {
+		if (this.errorOutput === undefined) throw toNodeError(this.context, error, index);
+		this.send(this.errorOutput, index, () => errorDetails(error));
+	}
+
+	/** Reads something from each item. An item for which that throws is rejected and left out. */
+	async readEach<T>(read: (index: number) => T | Promise<T>): Promise<T[]> {
+		const values: T[] = [];
+		for (const index of this.items.keys()) {
+			try {
+				values.push(await read(index));
+			} catch (error) {
+				this.reject(index, error);
+			}
+		}
+		return values;
+	}
+
+	hint(message: string): void {
+		this.context.addExecutionHints({ message: escapeHtml(message), location: 'outputPane' });
+	}
+
+	warn(message: string): void {
+		this.context.addExecutionHints({
+			message: escapeHtml(message),
+			type: 'warning',
+			location: 'outputPane',
+		});
+	}
+
+	/** Runs the node's work. A fault sends every item to the error output, or stops the execution. */
+	async carryOut(work: (run: NodeRun) => Promise<void>): Promise<Outputs> {
+		try {
+			await work(this);
+		} catch (error) {
+			if (this.errorOutput === undefined) throw toNodeError(this.context, error);
+			for (const output of this.outputs) output.length = 0;
+			for (const index of this.items.keys()) this.reject(index, error);
+		}
+		return this.outputs;
+	}
+}
+
+// "Retry On Fail" runs a node again if its first item merely has a field called `error`.
+const answers = new WeakMap<object, Outputs>();
+
+/** Runs a node so that nothing leaves by its first output unless `work` sent it there. */
+export async function failClosed(
+	context: IExecuteFunctions,
+	plan: () => { outputCount: number; work: (run: NodeRun) => Promise<void> },
+): Promise<Outputs> {
+	closeFirstOutput(context);
+	try {
+		const { outputCount, work } = plan();
+		const outputs =
+			answers.get(context.getExecuteData()) ??
+			(await new NodeRun(context, outputCount).carryOut(work));
+		answers.set(context.getExecuteData(), outputs);
+		return outputs;
+	} catch (error) {
+		throw toNodeError(context, error);
+	}
+}
+
+function toNodeError(context: IExecuteFunctions, error: unknown, itemIndex?: number): unknown {
+	if (!(error instanceof Problem)) return error;
+	const nodeError = new NodeOperationError(context.getNode(), error.message, {
+		description: escapeHtml(error.remedy),
+		itemIndex,
+	});
+	// n8n swaps a message that mentions a code such as ECONNRESET for a vaguer one of its own.
+	nodeError.message = error.message;
+	return nodeError;
+}
+
+function errorDetails(error: unknown): Details {
+	const { message } = error as Error;
+	return error instanceof Problem
+		? { status: 'error', reason: error.code, message, remedy: error.remedy }
+		: { status: 'error', reason: 'node_error', message };
+}
+
+function withoutGaps(details: Details): IDataObject {
+	const entries = Object.entries(details).filter(([, value]) => value !== undefined);
+	return Object.fromEntries(entries) as IDataObject;
+}

@@ -1,0 +1,78 @@
+import type {
+	ExpressionString,
+	IExecuteFunctions,
+	INodeProperties,
+	INodePropertyOptions,
+} from 'n8n-workflow';
+
+import { failClosed, type NodeRun, type Outputs } from './nodeRun';
+import { Settings } from './settings';
+
+/** One entry of a node's Operation list, with its fields and its work. */
+export interface Operation {
+	option: INodePropertyOptions & { value: string };
+	/** The labels of its outputs, or one empty label. */
+	outputs: string[];
+	fields: INodeProperties[];
+	execute: (run: NodeRun) => Promise<void>;
+}
+
+/** An operation's Options, in the alphabetical order that n8n's own nodes use. */
+export function optionsOf(operation: string, options: INodeProperties[]): INodeProperties {
+	return {
+		displayName: 'Options',
+		name: 'options',
+		type: 'collection',
+		placeholder: 'Add option',
+		default: {},
+		options: options.toSorted((a, b) => a.displayName.localeCompare(b.displayName)),
+		displayOptions: { show: { operation: [operation] } },
+	};
+}
+
+/** The Operation parameter, with the first as its default, and then each operation's own fields. */
+export function operationFields(operations: Operation[]): INodeProperties[] {
+	return [
+		{
+			displayName: 'Operation',
+			name: 'operation',
+			type: 'options',
+			noDataExpression: true,
+			options: operations.map(({ option }) => option),
+			default: operations[0].option.value,
+		},
+		...operations.flatMap(({ fields }) => fields),
+	];
+}
+
+/** Expression code that looks up something about the chosen operation. */
+function lookup(operations: Operation[], pick: (operation: Operation) => unknown): string {
+	const table = Object.fromEntries(operations.map((each) => [each.option.value, pick(each)]));
+	return `(${JSON.stringify(table)})[$parameter.operation]`;
+}
+
+export function subtitleOf(operations: Operation[]): ExpressionString {
+	return `={{ ${lookup(operations, ({ option }) => option.name)} }}`;
+}
+
+/** An expression for the outputs with these labels, "Duplicate" as the user renamed it. */
+export function labelledOutputs(labelsCode: string): ExpressionString {
+	const renamed = `label === 'Duplicate' && ($parameter.options?.duplicateName ?? '').trim() || label`;
+	return `={{ ${labelsCode}.map((label) => ({ type: 'main', displayName: ${renamed} })) }}`;
+}
+
+export function outputsOf(operations: Operation[]): ExpressionString {
+	return labelledOutputs(`(${lookup(operations, ({ outputs }) => outputs)} ?? [''])`);
+}
+
+export async function executeOperation(
+	context: IExecuteFunctions,
+	operations: Operation[],
+): Promise<Outputs> {
+	return await failClosed(context, () => {
+		const values = operations.map(({ option }) => option.value);
+		const chosen = new Settings(context).choice('operation', values, values[0]);
+		const { outputs, execute } = operations[values.indexOf(chosen)];
+		return { outputCount: outputs.length, work: execute };
+	});
+}

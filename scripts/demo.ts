@@ -1,0 +1,72 @@
+// Sends duplicate webhooks to a real n8n in queue mode, kills a worker, and prints what the
+// receiving server counted. With --keep, n8n stays up afterwards.
+
+import { parseArgs } from 'node:util';
+
+import { OWNER } from '../test/support/n8n/api';
+import { Cluster } from '../test/support/n8n/cluster';
+import { cleanUp, cleanUpOnSignals } from '../test/support/process';
+import { withProgress } from '../test/support/progress';
+import { burst, crashAndResend, type Tally } from './demo/acts';
+import { enterGuards } from './demo/contenders';
+
+function print(title: string, tallies: Tally[]): void {
+	console.log(`\n${title}`);
+	const rows = tallies.map(({ contender, calls, duplicates, interrupted, lost }) => [
+		contender.name,
+		{ calls, duplicates, interrupted, lost },
+	]);
+	console.table(Object.fromEntries(rows));
+}
+
+async function demo(keep: boolean): Promise<void> {
+	const cluster = await Cluster.start();
+	const contenders = await enterGuards(cluster);
+
+	const copies = await withProgress('Sending duplicates', () => burst(contenders, 60, 5));
+	const crash = await withProgress('Killing a worker in the middle of its calls', () =>
+		crashAndResend(cluster, contenders, 6),
+	);
+	print('60 events, each sent 5 times at once', copies);
+	print('6 events, a worker killed during their calls, then all sent again', crash);
+	console.log(`
+calls        requests that reached the receiver
+duplicates   calls beyond the first for an event
+interrupted  events whose call was cut short, and which the workflow reported
+lost         events whose call was never answered, and which nothing reported
+`);
+
+	const failed = [...copies, ...crash].some(
+		({ contender, duplicates, lost }) => contender.isOurs && duplicates + lost > 0,
+	);
+	console.log(
+		failed
+			? 'FAILED: ours duplicated or lost an event.'
+			: 'Ours duplicated nothing and lost nothing.',
+	);
+	process.exitCode = failed ? 1 : 0;
+
+	if (keep) {
+		await cluster.restoreWorkers();
+		console.log(
+			`\nEditor:   ${cluster.api.url}\nEmail:    ${OWNER.email}\nPassword: ${OWNER.password}`,
+		);
+		console.log('Press Ctrl-C to stop.');
+		await new Promise(() => undefined);
+	}
+}
+
+async function main(): Promise<void> {
+	cleanUpOnSignals();
+	try {
+		const { values } = parseArgs({ options: { keep: { type: 'boolean' } } });
+		await demo(values.keep ?? false);
+	} catch (error) {
+		console.error((error as Error).message);
+		process.exitCode = 1;
+	}
+	await cleanUp();
+	process.exit();
+}
+
+void main();

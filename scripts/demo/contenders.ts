@@ -1,0 +1,59 @@
+import type { Cluster } from '../../test/support/n8n/cluster';
+import { Site, type Deployed } from '../../test/support/n8n/site';
+import { example, removeDuplicates, type Workflow } from '../../test/support/n8n/workflow';
+import type { Receiver } from '../../test/support/receiver';
+import type { StoreName } from '../../test/support/servers';
+
+/** A workflow that takes Stripe events and posts each to /charges, with a receiver of its own. */
+export interface Contender {
+	name: string;
+	isOurs: boolean;
+	flow: Deployed;
+	receiver: Receiver;
+}
+
+const STORE_NAMES: Array<[StoreName, string]> = [
+	['postgres', 'Postgres'],
+	['redis', 'Redis'],
+];
+
+async function enter(cluster: Cluster, store: StoreName, workflow: Workflow): Promise<Contender> {
+	const site = await Site.open(cluster, store);
+	const isOurs = workflow.nodes.some(({ type }) => type.endsWith('.idempotencyGuard'));
+	return {
+		name: workflow.name,
+		isOurs,
+		flow: await site.deploy(workflow),
+		receiver: site.provider,
+	};
+}
+
+/** The example, with n8n's own node where the Guard was. */
+function withRemoveDuplicates(): Workflow {
+	const { nodes, connections, settings } = example('guarded-webhook', {
+		Charge: { sendHeaders: false },
+	});
+	const named = (name: string) => nodes.find((node) => node.name === name)!;
+	const replacement = removeDuplicates({
+		operation: 'removeItemsSeenInPreviousExecutions',
+		dedupeValue: '={{ $json.body.id }}',
+	});
+	return {
+		name: 'Remove Duplicates',
+		nodes: [named('Webhook'), { ...named('Guard'), ...replacement }, named('Charge')],
+		connections: { Webhook: connections.Webhook, Guard: { main: [connections.Guard.main[0]] } },
+		settings,
+	};
+}
+
+export async function enterGuards(cluster: Cluster): Promise<Contender[]> {
+	const contenders = [];
+	for (const [store, label] of STORE_NAMES) {
+		// A short lease, so that the demo need not wait half a minute for the dead worker's to lapse.
+		const guarded = example('guarded-webhook', { Guard: { options: { lease: '10 seconds' } } });
+		contenders.push(
+			await enter(cluster, store, { ...guarded, name: `Idempotency Guard, ${label}` }),
+		);
+	}
+	return [...contenders, await enter(cluster, 'postgres', withRemoveDuplicates())];
+}

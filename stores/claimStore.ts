@@ -1,0 +1,123 @@
+import type {
+	ClaimRecord,
+	ClaimRequest,
+	ClaimStore,
+	CompleteRequest,
+	ConfirmRequest,
+	Found,
+	Holder,
+	Lease,
+	Reason,
+	Ticket,
+} from '../core/claims/store';
+import { chunks } from './chunks';
+import type { Connection } from './connection';
+
+/** A record as both stores send it. */
+interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
+	holder: string;
+	reason?: Reason;
+	interruptedHolder: string;
+	interruptedAt: number;
+}
+
+interface WireFound {
+	now: number;
+	records: Record<string, WireRecord>;
+}
+
+// A pair rather than an object, because every remembered key carries one.
+const encodeHolder = (holder: Holder): string =>
+	JSON.stringify([holder.workflowId, holder.executionId]);
+
+function decodeHolder(text: string): Holder {
+	const [workflowId, executionId] = JSON.parse(text) as string[];
+	return { executionId, workflowId };
+}
+
+function decodeRecord(wire: WireRecord): ClaimRecord {
+	const { holder, reason, interruptedHolder, interruptedAt, ...rest } = wire;
+	const record: ClaimRecord = { ...rest, holder: decodeHolder(holder) };
+	if (reason) {
+		record.interruption = { reason, holder: decodeHolder(interruptedHolder), at: interruptedAt };
+	}
+	return record;
+}
+
+function decodeFound(replies: WireFound[]): Found {
+	const entries = replies.flatMap(({ records }) => Object.entries(records));
+	return {
+		now: replies[0].now,
+		records: new Map(entries.map(([digest, wire]) => [digest, decodeRecord(wire)])),
+	};
+}
+
+/** The claim steps of either store. Both take the same requests and give the same replies. */
+export class RemoteClaimStore implements ClaimStore {
+	constructor(private readonly connection: Pick<Connection, 'run'>) {}
+
+	async claim(scope: string, { keys, holder, ...rest }: ClaimRequest): Promise<Found> {
+		const entries = keys.map(({ digest, text, input, fingerprint }) => ({
+			digest,
+			key: JSON.stringify(text),
+			input,
+			fingerprint,
+		}));
+		const request = { ...rest, holder: encodeHolder(holder) };
+		return decodeFound(await this.send('claim', scope, entries, request));
+	}
+
+	async inspect(scope: string, digests: string[]): Promise<Found> {
+		const entries = digests.map((digest) => ({ digest }));
+		return decodeFound(await this.send('inspect', scope, entries));
+	}
+
+	async renew(scope: string, lease: Lease): Promise<void> {
+		await this.connection.run('renew', scope, lease);
+	}
+
+	async confirm(scope: string, { tickets, heir, ...rest }: ConfirmRequest): Promise<Set<string>> {
+		const inheritance = heir && { heirToken: heir.token, heirHolder: encodeHolder(heir.holder) };
+		return await this.digests('confirm', scope, tickets, { ...rest, ...inheritance });
+	}
+
+	async complete(scope: string, request: CompleteRequest): Promise<Set<string>> {
+		const { tickets, holder, keepMs } = request;
+		return await this.digests('complete', scope, tickets, { holder: encodeHolder(holder), keepMs });
+	}
+
+	async interrupt(scope: string, tickets: Ticket[], reason: Reason): Promise<void> {
+		await this.send('interrupt', scope, tickets, { reason });
+	}
+
+	async withdraw(scope: string, tickets: Ticket[]): Promise<void> {
+		await this.send('withdraw', scope, tickets);
+	}
+
+	async release(scope: string, tickets: Ticket[]): Promise<Set<string>> {
+		return await this.digests('remove', scope, tickets, { evenIfDone: false });
+	}
+
+	async forget(scope: string, tickets: Ticket[]): Promise<Set<string>> {
+		return await this.digests('remove', scope, tickets, { evenIfDone: true });
+	}
+
+	private async digests(...call: Parameters<RemoteClaimStore['send']>): Promise<Set<string>> {
+		// Lua cannot tell an empty list from an empty object; the values of either are none.
+		const replies = await this.send<string[]>(...call);
+		return new Set(replies.flatMap((digests) => Object.values(digests)));
+	}
+
+	private async send<Reply>(
+		step: string,
+		scope: string,
+		entries: Array<{ digest: string }>,
+		request: object = {},
+	): Promise<Reply[]> {
+		const replies: Reply[] = [];
+		for (const keys of chunks(entries)) {
+			replies.push((await this.connection.run(step, scope, { ...request, keys })) as Reply);
+		}
+		return replies;
+	}
+}

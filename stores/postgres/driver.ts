@@ -1,0 +1,63 @@
+import { escapeIdentifier, Pool } from 'pg';
+
+import { CALL_LIMIT_MS, CONNECT_LIMIT_MS, type Driver, type Endpoint } from '../driver';
+import { needsPassword, serverName } from '../faults';
+import { postgresFault } from './faults';
+import { migrate } from './migrate';
+
+export interface PostgresSettings extends Endpoint {
+	database: string;
+	schema: string;
+}
+
+const POOL_SIZE = 4;
+
+export async function openPostgres(settings: PostgresSettings): Promise<Driver> {
+	const pool = new Pool({
+		host: settings.host,
+		port: settings.port,
+		database: settings.database,
+		user: settings.user,
+		// As a function, so that an empty password does not fall back to the host's PGPASSWORD.
+		password: () => {
+			if (settings.password === '') throw needsPassword(serverName('Postgres', settings));
+			return settings.password;
+		},
+		ssl: settings.tls ?? false,
+		application_name: 'n8n-idempotency-guard',
+		max: POOL_SIZE,
+		connectionTimeoutMillis: CONNECT_LIMIT_MS,
+		query_timeout: CALL_LIMIT_MS,
+		idleTimeoutMillis: 30_000,
+		keepAlive: true,
+		allowExitOnIdle: true,
+	});
+	// Unheard, a dropped connection would end the process. A call under way gets the error anyway.
+	pool.on('error', () => undefined);
+	pool.on('connect', (client) => client.on('error', () => undefined));
+
+	try {
+		await migrate(pool, settings);
+	} catch (error) {
+		await pool.end();
+		throw postgresFault(error as Error, settings);
+	}
+
+	const schema = escapeIdentifier(settings.schema);
+	return {
+		warnings: [],
+		// One unnamed statement with no session state, so a transaction pooler can carry it.
+		async run(step, scope, request) {
+			try {
+				const { rows } = await pool.query<{ reply: unknown }>(
+					`SELECT ${schema}.idempotency_${step}($1, $2) AS reply`,
+					[scope, JSON.stringify(request)],
+				);
+				return rows[0].reply;
+			} catch (error) {
+				throw postgresFault(error as Error, settings);
+			}
+		},
+		close: async () => await pool.end(),
+	};
+}

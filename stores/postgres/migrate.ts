@@ -1,0 +1,64 @@
+import { escapeIdentifier, type Pool, type PoolClient } from 'pg';
+
+import { newerFormat, serverName } from '../faults';
+import { readSources } from '../sources';
+import type { PostgresSettings } from './driver';
+
+// Forward only. The format's version is their number. Each new version installs all of `sql/`
+// again, so a change there needs a migration too, if only an empty one.
+const migrations = [...readSources(__dirname, 'migrations').values()];
+const routines = [...readSources(__dirname, 'sql').values()];
+
+/** Brings the schema up to this release's format, unless it is there already. */
+export async function migrate(pool: Pool, settings: PostgresSettings): Promise<void> {
+	const client = await pool.connect();
+	try {
+		if ((await versionOf(client, settings)) < migrations.length) await upgrade(client, settings);
+		client.release();
+	} catch (error) {
+		// Destroying the connection rolls back whatever was begun.
+		client.release(true);
+		throw error;
+	}
+}
+
+async function versionOf(client: PoolClient, settings: PostgresSettings): Promise<number> {
+	const table = await client.query(
+		"SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'idempotency_format'",
+		[settings.schema],
+	);
+	if (table.rowCount === 0) return 0;
+	const { rows } = await client.query<{ version: number }>(
+		`SELECT coalesce(max(version), 0) AS version FROM ${escapeIdentifier(settings.schema)}.idempotency_format`,
+	);
+	const [{ version }] = rows;
+	if (version > migrations.length) {
+		throw newerFormat(serverName('Postgres', settings), version, migrations.length);
+	}
+	return version;
+}
+
+async function upgrade(client: PoolClient, settings: PostgresSettings): Promise<void> {
+	const schema = escapeIdentifier(settings.schema);
+	// The timeout keeps a worker that freezes here from holding the lock against all others.
+	await client.query(`
+		BEGIN ISOLATION LEVEL READ COMMITTED;
+		SET LOCAL idle_in_transaction_session_timeout = '5s';
+		SELECT pg_advisory_xact_lock(hashtext('n8n-nodes-idempotency-guard'))`);
+
+	// IF NOT EXISTS would need the right to create schemas even when this one is there.
+	const found = await client.query('SELECT FROM pg_namespace WHERE nspname = $1', [
+		settings.schema,
+	]);
+	if (found.rowCount === 0) await client.query(`CREATE SCHEMA ${schema}`);
+
+	const pending = migrations.slice(await versionOf(client, settings));
+	if (pending.length > 0) {
+		// Without USAGE the search path would skip the schema silently. This names the cause.
+		await client.query(`CREATE TABLE IF NOT EXISTS ${schema}.idempotency_format (version integer)`);
+		await client.query(`SET LOCAL search_path = ${schema}, pg_temp`);
+		await client.query([...pending, ...routines].join('\n'));
+		await client.query('INSERT INTO idempotency_format VALUES ($1)', [migrations.length]);
+	}
+	await client.query('COMMIT');
+}

@@ -1,0 +1,103 @@
+-- What the steps share. Each step is idempotency_<step>(scope, request), and locks rows in the
+-- order of their digests, so overlapping batches cannot deadlock.
+--
+-- Steps turn sequential scans off because their plans are cached: one made while the table was
+-- empty must still be right after a large import.
+
+CREATE OR REPLACE FUNCTION idempotency_ms(moment timestamptz) RETURNS bigint
+LANGUAGE sql STABLE AS $$
+  SELECT floor(extract(epoch FROM moment) * 1000)::bigint
+$$;
+
+-- The moment that many milliseconds from now; null for null.
+CREATE OR REPLACE FUNCTION idempotency_in(ms jsonb) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+  SELECT now() + ms::float8 * interval '1 millisecond'
+$$;
+
+-- A row as it stands now: interrupted if its lease has lapsed, null if it has ceased to count.
+CREATE OR REPLACE FUNCTION idempotency_current(claim idempotency_claims) RETURNS idempotency_claims
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF claim.state = 'done' AND claim.expires_at <= now() THEN
+    RETURN NULL;
+  END IF;
+  IF claim.state <> 'running' OR claim.lease_until > now() THEN
+    RETURN claim;
+  END IF;
+  PERFORM FROM idempotency_leases
+  WHERE lease = claim.lease AND scope = claim.scope AND expires_at > now();
+  IF FOUND THEN
+    RETURN claim;
+  ELSIF claim.ephemeral THEN
+    RETURN NULL;
+  END IF;
+  claim.state := 'interrupted';
+  claim.reason := CASE WHEN claim.parked THEN 'wait_expired' ELSE 'crashed' END;
+  claim.interrupted_holder := claim.holder;
+  claim.interrupted_at := now();
+  RETURN claim;
+END $$;
+
+CREATE OR REPLACE FUNCTION idempotency_exists(claim idempotency_claims) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+  SELECT (idempotency_current(claim)).state IS NOT NULL
+$$;
+
+-- A row as it is sent to the caller.
+CREATE OR REPLACE FUNCTION idempotency_describe(claim idempotency_claims, with_input boolean)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  running CONSTANT boolean := claim.state = 'running';
+  alive_at timestamptz;
+BEGIN
+  IF running THEN
+    SELECT greatest(max(renewed_at), claim.claimed_at) INTO alive_at
+    FROM idempotency_leases WHERE lease = claim.lease AND scope = claim.scope;
+  END IF;
+  RETURN json_strip_nulls(json_build_object(
+    'state', claim.state,
+    'token', claim.token,
+    'attempt', claim.attempt,
+    'duplicates', claim.duplicates,
+    'holder', claim.holder,
+    'claimedAt', idempotency_ms(claim.claimed_at),
+    'fingerprint', claim.fingerprint,
+    'lease', CASE WHEN running THEN claim.lease END,
+    'parked', CASE WHEN running THEN claim.parked END,
+    'aliveAt', idempotency_ms(alive_at),
+    'reason', claim.reason,
+    'interruptedHolder', claim.interrupted_holder,
+    'interruptedAt', idempotency_ms(claim.interrupted_at),
+    'input', CASE WHEN with_input THEN claim.input END,
+    'finishedAt', idempotency_ms(claim.finished_at),
+    'expiresAt', CASE WHEN claim.state = 'done' THEN idempotency_ms(claim.expires_at) END,
+    'result', claim.result
+  ));
+END $$;
+
+-- The stored rows of a request's keys, each with the digest and token that the request gave.
+CREATE OR REPLACE FUNCTION idempotency_rows(in_scope uuid, request jsonb)
+RETURNS TABLE (digest text, token text, stored idempotency_claims) LANGUAGE sql STABLE AS $$
+  SELECT asked.digest, asked.token, claim
+  FROM jsonb_to_recordset(request -> 'keys') AS asked (digest text, token text)
+  JOIN idempotency_claims AS claim ON claim.digest = asked.digest::uuid AND claim.scope = in_scope
+$$;
+
+-- Locks the rows of a request's keys. Returns those whose token is the one that the request gave.
+CREATE OR REPLACE FUNCTION idempotency_lock_own(in_scope uuid, request jsonb) RETURNS uuid[]
+LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN ARRAY(
+    SELECT ticket.digest
+    FROM (
+      SELECT * FROM jsonb_to_recordset(request -> 'keys') AS asked (digest uuid, token text)
+      ORDER BY digest
+    ) AS ticket,
+    LATERAL (
+      SELECT token FROM idempotency_claims
+      WHERE digest = ticket.digest AND scope = in_scope FOR UPDATE
+    ) AS claim
+    WHERE claim.token = ticket.token
+  );
+END $$;

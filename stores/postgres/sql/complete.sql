@@ -1,0 +1,35 @@
+-- Marks keys done, whoever holds them and even if nobody does: a Complete is evidence that the
+-- effect happened. The first wins. Returns the digests that another token finished first.
+CREATE OR REPLACE FUNCTION idempotency_complete(in_scope uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+DECLARE
+  written integer;
+BEGIN
+  INSERT INTO idempotency_claims AS existing (
+    digest, scope, state, token, holder, claimed_at, finished_at, expires_at, result
+  )
+  SELECT
+    asked.digest, in_scope, 'done', asked.token, request ->> 'holder', now(), now(),
+    idempotency_in(request -> 'keepMs'), asked.result
+  FROM jsonb_to_recordset(request -> 'keys') AS asked (digest uuid, token text, result text)
+  ORDER BY asked.digest
+  ON CONFLICT (digest, scope) DO UPDATE SET
+    state = 'done', token = excluded.token, holder = excluded.holder, result = excluded.result,
+    finished_at = excluded.finished_at, expires_at = excluded.expires_at,
+    lease = NULL, lease_until = NULL, key = NULL, input = NULL,
+    reason = NULL, interrupted_holder = NULL, interrupted_at = NULL,
+    -- Nothing is carried over from a done row, which gets here only if it has expired.
+    attempt = CASE existing.state WHEN 'done' THEN 1 ELSE existing.attempt END,
+    duplicates = CASE existing.state WHEN 'done' THEN 0 ELSE existing.duplicates END,
+    claimed_at = CASE existing.state WHEN 'done' THEN now() ELSE existing.claimed_at END,
+    fingerprint = CASE WHEN existing.state <> 'done' THEN existing.fingerprint END
+  WHERE existing.state <> 'done' OR existing.expires_at <= now();
+  GET DIAGNOSTICS written = ROW_COUNT;
+
+  IF written = jsonb_array_length(request -> 'keys') THEN
+    RETURN '[]';
+  END IF;
+  RETURN to_json(ARRAY(
+    SELECT digest FROM idempotency_rows(in_scope, request) WHERE (stored).token <> token
+  ));
+END $$;

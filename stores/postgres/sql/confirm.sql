@@ -1,0 +1,26 @@
+-- Extends the claims that their tokens still hold, and returns the digests of the rest.
+-- A lapse that nobody has noticed is forgiven. An heir also takes interrupted claims back.
+CREATE OR REPLACE FUNCTION idempotency_confirm(in_scope uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+DECLARE
+  heir CONSTANT text := request ->> 'heirToken';
+  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
+BEGIN
+  UPDATE idempotency_claims AS claim SET
+    state = 'running',
+    token = coalesce(heir, token),
+    holder = coalesce(request ->> 'heirHolder', holder),
+    lease = request ->> 'lease',
+    lease_until = idempotency_in(request -> 'leaseMs'),
+    parked = (request -> 'parked')::boolean
+  WHERE digest = ANY (own) AND scope = in_scope AND idempotency_exists(claim)
+    AND (state = 'running' OR state = 'interrupted' AND heir IS NOT NULL);
+
+  RETURN to_json(ARRAY(
+    SELECT asked.digest FROM jsonb_to_recordset(request -> 'keys') AS asked (digest text)
+    EXCEPT
+    SELECT digest FROM idempotency_rows(in_scope, request)
+    WHERE (stored).token = coalesce(heir, token) AND (stored).state = 'running'
+      AND idempotency_exists(stored)
+  ));
+END $$;

@@ -1,0 +1,15 @@
+-- Ends the running claims that their tokens hold as interrupted.
+-- "failed" never replaces another reason: that earlier attempt is as much in doubt as it was.
+CREATE OR REPLACE FUNCTION idempotency_interrupt(in_scope uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+DECLARE
+  why CONSTANT text := request ->> 'reason';
+  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
+BEGIN
+  UPDATE idempotency_claims SET reason = why, interrupted_holder = holder, interrupted_at = now()
+  WHERE digest = ANY (own) AND scope = in_scope AND state = 'running'
+    AND (why <> 'failed' OR coalesce(reason, why) = 'failed');
+  UPDATE idempotency_claims SET state = 'interrupted'
+  WHERE digest = ANY (own) AND scope = in_scope AND state = 'running';
+  RETURN NULL;
+END $$;

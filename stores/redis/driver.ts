@@ -1,0 +1,84 @@
+import { once } from 'node:events';
+import { isIP } from 'node:net';
+
+import { Redis } from 'ioredis';
+
+import { CALL_LIMIT_MS, CONNECT_LIMIT_MS, type Driver, type Endpoint } from '../driver';
+import { newerFormat, serverName } from '../faults';
+import { readSources } from '../sources';
+import { durabilityWarnings } from './durability';
+import { redisFault } from './faults';
+
+export interface RedisSettings extends Endpoint {
+	database: number;
+	prefix: string;
+}
+
+type Steps = Record<string, (base: string, request: string) => Promise<string>>;
+
+const FORMAT = 1;
+
+const sources = readSources(__dirname, 'lua');
+const scripts = Object.fromEntries(
+	[...sources]
+		.filter(([name]) => !name.startsWith('_'))
+		.map(([step, lua]) => [`step_${step}`, { numberOfKeys: 1, lua: sources.get('_record') + lua }]),
+);
+
+export async function openRedis(settings: RedisSettings): Promise<Driver> {
+	const { host, port, user, password, tls } = settings;
+	const client = new Redis({
+		host,
+		port,
+		username: user || undefined,
+		password: password || undefined,
+		tls: tls && { ...tls, servername: isIP(host) ? undefined : host },
+		scripts,
+		protocol: 2,
+		connectionName: 'n8n-idempotency-guard',
+		connectTimeout: CONNECT_LIMIT_MS,
+		commandTimeout: CALL_LIMIT_MS,
+		// The Connection above this driver retries; a command queued here could be sent much later.
+		retryStrategy: () => null,
+		enableOfflineQueue: false,
+		enableReadyCheck: false,
+		lazyConnect: true,
+	});
+	// Unheard, ioredis prints these. A call under way is rejected anyway.
+	client.on('error', () => undefined);
+
+	try {
+		// `connect` rejects with "Connection is closed"; the cause comes first, as an event.
+		await Promise.all([once(client, 'ready'), client.connect()]);
+		// Not as an option, because ioredis carries on in database 0 if selecting fails.
+		if (settings.database !== 0) await client.select(settings.database);
+		await checkFormat(client, settings);
+		return {
+			warnings: await durabilityWarnings(client),
+			async run(step, scope, request) {
+				try {
+					const base = `${settings.prefix}:{${scope}}:`;
+					const reply = await (client as unknown as Steps)[`step_${step}`](
+						base,
+						JSON.stringify(request),
+					);
+					return JSON.parse(reply) as unknown;
+				} catch (error) {
+					throw redisFault(error as Error, settings);
+				}
+			},
+			close: () => Promise.resolve(client.disconnect()),
+		};
+	} catch (error) {
+		client.disconnect();
+		throw redisFault(error as Error, settings);
+	}
+}
+
+async function checkFormat(client: Redis, settings: RedisSettings): Promise<void> {
+	const key = `${settings.prefix}:format`;
+	const found = await client.get(key);
+	if (found === null) await client.set(key, FORMAT, 'NX');
+	if (Number(found) > FORMAT)
+		throw newerFormat(serverName('Redis', settings), Number(found), FORMAT);
+}

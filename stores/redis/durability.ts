@@ -1,0 +1,36 @@
+import type { Redis } from 'ioredis';
+
+import type { Warning } from '../driver';
+
+/** Reads INFO rather than CONFIG, which hosted Redis services usually forbid. */
+export async function durabilityWarnings(client: Redis): Promise<Warning[]> {
+	// A user without the right to INFO can still claim keys.
+	const info = await client.info().catch(() => '');
+	const setting = (name: string): string | undefined =>
+		new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
+	const policy = setting('maxmemory_policy');
+	const appendOnly = setting('aof_enabled');
+
+	const warnings: Warning[] = [];
+	if (policy !== undefined && policy !== 'noeviction') {
+		warnings.push({
+			message: `This Redis evicts keys when its memory is full (maxmemory-policy is ${policy}), and an evicted key lets a duplicate through. Set maxmemory-policy to noeviction.`,
+			severe: setting('maxmemory') !== '0',
+		});
+	}
+	if (appendOnly === '0') {
+		warnings.push({
+			message:
+				'This Redis has no append-only persistence, so a restart can lose keys and let duplicates through. Set appendonly to yes.',
+			severe: false,
+		});
+	}
+	if (policy === undefined || appendOnly === undefined) {
+		warnings.push({
+			message:
+				'This Redis does not report its eviction policy and persistence. Check that maxmemory-policy is noeviction and appendonly is yes.',
+			severe: false,
+		});
+	}
+	return warnings;
+}

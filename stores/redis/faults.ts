@@ -1,0 +1,44 @@
+import { StoreFault } from '../../core/problem';
+import { needsPassword, networkFault, serverName, wordsOf } from '../faults';
+import type { RedisSettings } from './driver';
+
+const TRANSIENT = ['LOADING', 'BUSY', 'MASTERDOWN', 'TRYAGAIN', 'CLUSTERDOWN'];
+
+export function redisFault(error: Error, settings: RedisSettings): StoreFault {
+	if (error instanceof StoreFault) return error;
+	const server = serverName('Redis', settings);
+	if (error.name !== 'ReplyError') return networkFault(error, server, settings);
+
+	const words = wordsOf(error, settings);
+	// The first word of an error reply is its code.
+	const [code] = error.message.split(' ');
+	const rights = `It needs the keys ${settings.prefix}:* and the commands of @read, @write, @scripting and @connection, and TIME.`;
+	switch (code) {
+		case 'WRONGPASS':
+			return new StoreFault(
+				`${server} rejected the user name or password`,
+				'Check "User" and "Password" in the credential.',
+			);
+		case 'NOAUTH':
+			return needsPassword(server);
+		case 'NOPERM':
+			return new StoreFault(`The user lacks rights in ${server}: ${words}`, rights);
+		case 'OOM':
+			return new StoreFault(
+				`${server} is out of memory`,
+				'Raise its maxmemory, or remember keys for a shorter time.',
+			);
+		case 'READONLY':
+			return new StoreFault(
+				`${server} is a read-only replica`,
+				'Point the credential at the primary server.',
+				true,
+			);
+		default:
+			return new StoreFault(
+				`${server} reported: ${words}`,
+				`Check "Database" in the credential, the server's health, and the user's rights. ${rights}`,
+				TRANSIENT.includes(code),
+			);
+	}
+}

@@ -1,0 +1,256 @@
+import { ticketsOf } from '../../core/claims/admit';
+import { digestOf, randomToken } from '../../core/ids';
+import { credentialTest } from '../../nodes/shared/credentialTests';
+import { RemoteClaimStore } from '../../stores/claimStore';
+import { makeCertificates, type Certificates } from '../support/certificates';
+import { freePort, PASSWORD, STORES, type StoreName } from '../support/servers';
+import { claimOf, names, newNamespace, useServer } from '../support/stores';
+import { until } from '../support/until';
+
+function testButton(name: StoreName, kit: ReturnType<typeof useServer>) {
+	const test =
+		name === 'postgres'
+			? credentialTest.testIdempotencyPostgres
+			: credentialTest.testIdempotencyRedis;
+	return async (changes = {}) => {
+		const data = { ...kit.server.credential, ...changes };
+		const { status, message } = await test({ id: '', name: '', type: '', data });
+		expect(message).not.toContain(PASSWORD);
+		return `${status}: ${message}`;
+	};
+}
+
+describe.each(STORES)('connections to %s', (name) => {
+	const kit = useServer(name);
+	const test = testButton(name, kit);
+	const scope = randomToken();
+
+	it('set up an empty store once, however many arrive together', async () => {
+		const namespace = newNamespace();
+		const replies = await Promise.all(
+			names(20).map(() => kit.claims(namespace).claim(scope, claimOf(['a']))),
+		);
+		expect(replies.filter(({ records }) => records.size === 0)).toHaveLength(1);
+	});
+
+	it('keep two schemas or prefixes apart, and treat their names as text', async () => {
+		for (const odd of ['a"; drop schema public; --', "b' ]] $user *"]) {
+			const { records } = await kit
+				.claims({ schema: odd, prefix: odd })
+				.claim(scope, claimOf(['a']));
+			expect(records.size).toBe(0);
+		}
+	});
+
+	it('take a credential as people type it', async () => {
+		await kit.claims({ schema: 'typed', prefix: 'typed' }).claim(scope, claimOf(['a']));
+		const untidy = {
+			host: ' 127.0.0.1 ',
+			port: ` ${kit.server.port} `,
+			schema: ' Typed ',
+			prefix: ' Typed: ',
+		};
+		expect((await kit.claims(untidy).claim(scope, claimOf(['a']))).records.size).toBe(1);
+	});
+
+	it('give the first answer when a reply is lost', async () => {
+		const proxy = await kit.proxy();
+		const store = kit.claims({ port: proxy.port });
+		await store.claim(scope, claimOf(['old'], { markDone: true }));
+		const request = claimOf(['new', 'old']);
+		proxy.repliesToLose = 1;
+		const { records } = await store.claim(scope, request);
+		expect([...records]).toMatchObject([[digestOf('old'), { duplicates: 1 }]]);
+		proxy.repliesToLose = 1;
+		expect(
+			await store.complete(scope, { ...request, tickets: ticketsOf(request).slice(0, 1) }),
+		).toEqual(new Set());
+		expect(proxy.repliesToLose).toBe(0);
+	});
+
+	it('give up on a connection that has gone silent, and use a new one', async () => {
+		const proxy = await kit.proxy();
+		const store = kit.claims({ port: proxy.port });
+		await store.inspect(scope, []);
+		proxy.silence();
+		expect((await store.claim(scope, claimOf(['silent']))).records.size).toBe(0);
+		await until('the silent one to close', () => proxy.connections === 1);
+	});
+
+	it('are few, close when idle, and open again', async () => {
+		const proxy = await kit.proxy();
+		const store = new RemoteClaimStore(kit.connect({ port: proxy.port }, 300));
+		let most = 0;
+		await Promise.all(
+			names(100).map(async (key) => {
+				await store.claim(scope, claimOf([key]));
+				most = Math.max(most, proxy.connections);
+			}),
+		);
+		expect(most).toBeLessThanOrEqual(4);
+		await until('them to close', () => proxy.connections === 0);
+		expect((await store.claim(scope, claimOf(['k0']))).records.size).toBe(1);
+	});
+
+	describe('the Test button', () => {
+		it('passes, and leaves no connection', async () => {
+			const proxy = await kit.proxy();
+			expect(await test({ port: proxy.port })).toBe('OK: Connected');
+			await until('it to close', () => proxy.connections === 0);
+		});
+
+		it('names a wrong password without repeating it', async () => {
+			expect(await test({ password: `${PASSWORD}!` })).toMatch(
+				/^Error: .* rejected the .*password.* Check "User" and "Password"/,
+			);
+		});
+
+		it('names a missing password', async () => {
+			expect(await test({ password: '' })).toMatch(/^Error: .*needs a password/);
+		});
+
+		it('names a server that is not there', async () => {
+			expect(await test({ port: await freePort() })).toMatch(
+				/^Error: .* at 127.0.0.1:\d+ refused the connection/,
+			);
+		});
+
+		it('names TLS when the server has none', async () => {
+			expect(await test({ tls: true })).toMatch(/^Error: .*"TLS" in the credential/);
+		});
+
+		it('refuses a connection string as the host without repeating it', async () => {
+			expect(await test({ host: `${name}://me:${PASSWORD}@127.0.0.1` })).toMatch(
+				/^Error: "Host" .* only the name/,
+			);
+		});
+
+		it('names a database that does not exist', async () => {
+			expect(await test({ database: '99' })).toMatch(/^Error: .*Check "Database"/);
+		});
+	});
+});
+
+describe.each(STORES)('TLS to %s', (name) => {
+	let certificates: Certificates;
+	const kit = useServer(name, async () => ({ tls: (certificates = await makeCertificates()) }));
+	const test = testButton(name, kit);
+
+	it('trusts a pasted authority, even with its line breaks lost', async () => {
+		for (const caCertificate of [
+			certificates.authority,
+			certificates.authority.replaceAll('\n', ' '),
+		]) {
+			expect(await test({ tls: true, caCertificate })).toBe('OK: Connected');
+		}
+	});
+
+	it('refuses an unknown authority unless told not to check', async () => {
+		expect(await test({ tls: true })).toMatch(/^Error: The TLS certificate .* is not trusted/);
+		expect(await test({ tls: true, allowUnauthorizedCerts: true })).toBe('OK: Connected');
+	});
+
+	it('refuses a certificate for another name', async () => {
+		expect(
+			await test({ tls: true, caCertificate: certificates.authority, host: 'localhost' }),
+		).toMatch(/^Error: The TLS certificate .* is not valid/);
+	});
+});
+
+describe('Postgres', () => {
+	const kit = useServer('postgres');
+	const test = testButton('postgres', kit);
+
+	it('names missing rights, and needs none beyond a schema of its own', async () => {
+		await kit.sql(`CREATE ROLE limited LOGIN PASSWORD '${PASSWORD}'; CREATE SCHEMA theirs`);
+		for (const schema of ['absent', 'theirs']) {
+			expect(await test({ user: 'limited', schema })).toMatch(
+				/^Error: The user "limited" lacks rights/,
+			);
+		}
+		await kit.sql('CREATE SCHEMA own AUTHORIZATION limited');
+		expect(await test({ user: 'limited', schema: 'own' })).toBe('OK: Connected');
+	});
+
+	it('refuses a newer format', async () => {
+		await test({ schema: 'newer' });
+		await kit.sql('INSERT INTO newer.idempotency_format VALUES (999)');
+		expect(await test({ schema: 'newer' })).toMatch(/^Error: .* has format 999.* Update n8n-nodes/);
+	});
+
+	it('creates a dropped schema again', async () => {
+		const store = kit.claims({ schema: 'dropped' });
+		await store.inspect(randomToken(), []);
+		await kit.sql('DROP SCHEMA dropped CASCADE');
+		expect((await store.claim(randomToken(), claimOf(['a']))).records.size).toBe(0);
+	});
+
+	it('deletes expired rows as new keys arrive, and no others', async () => {
+		const [store, scope] = [kit.claims({ schema: 'swept' }), randomToken()];
+		await store.claim(scope, claimOf(['crashed'], { leaseMs: 1, keepMs: 1 }));
+		await store.claim(scope, claimOf(names(50, 'lock'), { leaseMs: 1, ephemeral: true }));
+		await store.claim(scope, claimOf(names(100, 'old'), { markDone: true, keepMs: 1 }));
+		await kit.sql('SELECT pg_sleep(0.002)');
+		await store.claim(scope, claimOf(names(100, 'new')));
+		expect(await kit.sql('SELECT count(*)::int FROM swept.idempotency_claims')).toEqual([
+			{ count: 101 },
+		]);
+	});
+});
+
+describe('Redis', () => {
+	const kit = useServer('redis');
+	const test = testButton('redis', kit);
+	afterEach(() =>
+		kit.redis(
+			'CONFIG',
+			'SET',
+			'maxmemory-policy',
+			'noeviction',
+			'maxmemory',
+			0,
+			'appendonly',
+			'yes',
+		),
+	);
+
+	it('warns about eviction, as a failure once there is a memory limit to trigger it', async () => {
+		await kit.redis('CONFIG', 'SET', 'maxmemory-policy', 'volatile-lru');
+		expect(await test()).toMatch(/^OK: Connected, with a warning.* evicts keys.*volatile-lru/);
+		await kit.redis('CONFIG', 'SET', 'maxmemory', '1gb');
+		expect(await test()).toMatch(/^Error: Connected, with a warning.* evicts keys/);
+	});
+
+	it('warns about a lack of persistence', async () => {
+		await kit.redis('CONFIG', 'SET', 'appendonly', 'no');
+		expect(await test()).toMatch(/^OK: Connected, with a warning.* no append-only persistence/);
+	});
+
+	it('names missing rights, and needs only those that it names', async () => {
+		const grant = (rules: string) =>
+			kit.redis('ACL', 'SETUSER', 'limited', 'on', `>${PASSWORD}`, ...rules.split(' '));
+		await grant('~idempotency:* +@read +@write +@connection');
+		expect(await test({ user: 'limited' })).toMatch(/^Error: The user lacks rights.*@scripting/);
+		await grant('+@scripting +time');
+		expect(await test({ user: 'limited' })).toMatch(/^OK: .* does not report its eviction policy/);
+	});
+
+	it('refuses a newer format', async () => {
+		await kit.redis('SET', 'newer:format', 999);
+		expect(await test({ prefix: 'newer' })).toMatch(/^Error: .* has format 999.* Update n8n-nodes/);
+	});
+
+	it("keeps a scope's keys in one cluster slot, and leaves none behind a dead lock", async () => {
+		const [store, scope] = [kit.claims({ prefix: 'slots' }), randomToken()];
+		await store.claim(scope, claimOf(['dead'], { leaseMs: 1, ephemeral: true }));
+		await until(
+			'the lapse',
+			async () => (await store.inspect(scope, [digestOf('dead')])).records.size === 0,
+		);
+		await store.claim(scope, claimOf(['live'], { ephemeral: true }));
+		expect((await kit.redis('KEYS', 'slots:{*')).sort()).toEqual([
+			`slots:{${scope}}:c:${digestOf('live')}`,
+			`slots:{${scope}}:unfinished`,
+		]);
+	});
+});

@@ -1,0 +1,136 @@
+import { cluster, onSite } from '../support/jest/sites';
+import { call, example, guard, schedule, webhook, workflow } from '../support/n8n/workflow';
+import type { Call } from '../support/receiver';
+import { STORES } from '../support/servers';
+import { until } from '../support/until';
+
+const key = '={{ $json.body.id }}';
+const LEASE_MS = 5000;
+const options = { lease: `${LEASE_MS} ms` };
+const workerBehind = ({ headers }: Call) => cluster.workerOf(headers.execution as string);
+
+afterEach(() => cluster.restoreWorkers());
+
+describe.each(STORES)('crashes on %s', (store) => {
+	it(
+		'G5: a worker killed between two guarded effects repeats neither',
+		onSite(store, async (site) => {
+			const nodes = {
+				Webhook: webhook(),
+				'Guard Charge': guard({ key, options }),
+				Charge: call('/charge'),
+				Complete: guard({ operation: 'complete' }),
+				Between: call('/between'),
+				'Guard Mail': guard({ key: "={{ $('Webhook').item.json.body.id }}", options }),
+				Mail: call('/mail'),
+			};
+			const flow = await site.deploy(
+				workflow(nodes, [
+					'Webhook > Guard Charge > Charge > Complete > Between > Guard Mail > Mail',
+					'Guard Charge:1 > Guard Mail',
+				]),
+			);
+			site.provider.hold(({ path }) => path === '/between');
+			await flow.send({ id: 1 });
+			await (await workerBehind((await site.provider.waitFor('/between'))[0])).stop('SIGKILL');
+			await flow.run({ id: 1 });
+			await flow.run({ id: 1 });
+			expect(site.provider.calls.map(({ path }) => path)).toEqual(['/charge', '/between', '/mail']);
+		}),
+	);
+
+	it(
+		'G6: the redelivery after a worker is killed mid-call is Interrupted',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(
+				example('guarded-webhook', { Guard: { options, afterUnfinished: 'runAgainIfFailed' } }),
+			);
+			site.provider.hold(({ path }) => path === '/charges');
+			const first = await flow.start({ id: 'evt_1' });
+			await site.provider.waitFor('/charges');
+			await (await cluster.workerOf(first)).stop('SIGKILL');
+			const redelivery = await flow.run({ id: 'evt_1' });
+			expect(redelivery.items('Guard', 1)).toEqual([]);
+			expect(redelivery.details('Guard', 2)).toMatchObject([
+				{ reason: 'crashed', executionId: first },
+			]);
+			expect(site.provider.at('/charges')).toHaveLength(1);
+		}),
+	);
+
+	it(
+		'G7: a thawed worker is stopped by Confirm, and its Release changes nothing',
+		onSite(store, async (site) => {
+			const nodes = {
+				Webhook: webhook(),
+				Guard: guard({ key, options, afterUnfinished: 'runAgain' }),
+				Prepare: call('/prepare'),
+				Confirm: guard({ operation: 'confirm' }, { onError: 'continueErrorOutput' }),
+				Charge: call('/charge'),
+				Release: guard({ operation: 'release', options: { includeDetails: true } }),
+				Report: call('/report'),
+			};
+			const flow = await site.deploy(
+				workflow(nodes, [
+					'Webhook > Guard > Prepare > Confirm > Charge',
+					'Confirm:1 > Release > Report',
+				]),
+			);
+			const finishPreparing = site.provider.hold();
+			await flow.send({ id: 1 });
+			const frozen = await workerBehind((await site.provider.waitFor('/prepare'))[0]);
+			frozen.signal('SIGSTOP');
+			finishPreparing();
+
+			const finishCharging = site.provider.hold(({ path }) => path === '/charge');
+			try {
+				// n8n may hand a copy to the frozen worker, whose request for a job was already waiting.
+				await Promise.all([flow.send({ id: 1 }), flow.send({ id: 1 })]);
+				await site.provider.waitFor('/charge');
+			} finally {
+				frozen.signal('SIGCONT');
+			}
+			const [{ body }] = await site.provider.waitFor('/report');
+			expect(body.idempotency.status).toBe('not_held');
+
+			const [charge] = site.provider.at('/charge');
+			expect((await flow.run({ id: 1 })).details('Guard', 1)).toMatchObject([
+				{ reason: 'in_progress', executionId: charge.headers.execution },
+			]);
+			finishCharging();
+			await flow.settled(4);
+			expect(site.provider.at('/charge')).toHaveLength(1);
+		}),
+	);
+
+	it(
+		'G17: scheduled work under a lock never overlaps, and resumes within a lease of a crash',
+		onSite(store, async (site) => {
+			const nodes = {
+				Tick: schedule({ rule: { interval: [{ field: 'seconds', secondsInterval: 1 }] } }),
+				Lock: guard({ operation: 'lock', key: 'sync', options }),
+				Work: call('/work'),
+				Skipped: call('/skipped'),
+			};
+			const finishAll = site.provider.hold(({ path }) => path === '/work');
+			await site.deploy(workflow(nodes, ['Tick > Lock > Work', 'Lock:1 > Skipped']));
+			const [first] = await site.provider.waitFor('/work');
+			await until('a tick to be skipped after the first lease', () =>
+				site.provider
+					.at('/skipped')
+					.some(({ startedAt }) => startedAt > first.startedAt + LEASE_MS + 1000),
+			);
+			await (await workerBehind(first)).stop('SIGKILL');
+			const [, second] = await site.provider.waitFor('/work', 2);
+			const skipped = site.provider.at('/skipped').length;
+			await site.provider.waitFor('/skipped', skipped + 8);
+
+			expect(site.provider.at('/work')).toHaveLength(2);
+			expect(second.startedAt).toBeGreaterThanOrEqual(first.endedAt!);
+			// By the store's clock: when the lock was taken again, as the ticks after that were told.
+			const { firstSeenAt } = site.provider.at('/skipped').at(-1)!.body.idempotency;
+			expect(Date.parse(firstSeenAt) - first.endedAt!).toBeLessThan(LEASE_MS + 2000);
+			finishAll();
+		}),
+	);
+});

@@ -1,0 +1,50 @@
+import { cluster, onSite } from '../support/jest/sites';
+import { example } from '../support/n8n/workflow';
+import { STORES } from '../support/servers';
+
+afterEach(() => cluster.restoreWorkers());
+
+describe.each(STORES)('n8n 1 on %s', (store) => {
+	it(
+		'G6: the replay of an execution killed mid-call is Interrupted',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(
+				example('guarded-webhook', { Guard: { options: { lease: '20 s' } } }),
+			);
+			site.provider.hold(({ path }) => path === '/charges');
+			const id = await flow.start({ id: 'evt_1' });
+			await site.provider.waitFor('/charges');
+			await (await cluster.workerOf(id)).stop('SIGKILL');
+
+			const replay = await cluster.api.outcome(id);
+			expect(replay.items('Guard', 1)).toEqual([]);
+			expect(replay.details('Guard', 2)).toMatchObject([{ reason: 'crashed', executionId: id }]);
+			expect(site.provider.calls.map(({ path }) => path)).toEqual(['/charges', '/alerts']);
+		}),
+	);
+
+	it(
+		'a redelivery gets the stored answer',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(example('synchronous-endpoint'));
+			site.provider.answer = () => ({ status: 201, body: { order: 7 } });
+			const order = () => flow.send({}, { headers: { 'idempotency-key': 'k1' } });
+			expect([await order(), await order()]).toEqual(
+				Array(2).fill({ status: 201, body: { order: 7 } }),
+			);
+			expect(site.provider.calls).toHaveLength(1);
+		}),
+	);
+
+	it(
+		'"Save execution progress" is refused, even under Continue',
+		onSite(store, async (site) => {
+			const source = example('guarded-webhook');
+			source.settings.saveExecutionProgress = true;
+			source.nodes.find(({ name }) => name === 'Guard')!.onError = 'continueRegularOutput';
+			const { error } = await (await site.deploy(source)).run({ id: 'evt_1' });
+			expect(error?.message).toContain('"Save execution progress" is on');
+			expect(site.provider.calls).toEqual([]);
+		}),
+	);
+});

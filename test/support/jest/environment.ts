@@ -1,0 +1,9 @@
+import { TestEnvironment } from 'jest-environment-node';
+
+/** Hands each test file the cluster that the global set-up started. */
+export default class WithCluster extends TestEnvironment {
+	override async setup(): Promise<void> {
+		await super.setup();
+		this.global.cluster = (globalThis as any).cluster;
+	}
+}

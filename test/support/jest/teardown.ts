@@ -1,0 +1,1 @@
+export default async () => await (globalThis as any).cleanUp();

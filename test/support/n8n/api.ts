@@ -1,0 +1,132 @@
+import { parse } from 'flatted';
+import type { Pool } from 'pg';
+
+import { until } from '../until';
+import type { Workflow } from './workflow';
+
+export const OWNER = { email: 'owner@example.com', password: 'Loopback-0nly' };
+
+export interface Item {
+	json: any;
+	binary?: any;
+	pairedItem?: any;
+}
+
+/** A finished or suspended execution, as n8n saved it. */
+export class Execution {
+	readonly id: string;
+	readonly status: string;
+	readonly data: any;
+
+	constructor(saved: any) {
+		this.id = String(saved.id);
+		this.status = saved.status;
+		this.data = parse(saved.data);
+	}
+
+	get error(): { message: string; description?: string } | undefined {
+		return this.data.resultData.error;
+	}
+
+	private runsOf(node: string): any[] {
+		return this.data.resultData.runData[node] ?? [];
+	}
+
+	/** What left one output of a node, over all its runs. */
+	items(node: string, output = 0): Item[] {
+		return this.runsOf(node).flatMap((run) => run.data?.main[output] ?? []);
+	}
+
+	details(node: string, output = 0): any[] {
+		return this.items(node, output).map(({ json }) => json.idempotency);
+	}
+
+	hints(node: string): string {
+		return this.runsOf(node)
+			.flatMap((run) => run.hints ?? [])
+			.map(({ message }) => message)
+			.join('\n');
+	}
+}
+
+const UNDER_WAY = ['new', 'running'];
+
+/** The HTTP interface that n8n's editor uses. */
+export class Api {
+	private cookie = '';
+
+	constructor(
+		readonly url: string,
+		private readonly database: Pool,
+	) {}
+
+	async request(method: string, path: string, body?: object): Promise<any> {
+		const response = await fetch(`${this.url}/rest${path}`, {
+			method,
+			headers: { 'content-type': 'application/json', cookie: this.cookie, connection: 'close' },
+			body: JSON.stringify(body),
+		});
+		const text = await response.text();
+		if (!response.ok) throw new Error(`${method} ${path} gave ${response.status}: ${text}`);
+		this.cookie = response.headers.get('set-cookie')?.split(';')[0] ?? this.cookie;
+		return JSON.parse(text).data;
+	}
+
+	async setUpOwner(): Promise<void> {
+		await this.request('POST', '/owner/setup', { ...OWNER, firstName: 'Demo', lastName: 'Owner' });
+	}
+
+	async addCredential(
+		type: string,
+		data: object,
+		name = type,
+	): Promise<{ id: string; name: string }> {
+		const { id } = await this.request('POST', '/credentials', { name, type, data });
+		return { id, name };
+	}
+
+	async save(workflow: Workflow): Promise<string> {
+		return (await this.request('POST', '/workflows', { ...workflow, active: false })).id;
+	}
+
+	async activate(id: string): Promise<void> {
+		const { versionId } = await this.request('GET', `/workflows/${id}`);
+		await this.request('POST', `/workflows/${id}/activate`, { versionId });
+	}
+
+	async deactivate(id: string): Promise<void> {
+		await this.request('POST', `/workflows/${id}/deactivate`, {});
+	}
+
+	/** Oldest first. From n8n's database, since its interface gives a hundred at most. */
+	async executionsOf(workflowId: string): Promise<Array<{ id: string; status: string }>> {
+		const { rows } = await this.database.query(
+			'SELECT e.id::text, status FROM execution_entity AS e WHERE "workflowId" = $1 ORDER BY e.id',
+			[workflowId],
+		);
+		return rows;
+	}
+
+	/** Waits until the workflow has had that many executions and none is under way. */
+	async settled(workflowId: string, count: number, limitMs?: number) {
+		const all = async () => {
+			const executions = await this.executionsOf(workflowId);
+			const busy = executions.some(({ status }) => UNDER_WAY.includes(status));
+			return executions.length >= count && !busy && executions;
+		};
+		return await until(`${count} execution(s) to end`, all, limitMs);
+	}
+
+	/** Waits until an execution has ended or, unless `pastWaits`, suspended. */
+	async outcome(id: string, { pastWaits = false } = {}): Promise<Execution> {
+		const pending = pastWaits ? [...UNDER_WAY, 'waiting'] : UNDER_WAY;
+		await until(`execution ${id} to end`, async () => {
+			const { rows } = await this.database.query(
+				'SELECT status FROM execution_entity WHERE id = $1',
+				[id],
+			);
+			return rows.length > 0 && !pending.includes(rows[0].status);
+		});
+		return new Execution(await this.request('GET', `/executions/${id}`));
+	}
+}

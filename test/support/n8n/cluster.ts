@@ -1,0 +1,133 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { Pool } from 'pg';
+
+import { Process, scratchFolder } from '../process';
+import { withProgress } from '../progress';
+import { freePort, HOST, PASSWORD, startServer, type Server, type StoreName } from '../servers';
+import { until } from '../until';
+import { Api } from './api';
+import { installLikeThePanel, installN8n, N8N_2, pack } from './install';
+
+export interface ClusterOptions {
+	version?: string;
+	/** With none, n8n runs as a single process. */
+	workers?: number;
+	/** Puts the package into n8n's `nodes` folder. */
+	install?: (nodesFolder: string) => Promise<unknown>;
+}
+
+const OFF = [
+	'N8N_SECURE_COOKIE',
+	'N8N_DIAGNOSTICS_ENABLED',
+	'N8N_VERSION_NOTIFICATIONS_ENABLED',
+	'N8N_TEMPLATES_ENABLED',
+	'N8N_DYNAMIC_BANNERS_ENABLED',
+	'N8N_VERIFIED_PACKAGES_ENABLED',
+	'N8N_LICENSE_AUTO_RENEW_ENABLED',
+	'N8N_PERSONALIZATION_ENABLED',
+];
+
+/** A real n8n on loopback with the package installed, and a server of each store for it to use. */
+export class Cluster {
+	api!: Api;
+	main!: Process;
+	stores!: Record<StoreName, Server>;
+	private allWorkers: Process[] = [];
+	private n8n!: { command: string[]; path: string };
+	private env!: NodeJS.ProcessEnv;
+	private readonly nodesFolder = scratchFolder('nodes');
+
+	private constructor(private readonly workerCount: number) {}
+
+	static async start({ version = N8N_2, workers = 2, install }: ClusterOptions = {}) {
+		const cluster = new Cluster(workers);
+		cluster.n8n = await installN8n(version);
+		await withProgress('Starting Postgres and Redis', () => cluster.startServers(version));
+		await withProgress('Building the package and installing it', async () => {
+			await (install?.(cluster.nodesFolder) ??
+				installLikeThePanel(await pack(), cluster.nodesFolder));
+		});
+		await withProgress(`Starting n8n ${version} with ${workers} workers`, async () => {
+			await cluster.startMain();
+			await Promise.all([cluster.api.setUpOwner(), cluster.restoreWorkers()]);
+		});
+		return cluster;
+	}
+
+	get workers(): Process[] {
+		return this.allWorkers.filter(({ isRunning }) => isRunning);
+	}
+
+	get logs(): string {
+		return [this.main, ...this.allWorkers].map(({ log }) => log).join('\n');
+	}
+
+	async startMain(): Promise<void> {
+		this.main = await this.launch('start', true);
+		await this.main.waitForLog('Editor is now accessible');
+	}
+
+	async startWorker({ withPackage = true } = {}): Promise<Process> {
+		const worker = await this.launch('worker', withPackage);
+		this.allWorkers.push(worker);
+		await worker.waitForLog('n8n worker is now ready');
+		return worker;
+	}
+
+	/** Replaces the workers that have been killed. */
+	async restoreWorkers(): Promise<void> {
+		const missing = this.workerCount - this.workers.length;
+		await Promise.all(Array.from({ length: missing }, () => this.startWorker()));
+	}
+
+	async workerOf(executionId: string): Promise<Process> {
+		return await until(`the worker of execution ${executionId}`, () =>
+			this.workers.find(({ log }) => log.includes(`started execution ${executionId} `)),
+		);
+	}
+
+	private async startServers(version: string): Promise<void> {
+		// n8n has servers of its own, so that a store can be stopped under it.
+		const database = await startServer('postgres');
+		const queue = await startServer('redis');
+		this.stores = { postgres: await startServer('postgres'), redis: await startServer('redis') };
+		const port = await freePort();
+		const pool = new Pool({ ...database.credential, max: 2, allowExitOnIdle: true });
+		this.api = new Api(
+			`http://${HOST}:${port}`,
+			pool.on('error', () => undefined),
+		);
+		this.env = {
+			...Object.fromEntries(OFF.map((name) => [name, 'false'])),
+			PATH: this.n8n.path,
+			N8N_LISTEN_ADDRESS: HOST,
+			N8N_HOST: HOST,
+			N8N_PORT: String(port),
+			N8N_ENCRYPTION_KEY: PASSWORD,
+			N8N_DISABLED_MODULES: version === N8N_2 ? 'mcp-registry' : undefined,
+			EXECUTIONS_MODE: this.workerCount > 0 ? 'queue' : 'regular',
+			DB_TYPE: 'postgresdb',
+			DB_POSTGRESDB_HOST: HOST,
+			DB_POSTGRESDB_PORT: String(database.port),
+			DB_POSTGRESDB_DATABASE: 'postgres',
+			DB_POSTGRESDB_PASSWORD: PASSWORD,
+			QUEUE_BULL_REDIS_HOST: HOST,
+			QUEUE_BULL_REDIS_PORT: String(queue.port),
+			QUEUE_BULL_REDIS_PASSWORD: PASSWORD,
+			// Notices a dead worker within seconds, yet bears with a busy one on two cores.
+			QUEUE_WORKER_LOCK_DURATION: '12000',
+			QUEUE_WORKER_LOCK_RENEW_TIME: '1000',
+			QUEUE_WORKER_STALLED_INTERVAL: '2000',
+		};
+	}
+
+	private async launch(role: 'start' | 'worker', withPackage: boolean): Promise<Process> {
+		const home = scratchFolder('n8n');
+		mkdirSync(join(home, '.n8n'));
+		if (withPackage) symlinkSync(this.nodesFolder, join(home, '.n8n/nodes'));
+		const env = { ...this.env, HOME: home, N8N_RUNNERS_BROKER_PORT: String(await freePort()) };
+		return new Process(`n8n ${role}`, [...this.n8n.command, role], { cwd: home, env });
+	}
+}

@@ -1,0 +1,77 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+
+import execa from 'execa';
+
+import { scratchFolder } from '../process';
+import { withProgress } from '../progress';
+
+export const ROOT = join(__dirname, '../../..');
+export const PACKAGE = 'n8n-nodes-idempotency-guard';
+export const N8N_2 = '2.41.1';
+export const N8N_1 = '1.123.81';
+
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), PACKAGE);
+const QUIET = ['--no-audit', '--no-fund', '--loglevel=error'];
+
+/** Runs npm free of the settings that `npm run` leaves in the environment for this project. */
+export function npm(args: string[], cwd: string, path = process.env.PATH) {
+	const inherited = Object.entries(process.env).filter(
+		([name]) => !/^npm_(package|lifecycle|command|config_(local_prefix|loglevel))/.test(name),
+	);
+	const env = { ...Object.fromEntries(inherited), PATH: path, NODE_ENV: undefined };
+	return execa('npm', [...args, ...QUIET], { cwd, env, extendEnv: false });
+}
+
+/** Installs into the cache once. The folder gets its name last, so a broken attempt is not kept. */
+async function cached(name: string, manifest: object, args: string[], path?: string) {
+	const folder = join(CACHE, name);
+	if (!existsSync(folder)) {
+		const partial = `${folder}.partial`;
+		rmSync(partial, { recursive: true, force: true });
+		mkdirSync(partial, { recursive: true });
+		writeFileSync(join(partial, 'package.json'), JSON.stringify({ private: true, ...manifest }));
+		await withProgress(
+			`Installing ${name} into ${CACHE} (once; n8n takes a few minutes and 3 GB)`,
+			() => npm(['install', ...args], partial, path),
+		);
+		renameSync(partial, folder);
+	}
+	return join(folder, 'node_modules');
+}
+
+/** Returns the command that runs that version of n8n, and a PATH with the Node.js that it needs. */
+export async function installN8n(version: string): Promise<{ command: string[]; path: string }> {
+	const forNode = { dependencies: { node: '24' }, allowScripts: { node: true } };
+	const node = join(await cached('node-24', forNode, []), 'node/bin/node');
+	const path = dirname(node) + delimiter + process.env.PATH;
+	const forN8n = {
+		dependencies: { n8n: version },
+		// n8n 1 takes xlsx from outside the registry.
+		overrides: version === N8N_1 ? { xlsx: '0.18.5' } : undefined,
+	};
+	const modules = await cached(`n8n-${version}`, forN8n, ['--ignore-scripts'], path);
+	return { command: [node, join(modules, 'n8n/bin/n8n')], path };
+}
+
+/** Builds the package and returns its tarball. */
+export async function pack(): Promise<string> {
+	const folder = scratchFolder('pack');
+	await npm(['run', 'build'], ROOT);
+	const { stdout } = await npm(['pack', '--ignore-scripts', '--pack-destination', folder], ROOT);
+	return join(folder, stdout.trim().split('\n').at(-1)!);
+}
+
+/** Takes the steps that n8n's community nodes panel takes after downloading a tarball. */
+export async function installLikeThePanel(tarball: string, nodesFolder: string): Promise<void> {
+	const folder = join(nodesFolder, 'node_modules', PACKAGE);
+	mkdirSync(folder, { recursive: true });
+	await execa('tar', ['-xzf', tarball, '-C', folder, '--strip-components=1']);
+	const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+	for (const kind of ['dev', 'peer', 'optional']) delete manifest[`${kind}Dependencies`];
+	writeFileSync(join(folder, 'package.json'), JSON.stringify(manifest));
+	const flags =
+		'--bin-links=false --install-strategy=shallow --ignore-scripts --package-lock=false';
+	await npm(['install', '--prefer-offline', ...flags.split(' ')], folder);
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+
+import { Receiver } from '../receiver';
+import type { StoreName } from '../servers';
+import { until } from '../until';
+import type { Api, Execution } from './api';
+import type { Cluster } from './cluster';
+import { localise, type Workflow } from './workflow';
+
+export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idempotencyRedis' };
+
+/** One user's corner of a cluster: an empty schema or prefix, a credential for it, and a provider. */
+export class Site {
+	private readonly deployed: Deployed[] = [];
+
+	private constructor(
+		readonly cluster: Cluster,
+		readonly store: StoreName,
+		readonly provider: Receiver,
+		/** As a node refers to it. */
+		readonly credentials: object,
+		/** As the user typed it. */
+		readonly credential: Record<string, string | number>,
+	) {}
+
+	static async open(cluster: Cluster, store: StoreName, changes = {}): Promise<Site> {
+		const namespace = `site_${randomUUID().slice(0, 8)}`;
+		const data = {
+			...cluster.stores[store].credential,
+			[store === 'postgres' ? 'schema' : 'prefix']: namespace,
+			...changes,
+		};
+		const type = CREDENTIAL_TYPES[store];
+		const credential = await cluster.api.addCredential(type, data, `${store} ${namespace}`);
+		return new Site(cluster, store, await Receiver.start(), { [type]: credential }, data);
+	}
+
+	async deploy(source: Workflow, { active = true } = {}): Promise<Deployed> {
+		const { store, credentials, provider, cluster } = this;
+		const workflow = localise(source, {
+			store,
+			credentials,
+			providerUrl: provider.url,
+			path: randomUUID(),
+		});
+		const deployed = new Deployed(cluster.api, await cluster.api.save(workflow), workflow);
+		if (active) await deployed.activate();
+		this.deployed.push(deployed);
+		return deployed;
+	}
+
+	async close(): Promise<void> {
+		// Those that only answer webhooks are idle from here on anyway.
+		const selfStarting = this.deployed.filter(({ workflow }) =>
+			workflow.nodes.some(({ type }) => /(schedule|Queue)Trigger$/.test(type)),
+		);
+		for (const { id } of selfStarting) await this.cluster.api.deactivate(id);
+		this.provider.close();
+	}
+}
+
+/** A saved workflow. */
+export class Deployed {
+	constructor(
+		private readonly api: Api,
+		readonly id: string,
+		readonly workflow: Workflow,
+	) {}
+
+	/** The address of the webhook node with that name, or of the first. */
+	url(name?: string): string {
+		const webhooks = this.workflow.nodes.filter(({ type }) => type.endsWith('.webhook'));
+		const node = webhooks.find((each) => each.name === name) ?? webhooks[0];
+		return `${this.api.url}/webhook/${node.parameters.path}`;
+	}
+
+	async activate(): Promise<void> {
+		await this.api.activate(this.id);
+	}
+
+	async send(body: unknown, { headers = {}, to = '' } = {}) {
+		const response = await fetch(this.url(to), {
+			method: 'POST',
+			headers: { 'content-type': 'application/json', connection: 'close', ...headers },
+			body: JSON.stringify(body),
+		});
+		const text = await response.text();
+		return { status: response.status, body: text && JSON.parse(text) };
+	}
+
+	/** Sends a webhook and returns its execution's ID. Not for two calls at once. */
+	async start(body: unknown, options = {}): Promise<string> {
+		const before = (await this.executions()).length;
+		await this.send(body, options);
+		return (await until('an execution', async () => (await this.executions())[before])).id;
+	}
+
+	/** Sends a webhook and waits for its execution to end or suspend. */
+	async run(body: unknown, options = {}): Promise<Execution> {
+		return await this.api.outcome(await this.start(body, options));
+	}
+
+	/** Runs the workflow as the editor does, with the webhook's output pinned to that body. */
+	async runInEditor(body: unknown, request = {}): Promise<Execution> {
+		const pinData = { Webhook: [{ json: { body } }] };
+		const workflowData = await this.api.request('PATCH', `/workflows/${this.id}`, { pinData });
+		const { executionId } = await this.api.request('POST', `/workflows/${this.id}/run`, {
+			workflowData,
+			triggerToStartFrom: { name: 'Webhook' },
+			...request,
+		});
+		return await this.api.outcome(executionId);
+	}
+
+	async executions() {
+		return await this.api.executionsOf(this.id);
+	}
+
+	async settled(count: number, limitMs?: number) {
+		return await this.api.settled(this.id, count, limitMs);
+	}
+
+	/** Waits for that many executions to end, and returns them all. */
+	async outcomes(count: number): Promise<Execution[]> {
+		return await Promise.all((await this.settled(count)).map(({ id }) => this.api.outcome(id)));
+	}
+}

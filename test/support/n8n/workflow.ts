@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { PACKAGE, ROOT } from './install';
+
+export interface Node {
+	id?: string;
+	name?: string;
+	type: string;
+	typeVersion: number;
+	parameters: Record<string, any>;
+	[setting: string]: unknown;
+}
+
+export interface Workflow {
+	name: string;
+	nodes: Node[];
+	connections: Record<
+		string,
+		{ main: Array<Array<{ node: string; type: string; index: number }>> }
+	>;
+	settings: Record<string, unknown>;
+	pinData?: object;
+}
+
+/** The address that the examples call. */
+const PROVIDER = 'https://api.example.com';
+
+const builtIn =
+	(type: string, typeVersion: number, defaults = {}) =>
+	(parameters = {}, settings = {}): Node => ({
+		type: `n8n-nodes-base.${type}`,
+		typeVersion,
+		parameters: { ...defaults, ...parameters },
+		...settings,
+	});
+
+export const ours =
+	(type: string) =>
+	(parameters = {}, settings = {}): Node => ({
+		type: `${PACKAGE}.${type}`,
+		typeVersion: 1,
+		parameters,
+		...settings,
+	});
+
+export const guard = ours('idempotencyGuard');
+export const webhook = builtIn('webhook', 2, { httpMethod: 'POST', options: {} });
+export const respond = builtIn('respondToWebhook', 1.1, { options: {} });
+export const splitOut = builtIn('splitOut', 1, { fieldToSplitOut: 'body', options: {} });
+export const aggregate = builtIn('aggregate', 1, {
+	aggregate: 'aggregateAllItemData',
+	options: {},
+});
+export const loop = builtIn('splitInBatches', 3, { options: {} });
+export const wait = builtIn('wait', 1.1);
+export const noOp = builtIn('noOp', 1);
+export const code = builtIn('code', 2);
+export const schedule = builtIn('scheduleTrigger', 1.2);
+export const removeDuplicates = builtIn('removeDuplicates', 2, { options: {} });
+export const subWorkflowTrigger = builtIn('executeWorkflowTrigger', 1.1, {
+	inputSource: 'passthrough',
+});
+
+export const callWorkflow = (id: string) =>
+	builtIn(
+		'executeWorkflow',
+		1.2,
+	)({ workflowId: { __rl: true, mode: 'id', value: id }, options: {} });
+
+/** Replaces each item's JSON. */
+export const set = (expression: string) =>
+	builtIn('set', 3.4)({ mode: 'raw', jsonOutput: `={{ ${expression} }}`, options: {} });
+
+/** Posts the item to the provider, with the execution's ID in a header. */
+export const call = (path: string, settings = {}, options = {}) =>
+	builtIn('httpRequest', 4.2)(
+		{
+			method: 'POST',
+			url: PROVIDER + path,
+			sendHeaders: true,
+			headerParameters: { parameters: [{ name: 'execution', value: '={{ $execution.id }}' }] },
+			sendBody: true,
+			specifyBody: 'json',
+			jsonBody: '={{ JSON.stringify($json) }}',
+			options,
+		},
+		settings,
+	);
+
+/** Builds a workflow from chains such as "Webhook > Guard > Call" and "Guard:1 > Skip". */
+export function workflow(nodes: Record<string, Node>, chains: string[], settings = {}): Workflow {
+	const connections: Workflow['connections'] = {};
+	for (const chain of chains) {
+		const links = chain.split(' > ').map((link) => link.split(':'));
+		links.slice(1).forEach(([node], position) => {
+			const [from, output = '0'] = links[position];
+			const { main } = (connections[from] ??= { main: [] });
+			while (main.length <= Number(output)) main.push([]);
+			main[Number(output)].push({ node, type: 'main', index: 0 });
+		});
+	}
+	return {
+		name: 'Test',
+		nodes: Object.entries(nodes).map(([name, node], position) => ({
+			name,
+			position: [position * 220, 0],
+			...node,
+		})),
+		connections,
+		settings: { executionOrder: 'v1', ...settings },
+	};
+}
+
+/** A workflow from examples/, with parameters of the named nodes changed. */
+export function example(name: string, changes: Record<string, Record<string, any>> = {}): Workflow {
+	const loaded: Workflow = JSON.parse(readFileSync(join(ROOT, 'examples', `${name}.json`), 'utf8'));
+	for (const [nodeName, { options, ...parameters }] of Object.entries(changes)) {
+		const node = loaded.nodes.find((each) => each.name === nodeName)!;
+		Object.assign(node.parameters, parameters);
+		if (options) node.parameters.options = { ...node.parameters.options, ...options };
+	}
+	return loaded;
+}
+
+/** What a user does after importing: picks the store and credential, the provider and the path. */
+export function localise(
+	source: Workflow,
+	target: { store: string; credentials: object; providerUrl: string; path: string },
+): Workflow {
+	const copy: Workflow = JSON.parse(
+		JSON.stringify(source).replaceAll(PROVIDER, target.providerUrl),
+	);
+	for (const node of copy.nodes) {
+		node.id = randomUUID();
+		if (node.type.startsWith(PACKAGE)) {
+			node.parameters.store ??= target.store;
+			node.credentials ??= target.credentials;
+		}
+		if (node.type.endsWith('.webhook')) {
+			node.parameters.path = `${target.path}/${encodeURIComponent(node.name!.replaceAll(' ', '-'))}`;
+		}
+		if (/\.(webhook|wait)$/.test(node.type)) node.webhookId = randomUUID();
+	}
+	return copy;
+}

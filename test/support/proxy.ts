@@ -1,0 +1,66 @@
+import { once } from 'node:events';
+import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
+
+import { HOST } from './servers';
+
+/** A loopback proxy in front of a store, which counts round trips and breaks connections. */
+export class Proxy {
+	roundTrips = 0;
+	/** How many of the next replies are lost, with their connection, after the store has acted. */
+	repliesToLose = 0;
+	private readonly clients = new Set<Socket>();
+	private readonly silenced = new WeakSet<Socket>();
+	private readonly server = createServer((client) => this.relay(client));
+
+	private constructor(private readonly targetPort: number) {}
+
+	static async start(targetPort: number): Promise<Proxy> {
+		const proxy = new Proxy(targetPort);
+		await once(proxy.server.listen(0, HOST), 'listening');
+		return proxy;
+	}
+
+	get port(): number {
+		return (this.server.address() as AddressInfo).port;
+	}
+
+	get connections(): number {
+		return this.clients.size;
+	}
+
+	/** Leaves the present connections open, but passes nothing more through them. */
+	silence(): void {
+		for (const client of this.clients) this.silenced.add(client);
+	}
+
+	close(): void {
+		this.server.close();
+		for (const client of this.clients) client.destroy();
+	}
+
+	private relay(client: Socket): void {
+		const store = connect({ host: HOST, port: this.targetPort, noDelay: true });
+		let awaitingReply = false;
+		this.clients.add(client.setNoDelay());
+		client.on('data', (data) => {
+			if (this.silenced.has(client)) return;
+			if (!awaitingReply) this.roundTrips++;
+			awaitingReply = true;
+			store.write(data);
+		});
+		store.on('data', (data) => {
+			awaitingReply = false;
+			if (this.repliesToLose > 0) {
+				this.repliesToLose--;
+				client.destroy();
+			} else client.write(data);
+		});
+		client
+			.on('error', () => undefined)
+			.on('close', () => {
+				this.clients.delete(client);
+				store.destroy();
+			});
+		store.on('error', () => undefined).on('close', () => client.end());
+	}
+}

@@ -1,0 +1,107 @@
+import { chownSync, copyFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+import execa from 'execa';
+import getPort from 'get-port';
+
+import type { Certificates } from './certificates';
+import { Process, scratchFolder } from './process';
+import { programPath } from './programs';
+
+export const HOST = '127.0.0.1';
+export const PASSWORD = 'loopback-only-s3cret';
+
+export type StoreName = 'postgres' | 'redis';
+
+export const STORES: StoreName[] = ['postgres', 'redis'];
+
+/** A private server on loopback. */
+export interface Server {
+	store: StoreName;
+	port: number;
+	/** What a user would type into the credential. */
+	credential: Record<string, string | number>;
+	start(): Promise<void>;
+	/** Stops it without a clean shutdown. */
+	crash(): Promise<void>;
+}
+
+export interface ServerOptions {
+	/** Whether what it acknowledged survives a crash of the machine. Slower. */
+	durable?: boolean;
+	tls?: Certificates;
+	args?: string[];
+}
+
+export const freePort = () => getPort({ host: HOST });
+
+async function serve(
+	store: StoreName,
+	credential: { port: number } & Server['credential'],
+	launch: () => Process,
+	readyText: string,
+): Promise<Server> {
+	let child: Process;
+	const server: Server = {
+		store,
+		port: credential.port,
+		credential: { host: HOST, password: PASSWORD, ...credential },
+		start: async () => await (child = launch()).waitForLog(readyText),
+		crash: async () => await child.stop(),
+	};
+	await server.start();
+	return server;
+}
+
+async function startPostgres({ durable, tls, args = [] }: ServerOptions): Promise<Server> {
+	const postgres = await programPath('postgres');
+	const [port, cwd] = [await freePort(), scratchFolder('postgres')];
+	// Postgres refuses to run as root.
+	const owner = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+	writeFileSync(join(cwd, 'password'), PASSWORD);
+	if (tls) copyFileSync(tls.keyFile, join(cwd, 'server.key'));
+	if (tls) copyFileSync(tls.certificateFile, join(cwd, 'server.crt'));
+	if (owner) chownSync(cwd, owner.uid, owner.gid);
+	if (owner && tls) chownSync(join(cwd, 'server.key'), owner.uid, owner.gid);
+
+	const initdb =
+		'-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --locale C --no-sync';
+	await execa(join(dirname(postgres), 'initdb'), initdb.split(' '), { cwd, ...owner });
+	const settings = [
+		`port=${port}`,
+		`listen_addresses=${HOST}`,
+		'unix_socket_directories=',
+		`fsync=${durable ? 'on' : 'off'}`,
+		...(tls ? ['ssl=on', 'ssl_key_file=../server.key', 'ssl_cert_file=../server.crt'] : []),
+	];
+	const command = [postgres, '-D', 'data', ...settings.flatMap((each) => ['-c', each]), ...args];
+	return await serve(
+		'postgres',
+		{ port, database: 'postgres', user: 'postgres' },
+		() => new Process('postgres', command, { cwd, ...owner }, 'SIGQUIT'),
+		'ready to accept connections',
+	);
+}
+
+async function startRedis({ durable, tls, args = [] }: ServerOptions): Promise<Server> {
+	const [port, cwd] = [await freePort(), scratchFolder('redis')];
+	const listen = tls
+		? `--port 0 --tls-port ${port} --tls-auth-clients no --tls-key-file ${tls.keyFile} --tls-cert-file ${tls.certificateFile}`
+		: `--port ${port}`;
+	const persist = `--appendonly yes --appendfsync ${durable ? 'always' : 'no'}`;
+	const command = [
+		await programPath('redis-server'),
+		...`--bind ${HOST} ${listen} --requirepass ${PASSWORD} ${persist}`.split(' '),
+		...['--save', '', ...args],
+	];
+	return await serve(
+		'redis',
+		{ port, database: 0 },
+		() => new Process('redis', command, { cwd }),
+		'Ready to accept connections',
+	);
+}
+
+export async function startServer(store: StoreName, options: ServerOptions = {}): Promise<Server> {
+	return await (store === 'postgres' ? startPostgres(options) : startRedis(options));
+}

@@ -1,0 +1,88 @@
+import { randomUUID } from 'node:crypto';
+
+import { Redis } from 'ioredis';
+import { Client } from 'pg';
+
+import { digestOf, randomToken } from '../../core/ids';
+import type { ClaimRequest } from '../../core/claims/store';
+import { toStoreSettings } from '../../nodes/shared/credentials';
+import { connect } from '../../stores';
+import { RemoteClaimStore } from '../../stores/claimStore';
+import type { Connection } from '../../stores/connection';
+import { cleanUp } from './process';
+import { Proxy } from './proxy';
+import {
+	HOST,
+	PASSWORD,
+	startServer,
+	type Server,
+	type ServerOptions,
+	type StoreName,
+} from './servers';
+
+export const HOLDER = { executionId: '1', workflowId: 'w' };
+
+/** A request by a caller of its own. Its lease outlasts any test unless told otherwise. */
+export function claimOf(texts: string[], changes: Partial<ClaimRequest> = {}): ClaimRequest {
+	return {
+		keys: texts.map((text) => ({ digest: digestOf(text), text })),
+		token: randomToken(),
+		lease: randomToken(),
+		leaseMs: 600_000,
+		holder: HOLDER,
+		takeOver: [],
+		keepMs: 600_000,
+		extendOnSight: true,
+		countDuplicates: true,
+		markDone: false,
+		ephemeral: false,
+		...changes,
+	};
+}
+
+export const names = (count: number, prefix = 'k') =>
+	Array.from({ length: count }, (_, index) => `${prefix}${index}`);
+
+export const newNamespace = () => {
+	const name = `t_${randomUUID().slice(0, 8)}`;
+	return { schema: name, prefix: name };
+};
+
+/** Runs a real server for the surrounding `describe`, and closes what each test opened. */
+export function useServer(
+	store: StoreName,
+	options: () => ServerOptions | Promise<ServerOptions> = () => ({}),
+) {
+	const opened: Array<{ close(): unknown }> = [];
+	const kit = {
+		server: undefined as unknown as Server,
+		/** Connects as a user would who typed these changes into the credential. */
+		connect(changes = {}, idleMs?: number): Connection {
+			const connection = connect(
+				toStoreSettings(store, { ...kit.server.credential, ...changes }),
+				idleMs,
+			);
+			opened.push(connection);
+			return connection;
+		},
+		claims: (changes = {}) => new RemoteClaimStore(kit.connect(changes)),
+		async proxy(): Promise<Proxy> {
+			const proxy = await Proxy.start(kit.server.port);
+			opened.push(proxy);
+			return proxy;
+		},
+		async sql(text: string, values?: unknown[]): Promise<any[]> {
+			const client = new Client(kit.server.credential);
+			await client.connect();
+			return (await client.query(text, values).finally(() => client.end())).rows;
+		},
+		async redis(command: string, ...args: Array<string | number | Buffer>): Promise<any> {
+			const client = new Redis({ host: HOST, port: kit.server.port, password: PASSWORD });
+			return await client.call(command, ...args).finally(() => client.disconnect());
+		},
+	};
+	beforeAll(async () => void (kit.server = await startServer(store, await options())), 600_000);
+	afterEach(() => Promise.all(opened.splice(0).map((each) => each.close())));
+	afterAll(cleanUp);
+	return kit;
+}

@@ -1,0 +1,88 @@
+import { fateOf, type Ending } from '../../core/claims/holds';
+import { providerKey, toScope } from '../../core/claims/scope';
+import { parseDurationMs, parseRetentionMs } from '../../core/duration';
+import { encodeInput, encodeResult } from '../../core/payloads';
+import { chunks } from '../../stores/chunks';
+
+describe('an open claim when its execution ends', () => {
+	const success: Ending = { kind: 'success', partial: false };
+	const failed: Ending = { kind: 'unfinished', reason: 'failed' };
+
+	it.each<[string, Ending, object, string]>([
+		['success', success, {}, 'complete'],
+		['an error', failed, {}, 'failed'],
+		['a stop', { kind: 'unfinished', reason: 'stopped' }, {}, 'stopped'],
+		['a long Wait', { kind: 'waiting', forMs: 1 }, {}, 'park'],
+		['success after a Wait or a retry', success, { inherited: true }, 'not_completed'],
+		['success that missed Complete', success, { doneBy: 'step' }, 'failed'],
+		[
+			'a Complete step that failed',
+			failed,
+			{ doneBy: 'step', completeFailed: true },
+			'not_completed',
+		],
+		['success on the Interrupted branch', success, { adopted: true }, 'withdraw'],
+		['"Execute step" on production keys', { kind: 'success', partial: true }, {}, 'stopped'],
+		['an error in a test run', failed, { ephemeral: true }, 'release'],
+		['success under a lock', success, { doneBy: 'nothing', ephemeral: true }, 'release'],
+	])('by %s', (_what, ending, facts: any, fate) => {
+		expect(
+			fateOf(facts, { doneBy: 'success', ...facts }, ending, facts.completeFailed ?? false),
+		).toBe(fate);
+	});
+});
+
+describe('scopes', () => {
+	it('ignore letter case and surrounding spaces', () => {
+		expect(toScope(' Orders ', 'claims')).toEqual(toScope('orders', 'claims'));
+	});
+
+	it('give the provider another key in another scope, and in a test', () => {
+		const scopes = [toScope('a', 'claims'), toScope('b', 'claims'), toScope('a', 'test claims')];
+		expect(new Set(scopes.map((scope) => providerKey(scope, 'k'))).size).toBe(3);
+	});
+});
+
+describe('lengths of time', () => {
+	it.each([
+		[' 30 Days ', 30 * 86_400_000],
+		['5m', 300_000],
+		['1.5 hours', 5_400_000],
+		['Forever', undefined],
+	])('read %j', (typed, ms) => expect(parseRetentionMs(typed, 'Remember For')).toBe(ms));
+
+	it.each([30, '30', '', 'soon', '1 month'])('refuse %j, naming the setting', (typed) => {
+		expect(() => parseDurationMs(typed, 'Lease')).toThrow(/"Lease" is .* not a length of time/);
+	});
+
+	it.each(['0 s', '-1 day', '101 years'])('refuse %j as out of range', (typed) => {
+		expect(() => parseDurationMs(typed, 'Lease')).toThrow('out of range');
+	});
+});
+
+describe('payloads', () => {
+	it('keep an input up to 64 KiB, and go without a larger one', () => {
+		expect(encodeInput('x'.repeat(65_534))).toHaveLength(65_536);
+		expect(encodeInput('x'.repeat(65_535))).toBeUndefined();
+	});
+
+	it('refuse a result over 1 MiB, or a circular one', () => {
+		const circular: any = {};
+		circular.self = circular;
+		expect(encodeResult('x'.repeat(2 ** 20 - 2))).toHaveLength(2 ** 20);
+		expect(() => encodeResult('x'.repeat(2 ** 20))).toThrow('over the limit of 1 MiB');
+		expect(() => encodeResult(circular)).toThrow('more than 256 levels');
+	});
+
+	it('keep a result that is false, zero or null', () => {
+		expect([false, 0, null].map(encodeResult)).toEqual(['false', '0', 'null']);
+	});
+
+	it('are sent in requests of bounded size', () => {
+		const entries = Array.from({ length: 10 }, (_, index) => ({
+			digest: `${index}`,
+			result: 'x'.repeat(2 ** 20),
+		}));
+		expect([...chunks(entries)].map(({ length }) => length)).toEqual([4, 4, 2]);
+	});
+});
