@@ -56,6 +56,14 @@ export default tseslint.config(
 			// For verified packages, which may have neither drivers nor a build on install from git.
 			'@n8n/community-nodes/no-runtime-dependencies': 'off',
 			'@n8n/community-nodes/no-forbidden-lifecycle-scripts': 'off',
+			// A tool cannot branch, and an agent is no place for a guard.
+			'@n8n/community-nodes/node-usable-as-tool': 'off',
+			// Errors become NodeOperationErrors in one place, nodes/shared/nodeRun.ts.
+			'@n8n/community-nodes/require-node-api-error': 'off',
+			// It cannot follow `testedBy` through a shared constant. An end-to-end test presses the button.
+			'@n8n/community-nodes/credential-test-required': 'off',
+			// The project has no mailbox.
+			'@n8n/community-nodes/valid-author': 'off',
 		},
 	},
 	forbid('core', [...drivers, ...n8nParts, '**/stores/**']),

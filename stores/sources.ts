@@ -1,12 +1,24 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 
-/** The files of a folder by name without extension, in the order of their names. */
-export function readSources(...folder: string[]): Map<string, string> {
-	const path = join(...folder);
-	return new Map(
-		readdirSync(path)
-			.sort()
-			.map((file) => [parse(file).name, readFileSync(join(path, file), 'utf8')]),
-	);
+export interface Source {
+	/** The subfolder that it is in, or '' at the top. */
+	family: string;
+	name: string;
+	/** Files whose names begin with "_" hold what steps share; each other file is one step. */
+	isStep: boolean;
+	text: string;
+}
+
+/** The files below a folder, in the order of their paths, which puts shared files first. */
+export function readSources(...folder: string[]): Source[] {
+	const root = join(...folder);
+	return readdirSync(root, { recursive: true, encoding: 'utf8' })
+		.filter((path) => parse(path).ext !== '')
+		.sort()
+		.map((path) => {
+			const { dir: family, name } = parse(path);
+			const text = readFileSync(join(root, path), 'utf8');
+			return { family, name, isStep: !name.startsWith('_'), text };
+		});
 }

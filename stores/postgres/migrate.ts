@@ -6,8 +6,15 @@ import type { PostgresSettings } from './driver';
 
 // Forward only. The format's version is their number. Each new version installs all of `sql/`
 // again, so a change there needs a migration too, if only an empty one.
-const migrations = [...readSources(__dirname, 'migrations').values()];
-const routines = [...readSources(__dirname, 'sql').values()];
+const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
+
+// A step's plans are cached, and one made while a table was empty must still be right after a large
+// import, so they may only use indexes. The costs that this gives them would set off the compiler.
+const STEP_SETTINGS = 'SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off';
+
+const routines = readSources(__dirname, 'sql').map(({ name, isStep, text }) =>
+	isStep ? `${text} ALTER FUNCTION idempotency_${name}(uuid, jsonb) ${STEP_SETTINGS};` : text,
+);
 
 /** Brings the schema up to this release's format, unless it is there already. */
 export async function migrate(pool: Pool, settings: PostgresSettings): Promise<void> {

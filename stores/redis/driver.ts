@@ -20,9 +20,15 @@ const FORMAT = 1;
 
 const sources = readSources(__dirname, 'lua');
 const scripts = Object.fromEntries(
-	[...sources]
-		.filter(([name]) => !name.startsWith('_'))
-		.map(([step, lua]) => [`step_${step}`, { numberOfKeys: 1, lua: sources.get('_record') + lua }]),
+	sources
+		.filter(({ isStep }) => isStep)
+		.map((step) => {
+			const shared = sources.filter(
+				({ isStep, family }) => !isStep && ['', step.family].includes(family),
+			);
+			const lua = [...shared, step].map(({ text }) => text).join('\n');
+			return [`step_${step.name}`, { numberOfKeys: 1, lua }];
+		}),
 );
 
 export async function openRedis(settings: RedisSettings): Promise<Driver> {

@@ -2,6 +2,7 @@ import { parse } from 'flatted';
 import type { Pool } from 'pg';
 
 import { until } from '../until';
+import { N8N_1 } from './install';
 import type { Workflow } from './workflow';
 
 export const OWNER = { email: 'owner@example.com', password: 'Loopback-0nly' };
@@ -58,6 +59,7 @@ export class Api {
 	constructor(
 		readonly url: string,
 		private readonly database: Pool,
+		private readonly version: string,
 	) {}
 
 	async request(method: string, path: string, body?: object): Promise<any> {
@@ -92,10 +94,23 @@ export class Api {
 	async activate(id: string): Promise<void> {
 		const { versionId } = await this.request('GET', `/workflows/${id}`);
 		await this.request('POST', `/workflows/${id}/activate`, { versionId });
+		await this.published(id);
 	}
 
 	async deactivate(id: string): Promise<void> {
 		await this.request('POST', `/workflows/${id}/deactivate`, {});
+		await this.published(id);
+	}
+
+	/** n8n 2 starts and stops a workflow's triggers only after it has answered. */
+	private async published(id: string): Promise<void> {
+		if (this.version === N8N_1) return;
+		const { triggers } = await until('the publication', async () => {
+			const publication = await this.request('GET', `/workflows/${id}/publication-status`);
+			return publication.status !== 'in_progress' && publication;
+		});
+		const failed = triggers.find(({ status }: any) => status === 'failed');
+		if (failed) throw new Error(failed.errorMessage);
 	}
 
 	/** Oldest first. From n8n's database, since its interface gives a hundred at most. */

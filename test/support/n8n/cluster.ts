@@ -98,6 +98,7 @@ export class Cluster {
 		this.api = new Api(
 			`http://${HOST}:${port}`,
 			pool.on('error', () => undefined),
+			version,
 		);
 		this.env = {
 			...Object.fromEntries(OFF.map((name) => [name, 'false'])),

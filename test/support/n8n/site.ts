@@ -91,7 +91,8 @@ export class Deployed {
 	/** Sends a webhook and returns its execution's ID. Not for two calls at once. */
 	async start(body: unknown, options = {}): Promise<string> {
 		const before = (await this.executions()).length;
-		await this.send(body, options);
+		const answer = await this.send(body, options);
+		if (answer.status === 404) throw new Error(answer.body.message);
 		return (await until('an execution', async () => (await this.executions())[before])).id;
 	}
 

@@ -1,6 +1,6 @@
 -- Claims keys. Returns the time, and the records of all keys but those that were simply new.
 CREATE OR REPLACE FUNCTION idempotency_claim(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   own_token CONSTANT text := request ->> 'token';
   key_count CONSTANT integer := jsonb_array_length(request -> 'keys');

@@ -1,15 +1,10 @@
--- Stands before every step. KEYS[1] is "<prefix>:{<scope>}:", which every key of the scope starts
--- with, so all share a cluster slot. ARGV[1] is the request as JSON.
+-- What the claim steps share. A scope has these keys:
 --
---   c:<digest>   a claim: the values of FIELDS in MessagePack. Only a done one has a time to live.
+--   c:<digest>   a claim. Only a done one has a time to live.
 --   l:<lease>    when a lease was last renewed; it expires with the lease.
 --   unfinished   the digests of claims that are not done, scored by when they were claimed.
 
-local base = KEYS[1]
 local unfinished = base .. 'unfinished'
-local request = cjson.decode(ARGV[1])
-local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 -- This order is the stored format: add at the end only.
 local FIELDS = {
@@ -19,31 +14,21 @@ local FIELDS = {
 }
 
 local function load(digest)
-  local packed = redis.call('GET', base .. 'c:' .. digest)
-  if not packed then return nil end
-  local values, claim = cmsgpack.unpack(packed), {}
-  for position = 1, #FIELDS do claim[FIELDS[position]] = values[position] or nil end
-  return claim
+  return unpackRecord(FIELDS, redis.call('GET', base .. 'c:' .. digest))
 end
 
 local function save(digest, claim)
-  local values = {}
-  for position = 1, #FIELDS do values[position] = claim[FIELDS[position]] or false end
+  local key, packed = base .. 'c:' .. digest, packRecord(FIELDS, claim)
   if claim.expiresAt then
-    redis.call('SET', base .. 'c:' .. digest, cmsgpack.pack(values), 'PX', claim.expiresAt - now)
+    redis.call('SET', key, packed, 'PX', claim.expiresAt - now)
   else
-    redis.call('SET', base .. 'c:' .. digest, cmsgpack.pack(values))
+    redis.call('SET', key, packed)
   end
 end
 
 local function delete(digest)
   redis.call('DEL', base .. 'c:' .. digest)
   redis.call('ZREM', unfinished, digest)
-end
-
--- The moment that many milliseconds from now; nil for nil.
-local function after(ms)
-  return ms and now + ms
 end
 
 local function renewedAt(claim)

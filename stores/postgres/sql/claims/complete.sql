@@ -1,7 +1,7 @@
 -- Marks keys done, whoever holds them and even if nobody does: a Complete is evidence that the
 -- effect happened. The first wins. Returns the digests that another token finished first.
 CREATE OR REPLACE FUNCTION idempotency_complete(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   written integer;
 BEGIN

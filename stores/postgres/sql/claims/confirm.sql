@@ -1,7 +1,7 @@
 -- Extends the claims that their tokens still hold, and returns the digests of the rest.
 -- A lapse that nobody has noticed is forgiven. An heir also takes interrupted claims back.
 CREATE OR REPLACE FUNCTION idempotency_confirm(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   heir CONSTANT text := request ->> 'heirToken';
   own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);

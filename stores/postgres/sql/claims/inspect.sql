@@ -1,6 +1,6 @@
 -- Returns the time, and the records of those keys that have one. Changes nothing.
 CREATE OR REPLACE FUNCTION idempotency_inspect(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 BEGIN
   RETURN json_build_object('now', idempotency_ms(now()), 'records', (
     SELECT coalesce(

@@ -1,19 +1,5 @@
--- What the steps share. Each step is idempotency_<step>(scope, request), and locks rows in the
--- order of their digests, so overlapping batches cannot deadlock.
---
--- Steps turn sequential scans off because their plans are cached: one made while the table was
--- empty must still be right after a large import.
-
-CREATE OR REPLACE FUNCTION idempotency_ms(moment timestamptz) RETURNS bigint
-LANGUAGE sql STABLE AS $$
-  SELECT floor(extract(epoch FROM moment) * 1000)::bigint
-$$;
-
--- The moment that many milliseconds from now; null for null.
-CREATE OR REPLACE FUNCTION idempotency_in(ms jsonb) RETURNS timestamptz
-LANGUAGE sql STABLE AS $$
-  SELECT now() + ms::float8 * interval '1 millisecond'
-$$;
+-- What the claim steps share. Each locks rows in the order of their digests, so overlapping
+-- batches cannot deadlock.
 
 -- A row as it stands now: interrupted if its lease has lapsed, null if it has ceased to count.
 CREATE OR REPLACE FUNCTION idempotency_current(claim idempotency_claims) RETURNS idempotency_claims

@@ -1,7 +1,7 @@
 -- Deletes the records that still have the given tokens; done ones only with evenIfDone.
 -- Returns the digests that still have a record.
 CREATE OR REPLACE FUNCTION idempotency_remove(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
 BEGIN

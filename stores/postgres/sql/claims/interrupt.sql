@@ -1,7 +1,7 @@
 -- Ends the running claims that their tokens hold as interrupted.
 -- "failed" never replaces another reason: that earlier attempt is as much in doubt as it was.
 CREATE OR REPLACE FUNCTION idempotency_interrupt(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   why CONSTANT text := request ->> 'reason';
   own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);

@@ -1,7 +1,7 @@
 -- Undoes the running claims that their tokens hold. A key that was new is free again, and one that
 -- was taken over is interrupted as before.
 CREATE OR REPLACE FUNCTION idempotency_withdraw(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
 BEGIN

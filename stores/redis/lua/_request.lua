@@ -1,0 +1,26 @@
+-- Stands before every step. KEYS[1] is "<prefix>:{<scope>}:", which every key of the scope starts
+-- with, so all share a cluster slot. ARGV[1] is the request as JSON.
+
+local base = KEYS[1]
+local request = cjson.decode(ARGV[1])
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- The moment that many milliseconds from now; nil for nil.
+local function after(ms)
+  return ms and now + ms
+end
+
+-- A record is stored as the values of its fields in MessagePack, which spares it their names.
+local function packRecord(fields, record)
+  local values = {}
+  for position = 1, #fields do values[position] = record[fields[position]] or false end
+  return cmsgpack.pack(values)
+end
+
+local function unpackRecord(fields, packed)
+  if not packed then return nil end
+  local values, record = cmsgpack.unpack(packed), {}
+  for position = 1, #fields do record[fields[position]] = values[position] or nil end
+  return record
+end
