@@ -1,3 +1,4 @@
+import { DateTime } from 'luxon';
 import ms from 'ms';
 
 import { foldName } from './ids';
@@ -9,7 +10,7 @@ const LONGEST_MS = ms('100 years');
 export function parseDurationMs(typed: unknown, label: string, shortestMs = 1000): number {
 	const text = foldName(String(typed));
 	// Without a unit there is no telling whether 30 means seconds or days.
-	const durationMs = /[a-z]$/.test(text) ? ms(text as ms.StringValue) : undefined;
+	const durationMs = /[a-z]$|^0$/.test(text) ? ms(text as ms.StringValue) : undefined;
 	if (durationMs === undefined) {
 		throw new Problem(
 			'invalid_setting',
@@ -30,4 +31,12 @@ export function parseDurationMs(typed: unknown, label: string, shortestMs = 1000
 /** Like a duration, or "forever", which gives `undefined`. */
 export function parseRetentionMs(typed: unknown, label: string): number | undefined {
 	return foldName(String(typed)) === 'forever' ? undefined : parseDurationMs(typed, label);
+}
+
+/** Like a duration, or as HTTP's Retry-After header has it: a number of seconds, or a date. */
+export function parseRetryAfterMs(typed: unknown, label: string): number {
+	const text = String(typed).trim();
+	const date = DateTime.fromHTTP(text);
+	if (date.isValid) return Math.max(date.toMillis() - Date.now(), 0);
+	return parseDurationMs(/^[\d.]+$/.test(text) ? `${text} seconds` : text, label, 0);
 }

@@ -5,7 +5,11 @@ const KIB = 1024;
 export const MAX_KEY_BYTES = 8 * KIB;
 export const MAX_KEPT_INPUT_BYTES = 64 * KIB;
 export const MAX_RESULT_BYTES = 1024 * KIB;
+export const MAX_JOB_BYTES = 16 * 1024 * KIB;
 export const MAX_DEPTH = 256;
+
+/** How long what a run from the editor wrote is remembered, at most. */
+export const TEST_KEEP_MS = 5 * 60_000;
 
 export function tooDeep(subject: string): Problem {
 	return new Problem(

@@ -10,15 +10,15 @@ function charactersIn(entry: object): number {
 	return characters;
 }
 
-/** Splits a batch into requests, at least one. Of entries with one digest, the first is sent. */
-export function* chunks<Entry extends { digest: string }>(entries: Entry[]): Generator<Entry[]> {
-	const seen = new Set<string>();
+/** Splits a batch into requests, at least one. */
+export function* chunks<Entry extends object>(
+	entries: Entry[],
+	most = MOST_ENTRIES,
+): Generator<Entry[]> {
 	let chunk: Entry[] = [];
 	let characters = 0;
 	for (const entry of entries) {
-		if (seen.has(entry.digest)) continue;
-		seen.add(entry.digest);
-		if (chunk.length === MOST_ENTRIES || characters >= MOST_CHARACTERS) {
+		if (chunk.length === most || characters >= MOST_CHARACTERS) {
 			yield chunk;
 			chunk = [];
 			characters = 0;

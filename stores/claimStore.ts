@@ -5,13 +5,13 @@ import type {
 	CompleteRequest,
 	ConfirmRequest,
 	Found,
-	Holder,
 	Lease,
 	Reason,
 	Ticket,
 } from '../core/claims/store';
 import { chunks } from './chunks';
 import type { Connection } from './connection';
+import { decodeHolder, encodeHolder, listOf } from './wire';
 
 /** A record as both stores send it. */
 interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
@@ -24,15 +24,6 @@ interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
 interface WireFound {
 	now: number;
 	records: Record<string, WireRecord>;
-}
-
-// A pair rather than an object, because every remembered key carries one.
-const encodeHolder = (holder: Holder): string =>
-	JSON.stringify([holder.workflowId, holder.executionId]);
-
-function decodeHolder(text: string): Holder {
-	const [workflowId, executionId] = JSON.parse(text) as string[];
-	return { executionId, workflowId };
 }
 
 function decodeRecord(wire: WireRecord): ClaimRecord {
@@ -103,9 +94,7 @@ export class RemoteClaimStore implements ClaimStore {
 	}
 
 	private async digests(...call: Parameters<RemoteClaimStore['send']>): Promise<Set<string>> {
-		// Lua cannot tell an empty list from an empty object; the values of either are none.
-		const replies = await this.send<string[]>(...call);
-		return new Set(replies.flatMap((digests) => Object.values(digests)));
+		return new Set((await this.send(...call)).flatMap(listOf<string>));
 	}
 
 	private async send<Reply>(
@@ -115,7 +104,10 @@ export class RemoteClaimStore implements ClaimStore {
 		request: object = {},
 	): Promise<Reply[]> {
 		const replies: Reply[] = [];
-		for (const keys of chunks(entries)) {
+		// Of entries for one key, the first speaks.
+		const seen = new Set<string>();
+		const distinct = entries.filter(({ digest }) => !seen.has(digest) && seen.add(digest));
+		for (const keys of chunks(distinct)) {
 			replies.push((await this.connection.run(step, scope, { ...request, keys })) as Reply);
 		}
 		return replies;

@@ -1,26 +1,51 @@
 import { digestOf } from '../core/ids';
+import { Announcements } from './announcements';
+import { Catalog } from './catalog';
+import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
-import { openPostgres, type PostgresSettings } from './postgres/driver';
-import { openRedis, type RedisSettings } from './redis/driver';
+import { RemoteJobStore } from './jobStore';
+import { listenToPostgres, openPostgres, type PostgresSettings } from './postgres/driver';
+import { listenToRedis, openRedis, type RedisSettings } from './redis/driver';
 
 export type StoreSettings =
 	({ store: 'postgres' } & PostgresSettings) | ({ store: 'redis' } & RedisSettings);
 
-/** A connection that the caller closes. */
-export function connect(settings: StoreSettings, idleMs?: number): Connection {
-	return new Connection(
-		async () =>
-			await (settings.store === 'postgres' ? openPostgres(settings) : openRedis(settings)),
-		idleMs,
-	);
+/** All that is kept behind one credential. Nothing connects until it is used. */
+export interface Store {
+	connection: Connection;
+	claims: RemoteClaimStore;
+	jobs: RemoteJobStore;
+	catalog: Catalog;
+	announcements: Announcements;
 }
 
-const shared = new Map<string, Connection>();
+/** A store whose connection the caller closes. */
+export function createStore(settings: StoreSettings, idleMs?: number): Store {
+	const isPostgres = settings.store === 'postgres';
+	const connection = new Connection(
+		async () => await (isPostgres ? openPostgres(settings) : openRedis(settings)),
+		idleMs,
+	);
+	return {
+		connection,
+		claims: new RemoteClaimStore(connection),
+		jobs: new RemoteJobStore(connection),
+		catalog: new Catalog(connection),
+		announcements: new Announcements(
+			async (listening) =>
+				await (isPostgres
+					? listenToPostgres(settings, listening)
+					: listenToRedis(settings, listening)),
+		),
+	};
+}
 
-/** This process's one connection for these settings. It closes itself when idle. */
-export function sharedConnection(settings: StoreSettings): Connection {
+const shared = new Map<string, Store>();
+
+/** This process's one store for these settings. Its connection closes itself when idle. */
+export function sharedStore(settings: StoreSettings): Store {
 	const name = digestOf(JSON.stringify(settings));
-	const connection = shared.get(name) ?? connect(settings);
-	shared.set(name, connection);
-	return connection;
+	const store = shared.get(name) ?? createStore(settings);
+	shared.set(name, store);
+	return store;
 }

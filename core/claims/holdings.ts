@@ -1,11 +1,10 @@
-import { backOff } from 'exponential-backoff';
-
+import { parkedLeaseMs, type Ending } from '../ending';
 import { groupBy } from '../groupBy';
-import { Heartbeat } from '../heartbeat';
 import { randomToken } from '../ids';
+import type { Keeper } from '../keeper';
 import type { Payload } from '../payloads';
-import { StoreFault } from '../problem';
-import { fateOf, type Batch, type Ending, type Fate, type Hold, type Terms } from './holds';
+import { quote } from '../problem';
+import { fateOf, type Batch, type Fate, type Hold, type Terms } from './holds';
 import type { ClaimStore, ConfirmRequest, Holder, Ticket } from './store';
 
 export interface Held {
@@ -44,25 +43,18 @@ export class Holdings {
 	completeFailed = false;
 
 	private readonly batches: Batch[] = [];
-	private readonly heartbeats = new Map<string, Heartbeat>();
-	private renewing = true;
 
 	constructor(
 		readonly store: ClaimStore,
 		readonly holder: Holder,
-		private readonly warn: (message: string) => void,
+		private readonly keeper: Keeper,
 	) {}
 
 	/** Starts renewing the lease in a scope. Call it before claiming there. */
 	keepAlive({ scope, leaseMs }: Terms): void {
-		const name = `${scope.id} ${leaseMs}`;
-		if (!this.renewing || this.heartbeats.has(name)) return;
-		const heartbeat = new Heartbeat(
-			leaseMs,
-			async () => await this.store.renew(scope.id, { lease: this.lease, leaseMs }),
-			(error) => this.warn(`Could not renew the lease in scope "${scope.name}": ${error.message}`),
-		);
-		this.heartbeats.set(name, heartbeat);
+		const { store, lease } = this;
+		const renew = async (): Promise<void> => await store.renew(scope.id, { lease, leaseMs });
+		this.keeper.keepAlive(`${lease} ${scope.id} ${leaseMs}`, leaseMs, renew);
 	}
 
 	add(batch: Batch): void {
@@ -74,8 +66,8 @@ export class Holdings {
 		for (const claims of byTerms(openHolds(batches))) {
 			const { terms } = claims[0];
 			const token = randomToken();
-			this.keepAlive(terms);
 			await this.extend(claims, { heir: { token, holder: this.holder } });
+			this.keepAlive(terms);
 			// A claim that was lost gets the new token too. It matches nothing, which is the truth.
 			for (const { hold } of claims) Object.assign(hold, { token, inherited: true });
 		}
@@ -110,53 +102,31 @@ export class Holdings {
 			fateOf(hold, terms, ending, this.completeFailed),
 		);
 		const settling = [...fates].flatMap(([fate, claims]) =>
-			byTerms(claims).map(async (group) => await this.persist(fate, group, ending)),
+			byTerms(claims).map(async (group) => {
+				const { scope, leaseMs } = group[0].terms;
+				const what = `${group.length} claim(s) in the scope ${quote(scope.name)}`;
+				await this.keeper.persist(
+					what,
+					leaseMs,
+					async () => await this.carryOut(fate, group, ending),
+				);
+			}),
 		);
 		await Promise.all(settling);
-		// Last, because claims that are still being settled need their leases.
-		this.stopRenewing();
-	}
-
-	stopRenewing(): void {
-		this.renewing = false;
-		for (const heartbeat of this.heartbeats.values()) heartbeat.stop();
-	}
-
-	/** Outlasts a restart of the store, since nobody else knows how this execution ended. */
-	private async persist(fate: Fate, group: Held[], ending: Ending): Promise<void> {
-		const { scope, leaseMs } = group[0].terms;
-		const giveUpAt = performance.now() + Math.min(leaseMs, 30_000);
-		try {
-			await backOff(async () => await this.carryOut(fate, group, ending), {
-				numOfAttempts: Infinity,
-				maxDelay: 1000,
-				retry: (error) =>
-					error instanceof StoreFault && error.transient && performance.now() < giveUpAt,
-			});
-		} catch (error) {
-			this.warn(
-				`Could not settle ${group.length} claim(s) in scope "${scope.name}", so their lease will lapse: ${(error as Error).message}`,
-			);
-		}
 	}
 
 	private async carryOut(fate: Fate, group: Held[], ending: Ending): Promise<unknown> {
-		const { scope, keepMs, longestWaitMs, graceMs } = group[0].terms;
-		const tickets = group.map(ticketOf);
+		const { terms } = group[0];
 		switch (fate) {
-			case 'park': {
-				const waitMs = ending.kind === 'waiting' ? ending.forMs : 0;
-				const leaseMs = Math.min(waitMs, longestWaitMs) + graceMs;
-				return await this.extend(group, { parked: true, leaseMs });
-			}
+			case 'park':
+				return await this.extend(group, { parked: true, leaseMs: parkedLeaseMs(ending, terms) });
 			case 'complete':
-				return await this.store.complete(scope.id, { tickets, holder: this.holder, keepMs });
 			case 'release':
-				return await this.store.release(scope.id, tickets);
+				return await this[fate](group);
 			case 'withdraw':
-				return await this.store.withdraw(scope.id, tickets);
+				return await this.store.withdraw(terms.scope.id, group.map(ticketOf));
 			default:
-				return await this.store.interrupt(scope.id, tickets, fate);
+				return await this.store.interrupt(terms.scope.id, group.map(ticketOf), fate);
 		}
 	}
 

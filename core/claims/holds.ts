@@ -1,17 +1,15 @@
-import type { Scope } from './scope';
+import type { Ending, LeaseTerms } from '../ending';
+import type { Scope } from '../scope';
 import type { Reason, Ticket } from './store';
 
 /** How the claims of one run of one Guard are kept and settled. */
-export interface Terms {
+export interface Terms extends LeaseTerms {
 	scope: Scope;
 	/** What marks a key done: the execution's success, a Complete step, or nothing, for a lock. */
 	doneBy: 'success' | 'step' | 'nothing';
 	/** Locks and test keys, which are never left interrupted. */
 	ephemeral: boolean;
 	keepMs?: number;
-	leaseMs: number;
-	longestWaitMs: number;
-	graceMs: number;
 }
 
 /** One item's claim. */
@@ -21,8 +19,10 @@ export interface Hold extends Ticket {
 	adopted?: boolean;
 	/** Came from before a long Wait or a retry. */
 	inherited?: boolean;
-	/** A step has completed or released it. */
+	/** It has been completed or released. */
 	settled?: boolean;
+	/** In a queue's execution, the jobs that its item came from, if that is known. */
+	jobIds?: number[];
 }
 
 /** Plain data, because it is saved with the execution and outlives the process. */
@@ -31,12 +31,6 @@ export interface Batch {
 	/** By the index of the item in the Guard's input. */
 	holds: Record<number, Hold>;
 }
-
-export type Ending =
-	/** `partial` is the editor's "Execute step", which succeeds without running what follows. */
-	| { kind: 'success'; partial: boolean }
-	| { kind: 'waiting'; forMs: number }
-	| { kind: 'unfinished'; reason: Reason };
 
 export type Fate = 'park' | 'complete' | 'release' | 'withdraw' | Reason;
 

@@ -1,14 +1,10 @@
 import type { Terms } from '../../core/claims/holds';
-import { providerKey } from '../../core/claims/scope';
+import { providerKey } from '../../core/scope';
 import type { ClaimRecord } from '../../core/claims/store';
 import type { Verdict } from '../../core/claims/verdict';
 import type { Key } from '../../core/keys/key';
 import { decode } from '../../core/payloads';
-import type { Details } from '../shared/nodeRun';
-
-export function isoTime(ms: number | undefined): string | undefined {
-	return ms === undefined ? undefined : new Date(ms).toISOString();
-}
+import { isoTime, type Details } from '../shared/nodeRun';
 
 /** What users are told about the attempt that a record stands for. */
 export function recordDetails(record: ClaimRecord): Record<string, unknown> {

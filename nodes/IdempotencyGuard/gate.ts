@@ -2,7 +2,6 @@ import { admit, ticketsOf, type Admission } from '../../core/claims/admit';
 import type { Holdings } from '../../core/claims/holdings';
 import type { Hold, Terms } from '../../core/claims/holds';
 import type { ClaimRecord, KeyToClaim, Reason } from '../../core/claims/store';
-import { parseDurationMs } from '../../core/duration';
 import { randomToken } from '../../core/ids';
 import { fingerprintOf } from '../../core/keys/key';
 import { encodeInput } from '../../core/payloads';
@@ -11,7 +10,7 @@ import { holdingsOf, recordBatch } from '../shared/holdings';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
 import { isExpression } from '../shared/settings';
-import { DEFAULTS } from './options';
+import { WAIT_LIMIT } from './options';
 import { readTerms, type Placement } from './terms';
 
 /** How one of Claim, Mark Seen and Lock uses the store. */
@@ -50,8 +49,7 @@ export async function passGate(
 ): Promise<void> {
 	const placement = readTerms(run, gate.doneBy);
 	const { terms } = placement;
-	const waitLimit = run.settings.text('options.waitLimit', DEFAULTS.waitLimit);
-	const waitMs = gate.waits ? parseDurationMs(waitLimit, 'Wait Limit') : 0;
+	const waitMs = gate.waits ? run.settings.duration('options.waitLimit', WAIT_LIMIT) : 0;
 	const entrants = await readEntrants(run, gate, terms);
 	if (entrants.length === 0) return;
 

@@ -1,17 +1,16 @@
 import type { INode, INodeProperties } from 'n8n-workflow';
 
-import { toScope, type Scope } from '../../core/claims/scope';
+import { toScope, type Scope } from '../../core/scope';
 import type { ClaimRecord, ClaimStore } from '../../core/claims/store';
 import { canonical, canonicalText } from '../../core/keys/canonical';
 import type { Key } from '../../core/keys/key';
 import { Problem, quoteList } from '../../core/problem';
-import { RemoteClaimStore } from '../../stores/claimStore';
 import { keyFields, keyOptions } from '../shared/keyFields';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
 import { optionsOf } from '../shared/operation';
 import { isExpression } from '../shared/settings';
-import { openConnection } from '../shared/store';
+import { openStore } from '../shared/store';
 import { guardNameOption, scopeOption } from './options';
 import { nodesDoing, optionOf, pickedGuard } from './roles';
 import { ownScopeName } from './terms';
@@ -57,7 +56,7 @@ export async function lookUp(run: NodeRun): Promise<Lookup> {
 		: named;
 	const scope = toScope(scopeName, 'claims');
 
-	const store = new RemoteClaimStore(await openConnection(run));
+	const { claims: store } = await openStore(run);
 	const readKey = await keyReader(run, {
 		ignoreCase: run.settings.flag('options.ignoreCase', optionOfGuard('ignoreCase') === true),
 		allowPlainText: true,

@@ -1,13 +1,8 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-export const DEFAULTS = {
-	rememberFor: '30 days',
-	lease: '30 seconds',
-	waitLimit: '60 seconds',
-	longestWait: '7 days',
-	graceAfterWait: '10 minutes',
-	content: '={{ $json.body ?? $json }}',
-};
+import { duplicateNameOption, rememberForOption } from '../shared/options';
+
+export const WAIT_LIMIT = '60 seconds';
 
 export const scopeOption: INodeProperties = {
 	displayName: 'Scope Name',
@@ -41,18 +36,13 @@ export const waitLimitOption: INodeProperties = {
 	displayName: 'Wait Limit',
 	name: 'waitLimit',
 	type: 'string',
-	default: DEFAULTS.waitLimit,
+	default: WAIT_LIMIT,
 	description: 'How long to wait for another execution before taking the second output',
 };
 
 export const memoryOptions: INodeProperties[] = [
-	{
-		displayName: 'Remember For',
-		name: 'rememberFor',
-		type: 'string',
-		default: DEFAULTS.rememberFor,
-		description: 'How long a done key is remembered, such as "12 hours", "90 days" or "forever"',
-	},
+	rememberForOption('a done key'),
+	duplicateNameOption,
 	{
 		displayName: 'Remember From',
 		name: 'rememberFrom',
@@ -66,14 +56,6 @@ export const memoryOptions: INodeProperties[] = [
 			},
 		],
 		default: 'last',
-	},
-	{
-		displayName: 'Duplicate Output Name',
-		name: 'duplicateName',
-		type: 'string',
-		noDataExpression: true,
-		default: 'Duplicate',
-		description: 'The label of the second output on the canvas',
 	},
 	{
 		displayName: 'If Content Differs',
@@ -91,33 +73,8 @@ export const memoryOptions: INodeProperties[] = [
 		displayName: 'Content to Compare',
 		name: 'content',
 		type: 'string',
-		default: DEFAULTS.content,
+		default: '={{ $json.body ?? $json }}',
 		description:
 			'What "If Content Differs" compares. By default a webhook\'s body, or else the item.',
-	},
-];
-
-export const leaseOptions: INodeProperties[] = [
-	{
-		displayName: 'Lease',
-		name: 'lease',
-		type: 'string',
-		default: DEFAULTS.lease,
-		description:
-			'How long a worker may be silent before it counts as dead. It does not limit how long the work takes.',
-	},
-	{
-		displayName: 'Longest Wait',
-		name: 'longestWait',
-		type: 'string',
-		default: DEFAULTS.longestWait,
-		description: 'How long a key stays held while a Wait node has the execution suspended',
-	},
-	{
-		displayName: 'Grace After Wait',
-		name: 'graceAfterWait',
-		type: 'string',
-		default: DEFAULTS.graceAfterWait,
-		description: 'How long after a Wait ends the execution has to reach its next Guard step',
 	},
 ];

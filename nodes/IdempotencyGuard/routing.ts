@@ -29,6 +29,10 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 		if (unheard.length > 0 && mayOnlyWarn) announce(run, interruption);
 
 		for (const { entrant, verdict } of judged) {
+			// Recorded even if it is not held, so that the job which it came from is not taken for done.
+			if (verdict.status === 'interrupted' && (verdict.held || !routing.interruptedIsConnected)) {
+				passage.hold(entrant, { adopted: true });
+			}
 			if (verdict.status === 'interrupted' && !routing.interruptedIsConnected) {
 				if (!mayOnlyWarn || run.errorOutput !== undefined) {
 					run.reject(entrant.index, interruption);
@@ -42,8 +46,6 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 				continue;
 			}
 			if (verdict.status === 'new') passage.hold(entrant);
-			if (verdict.status === 'interrupted' && verdict.held)
-				passage.hold(entrant, { adopted: true });
 			run.send(OUTPUTS[verdict.status], entrant.index, () =>
 				verdictDetails(verdict, entrant, passage.terms),
 			);

@@ -1,25 +1,18 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { Held } from '../../core/claims/holdings';
-import { Problem, quote, quoteList } from '../../core/problem';
+import { quoteList } from '../../core/problem';
 import { batchOf } from '../shared/holdings';
-import { includeDetailsOption } from '../shared/keyFields';
+import { allowCombinedOption, includeDetailsOption } from '../shared/options';
 import type { Details, NodeRun } from '../shared/nodeRun';
-import { tracer, type Ancestry } from '../shared/pairing';
+import { combined, noteAbsence, tracer, untraceable, type Ancestry } from '../shared/pairing';
 import { guardNameOption } from './options';
 import { DUPLICATE, guardsOfStep } from './roles';
 
 export const stepOptions: INodeProperties[] = [
 	guardNameOption,
 	includeDetailsOption,
-	{
-		displayName: 'Allow Combined Items',
-		name: 'allowCombined',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether an item made from several claimed items, as by Aggregate, stands for all of them',
-	},
+	allowCombinedOption,
 ];
 
 /** What an item of a Complete, Release or Confirm step stands for. */
@@ -35,26 +28,19 @@ export function subjectReader(run: NodeRun): (index: number) => Subject {
 	const trace = tracer(run, (node) => guards.includes(node));
 	const allowCombined = run.settings.flag('options.allowCombined', false);
 	const known = new Map<Ancestry, Subject>();
-	let hasHinted = false;
 
-	function subjectOf({ origins, lostAt }: Ancestry): Subject {
-		if (origins.length === 0) throw untraceable(lostAt);
+	function subjectOf(ancestry: Ancestry): Subject {
+		const { origins } = ancestry;
+		if (origins.length === 0) throw untraceable(ancestry, 'a Guard');
 		const claims = origins.flatMap(({ node, runIndex, inputIndex }): Held[] => {
 			const batch = batchOf(run, node.name, runIndex);
-			if (batch) {
-				const hold = batch.holds[inputIndex];
-				return hold ? [{ terms: batch.terms, hold }] : [];
-			}
-			if (!run.engine.isEditorRun) throw unclaimed(node.name);
-			if (!hasHinted)
-				run.warn(
-					`${unclaimed(node.name).message}, so this step changed nothing. Execute the whole workflow to try it.`,
-				);
-			hasHinted = true;
-			return [];
+			if (!batch) noteAbsence(run, node.name);
+			const hold = batch?.holds[inputIndex];
+			return hold ? [{ terms: batch.terms, hold }] : [];
 		});
 		const keys = [...new Set(claims.map(({ hold }) => hold.key))];
-		if (keys.length > 1 && !allowCombined) throw combined(keys);
+		if (keys.length > 1 && !allowCombined)
+			throw combined(`several claimed items: ${quoteList(keys)}`);
 		const isDuplicate = claims.length === 0 && origins.some(({ output }) => output === DUPLICATE);
 		return { claims, isDuplicate };
 	}
@@ -78,34 +64,4 @@ export function stepDetails(status: string, { claims }: Subject): Details {
 	return claims.length === 1
 		? { status, key: hold.key, scope: terms.scope.name }
 		: { status, keyCount: claims.length };
-}
-
-function untraceable(lostAt?: string): Problem {
-	return lostAt === undefined
-		? new Problem(
-				'no_guard',
-				'This item did not come through a Guard',
-				'Put this step after the Guard that claims the item, in the same workflow.',
-			)
-		: new Problem(
-				'pairing_lost',
-				`${quote(lostAt)} does not say which item its output came from, so the key is unknown`,
-				`Move this step before ${quote(lostAt)}, or have that node set "pairedItem" on each item it returns.`,
-			);
-}
-
-function unclaimed(guardName: string): Problem {
-	return new Problem(
-		'no_guard',
-		`${quote(guardName)} did not run in this execution`,
-		'Unpin its data and execute the whole workflow.',
-	);
-}
-
-function combined(keys: string[]): Problem {
-	return new Problem(
-		'combined_item',
-		`This item was made from several claimed items: ${quoteList(keys)}`,
-		'If it stands for all of them, turn on the option "Allow Combined Items". Otherwise move this step before the node that combines them.',
-	);
 }

@@ -1,12 +1,10 @@
 import type { INode } from 'n8n-workflow';
 
 import type { Terms } from '../../core/claims/holds';
-import { toScope, type Scope } from '../../core/claims/scope';
-import { parseDurationMs, parseRetentionMs } from '../../core/duration';
+import { toScope, type Scope } from '../../core/scope';
+import { readLeaseTerms } from '../shared/leases';
 import type { NodeRun } from '../shared/nodeRun';
-import { DEFAULTS } from './options';
-
-const TEST_KEEP_MS = 5 * 60_000;
+import { readKeepMs } from '../shared/options';
 
 /** A Guard's own scope is named after IDs, so that it survives renaming. */
 export function ownScopeName(run: NodeRun, guard: INode): string {
@@ -21,34 +19,23 @@ export interface Placement {
 
 export function readTerms(run: NodeRun, doneBy: Terms['doneBy']): Placement {
 	const { settings, engine } = run;
-	const duration = (name: keyof typeof DEFAULTS, label: string): number =>
-		parseDurationMs(settings.text(`options.${name}`, DEFAULTS[name]), label);
-
+	const isTest = engine.isEditorRun && !settings.flag('options.useProductionKeys', false);
 	const isLock = doneBy === 'nothing';
 	const realm = isLock ? 'locks' : 'claims';
 	const scopeName = settings.text('options.scopeName') || ownScopeName(run, engine.node);
-	const rememberFor = settings.text('options.rememberFor', DEFAULTS.rememberFor);
-	const terms: Terms = {
-		scope: toScope(scopeName, realm),
-		doneBy,
-		ephemeral: isLock,
-		keepMs: parseRetentionMs(rememberFor, 'Remember For'),
-		leaseMs: duration('lease', 'Lease'),
-		longestWaitMs: duration('longestWait', 'Longest Wait'),
-		graceMs: duration('graceAfterWait', 'Grace After Wait'),
-	};
-	if (!engine.isEditorRun || settings.flag('options.useProductionKeys', false)) return { terms };
-
-	run.hint(
-		'This is a test run. It reads production keys but writes only test keys, which are kept for five minutes. The option "Use Production Keys in Editor" makes it real.',
-	);
+	if (isTest) {
+		run.hint(
+			'This is a test run. It reads production keys but writes only test keys, which are kept for five minutes. The option "Use Production Keys in Editor" makes it real.',
+		);
+	}
 	return {
-		production: terms.scope,
+		production: isTest ? toScope(scopeName, realm) : undefined,
 		terms: {
-			...terms,
-			scope: toScope(scopeName, `test ${realm}`),
-			ephemeral: true,
-			keepMs: Math.min(terms.keepMs ?? Infinity, TEST_KEEP_MS),
+			...readLeaseTerms(settings),
+			scope: toScope(scopeName, isTest ? `test ${realm}` : realm),
+			doneBy,
+			ephemeral: isLock || isTest,
+			keepMs: readKeepMs(settings, isTest),
 		},
 	};
 }

@@ -4,17 +4,14 @@ import type {
 	INodeCredentialTestResult,
 } from 'n8n-workflow';
 
-import { toScope } from '../../core/claims/scope';
+import { toScope } from '../../core/scope';
 import { randomToken } from '../../core/ids';
 import { Problem } from '../../core/problem';
-import { connect } from '../../stores';
-import { RemoteClaimStore } from '../../stores/claimStore';
-import type { Connection } from '../../stores/connection';
+import { createStore, type Store } from '../../stores';
 import { toStoreSettings, type StoreName } from './credentials';
 
 /** Takes, renews and frees a lock of its own, which needs the rights that real work needs. */
-async function probe(connection: Connection): Promise<void> {
-	const store = new RemoteClaimStore(connection);
+async function probe({ claims: store }: Store): Promise<void> {
 	const scope = toScope('credential test', 'test locks').id;
 	const token = randomToken();
 	const lease = { lease: token, leaseMs: 1000 };
@@ -34,14 +31,14 @@ async function probe(connection: Connection): Promise<void> {
 }
 
 async function test(
-	store: StoreName,
+	name: StoreName,
 	data: ICredentialDataDecryptedObject = {},
 ): Promise<INodeCredentialTestResult> {
-	let connection: Connection | undefined;
+	let store: Store | undefined;
 	try {
-		connection = connect(toStoreSettings(store, data));
-		const warnings = await connection.ready();
-		await probe(connection);
+		store = createStore(toStoreSettings(name, data));
+		const warnings = await store.connection.ready();
+		await probe(store);
 		if (warnings.length === 0) return { status: 'OK', message: 'Connected' };
 		return {
 			// The editor shows the message of a failed test only. The credential is saved either way.
@@ -52,7 +49,7 @@ async function test(
 		if (!(error instanceof Problem)) throw error;
 		return { status: 'Error', message: `${error.message}. ${error.remedy}` };
 	} finally {
-		await connection?.close();
+		await store?.connection.close();
 	}
 }
 

@@ -12,8 +12,8 @@ import type {
 	Workflow,
 } from 'n8n-workflow';
 
-import type { Ending } from '../../core/claims/holds';
 import type { Reason } from '../../core/claims/store';
+import type { Ending } from '../../core/ending';
 import { Problem } from '../../core/problem';
 import { Graph } from './graph';
 
@@ -116,7 +116,12 @@ function endingOf(run: IRun): Ending {
 	if (run.status === 'success') {
 		return { kind: 'success', partial: Boolean(run.data.startData?.destinationNode) };
 	}
-	return { kind: 'unfinished', reason: reasonOf(run) };
+	const { message = 'The execution was stopped', description } = run.data.resultData.error ?? {};
+	return {
+		kind: 'unfinished',
+		reason: reasonOf(run),
+		message: description ? `${message}: ${description}` : message,
+	};
 }
 
 function reasonOf(run: IRun): Reason {

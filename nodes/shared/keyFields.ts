@@ -4,12 +4,26 @@ import { SENDERS } from '../../core/keys/senders';
 
 type Show = NonNullable<IDisplayOptions['show']>;
 
-/** The parameters that say where a key comes from. `key` overrides the wording of that field. */
-export function keyFields(show: Show, key: Partial<INodeProperties> = {}): INodeProperties[] {
+export const senderChoices = Object.entries(SENDERS).map(([value, { name }]) => ({ name, value }));
+
+export interface KeyWording {
+	/** What the key is called here, such as "Group". */
+	label?: string;
+	placeholder?: string;
+	description?: string;
+	/** Leaves out the sender presets, which give event IDs. */
+	withoutSenders?: boolean;
+}
+
+/** The parameters that say where a key comes from. */
+export function keyFields(
+	show: Show,
+	{ label = 'Key', withoutSenders, ...key }: KeyWording = {},
+): INodeProperties[] {
 	const from = (...keySource: string[]): IDisplayOptions => ({ show: { ...show, keySource } });
 	return [
 		{
-			displayName: 'Key From',
+			displayName: `${label} From`,
 			name: 'keySource',
 			type: 'options',
 			noDataExpression: true,
@@ -20,12 +34,12 @@ export function keyFields(show: Show, key: Partial<INodeProperties> = {}): INode
 				{ name: 'Whole Item', value: 'item', description: 'All fields and files, less some' },
 				{ name: 'Time Slot', value: 'timeSlot', description: 'This hour or day, for example' },
 				{ name: 'Constant', value: 'constant', description: 'The same key for every item' },
-			],
+			].filter(({ value }) => !(withoutSenders && value === 'sender')),
 			default: 'expression',
 			displayOptions: { show },
 		},
 		{
-			displayName: 'Key',
+			displayName: label,
 			name: 'key',
 			type: 'string',
 			default: '',
@@ -40,14 +54,14 @@ export function keyFields(show: Show, key: Partial<INodeProperties> = {}): INode
 			name: 'sender',
 			type: 'options',
 			noDataExpression: true,
-			options: Object.entries(SENDERS).map(([value, { name }]) => ({ name, value })),
+			options: senderChoices,
 			default: 'stripe',
 			description:
 				"Reads items from the Webhook node or the sender's own trigger. HubSpot and WhatsApp can send several events at once, so put Split Out before this node.",
 			displayOptions: from('sender'),
 		},
 		{
-			displayName: 'Key Fields',
+			displayName: `${label} Fields`,
 			name: 'keyFields',
 			type: 'string',
 			default: '',
@@ -105,12 +119,3 @@ export const keyOptions: INodeProperties[] = [
 		displayOptions: { show: { '/keySource': ['timeSlot'] } },
 	},
 ];
-
-export const includeDetailsOption: INodeProperties = {
-	displayName: 'Include Details',
-	name: 'includeDetails',
-	type: 'boolean',
-	default: false,
-	description:
-		'Whether items on the first output gain the "idempotency" field, as those on the others do',
-};

@@ -14,6 +14,8 @@ import { isExpression } from './settings';
 type TextReader = (index: number) => string | Promise<string>;
 
 export interface KeyRules {
+	/** What the editor calls the key here. */
+	label?: string;
 	ignoreCase: boolean;
 	/** Whether fixed text is a sensible key here, as it is for a lock or a look-up. */
 	allowPlainText: boolean;
@@ -35,9 +37,9 @@ async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
 	const sources = ['expression', 'constant', 'sender', 'fields', 'item', 'timeSlot'] as const;
 	switch (settings.choice('keySource', sources, 'expression')) {
 		case 'expression':
-			return templateReader(run, 'key', rules.allowPlainText);
+			return templateReader(run, 'key', rules);
 		case 'constant':
-			return templateReader(run, 'key', true);
+			return templateReader(run, 'key', { ...rules, allowPlainText: true });
 		case 'sender': {
 			const sender = settings.choice('sender', Object.keys(SENDERS) as Sender[], 'stripe');
 			return (index) => keyFromSender(items[index].json, sender);
@@ -62,7 +64,7 @@ async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
 export function templateReader(
 	run: NodeRun,
 	parameter: string,
-	allowPlainText: boolean,
+	{ allowPlainText, label = 'Key' }: Pick<KeyRules, 'allowPlainText' | 'label'>,
 ): (index: number) => string {
 	const raw = run.settings.raw(parameter) ?? '';
 	const typed = typeof raw === 'string' ? raw : JSON.stringify(raw);
@@ -72,9 +74,9 @@ export function templateReader(
 
 	if (chunks.every(({ type }) => type === 'text')) {
 		const text = chunks.map((chunk) => chunk.text).join('');
-		if (text.trim() === '') throw emptyKey('The key');
+		if (text.trim() === '') throw emptyKey(`"${label}"`);
 		// Braces in fixed text are an expression that was not switched on, even in a lock.
-		if (!allowPlainText || /\{\{\s*\$/.test(text)) throw plainText(text);
+		if (!allowPlainText || /\{\{\s*\$/.test(text)) throw plainText(text, label);
 	}
 
 	const parts = chunks.map((chunk) => ({
@@ -91,11 +93,11 @@ export function templateReader(
 		);
 }
 
-function plainText(text: string): Problem {
+function plainText(text: string, label: string): Problem {
 	return new Problem(
 		'plain_text_key',
-		`The key is the plain text ${quote(text.trim())}, so every item would have the same key`,
-		'Drag a field into "Key", or switch it to Expression and type {{ $json.id }}. If you mean one key for all items, set "Key From" to "Constant".',
+		`"${label}" is the plain text ${quote(text.trim())}, so it would be the same for every item`,
+		`Drag a field into "${label}", or switch it to Expression and type {{ $json.id }}. If you do mean one key for all items, take it from "Constant".`,
 	);
 }
 

@@ -15,12 +15,17 @@ export type Outputs = INodeExecutionData[][];
 /** What a node decided about an item, and why. It leaves as the item's `idempotency` field. */
 export type Details = { status: string } & Record<string, unknown>;
 
+export function isoTime(ms: number | undefined): string | undefined {
+	return ms === undefined ? undefined : new Date(ms).toISOString();
+}
+
 /** One run of one of our nodes: its input, and the only way for items to leave it. */
 export class NodeRun {
 	readonly items: INodeExecutionData[];
 	readonly engine: Engine;
 	readonly settings: Settings;
 	private readonly outputs: Outputs;
+	private readonly hints = new Set<string>();
 	/** The index of the error output, if the user turned it on and connected it. */
 	readonly errorOutput?: number;
 
@@ -30,7 +35,7 @@ export class NodeRun {
 	) {
 		this.items = context.getInputData();
 		this.engine = new Engine(context);
-		this.settings = new Settings(context);
+		this.settings = Settings.of(context);
 		const { node, graph } = this.engine;
 		// Unconnected, it would swallow items and leave the execution green.
 		if (node.onError === 'continueErrorOutput' && graph.isConnected(node, outputCount)) {
@@ -41,7 +46,17 @@ export class NodeRun {
 
 	/** Sends an input item on. On the first output it gains its details only if the user asked. */
 	send(output: number, index: number, details: () => Details, alwaysDetailed = output !== 0): void {
-		const { json, binary } = this.items[index];
+		this.emit(output, this.items[index], index, details, alwaysDetailed);
+	}
+
+	/** Like `send`, for an item that the node made on behalf of the input item at that index. */
+	emit(
+		output: number,
+		{ json, binary }: INodeExecutionData,
+		index: number,
+		details: () => Details,
+		alwaysDetailed = false,
+	): void {
 		const detailed = alwaysDetailed || this.settings.flag('options.includeDetails', false);
 		this.outputs[output].push({
 			json: detailed ? { ...json, idempotency: withoutGaps(details()) } : json,
@@ -69,16 +84,15 @@ export class NodeRun {
 		return values;
 	}
 
-	hint(message: string): void {
-		this.context.addExecutionHints({ message: escapeHtml(message), location: 'outputPane' });
+	/** Shows a message above the node's output, once. */
+	hint(message: string, type: 'info' | 'warning' = 'info'): void {
+		if (this.hints.has(message)) return;
+		this.hints.add(message);
+		this.context.addExecutionHints({ message: escapeHtml(message), type, location: 'outputPane' });
 	}
 
 	warn(message: string): void {
-		this.context.addExecutionHints({
-			message: escapeHtml(message),
-			type: 'warning',
-			location: 'outputPane',
-		});
+		this.hint(message, 'warning');
 	}
 
 	/** Runs the node's work. A fault sends every item to the error output, or stops the execution. */
@@ -115,7 +129,11 @@ export async function failClosed(
 	}
 }
 
-function toNodeError(context: IExecuteFunctions, error: unknown, itemIndex?: number): unknown {
+export function toNodeError(
+	context: Pick<IExecuteFunctions, 'getNode'>,
+	error: unknown,
+	itemIndex?: number,
+): unknown {
 	if (!(error instanceof Problem)) return error;
 	const nodeError = new NodeOperationError(context.getNode(), error.message, {
 		description: escapeHtml(error.remedy),

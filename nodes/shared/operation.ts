@@ -6,6 +6,7 @@ import type {
 } from 'n8n-workflow';
 
 import { failClosed, type NodeRun, type Outputs } from './nodeRun';
+import { optionsField } from './options';
 import { Settings } from './settings';
 
 /** One entry of a node's Operation list, with its fields and its work. */
@@ -17,17 +18,8 @@ export interface Operation {
 	execute: (run: NodeRun) => Promise<void>;
 }
 
-/** An operation's Options, in the alphabetical order that n8n's own nodes use. */
 export function optionsOf(operation: string, options: INodeProperties[]): INodeProperties {
-	return {
-		displayName: 'Options',
-		name: 'options',
-		type: 'collection',
-		placeholder: 'Add option',
-		default: {},
-		options: options.toSorted((a, b) => a.displayName.localeCompare(b.displayName)),
-		displayOptions: { show: { operation: [operation] } },
-	};
+	return optionsField(options, { operation: [operation] });
 }
 
 /** The Operation parameter, with the first as its default, and then each operation's own fields. */
@@ -71,7 +63,7 @@ export async function executeOperation(
 ): Promise<Outputs> {
 	return await failClosed(context, () => {
 		const values = operations.map(({ option }) => option.value);
-		const chosen = new Settings(context).choice('operation', values, values[0]);
+		const chosen = Settings.of(context).choice('operation', values, values[0]);
 		const { outputs, execute } = operations[values.indexOf(chosen)];
 		return { outputCount: outputs.length, work: execute };
 	});

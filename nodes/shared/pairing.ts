@@ -1,5 +1,6 @@
 import type { INode, INodeExecutionData, IPairedItemData, ISourceData } from 'n8n-workflow';
 
+import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from './nodeRun';
 
 /** Where an item's ancestor left the node that was looked for. */
@@ -7,7 +8,8 @@ export interface Origin {
 	node: INode;
 	runIndex: number;
 	output: number;
-	/** Its index in that node's input. */
+	/** Its index in that output, and in that node's input. */
+	index: number;
 	inputIndex: number;
 }
 
@@ -52,7 +54,7 @@ export function tracer(
 			const pairs = pairsOf(item!);
 			if (isOrigin(node!)) {
 				return {
-					origins: [{ node: node!, runIndex, output, inputIndex: pairs[0]?.item ?? index }],
+					origins: [{ node: node!, runIndex, output, index, inputIndex: pairs[0]?.item ?? index }],
 				};
 			}
 			if (pairs.length === 0 && task.source.length > 0) return { origins: [], lostAt: name };
@@ -72,4 +74,37 @@ function merge(parents: Ancestry[]): Ancestry {
 		origins: [...new Set(parents.flatMap(({ origins }) => origins))],
 		lostAt: parents.find(({ lostAt }) => lostAt)?.lostAt,
 	};
+}
+
+/** For a step's item with no origin. `source` is what it should have come from: "a Guard". */
+export function untraceable({ lostAt }: Ancestry, source: string): Problem {
+	return lostAt === undefined
+		? new Problem(
+				'no_origin',
+				`This item did not come through ${source}`,
+				`Put this step after ${source}, in the same workflow.`,
+			)
+		: new Problem(
+				'pairing_lost',
+				`${quote(lostAt)} does not say which item its output came from, so this step cannot tell what to act on`,
+				`Move this step before ${quote(lostAt)}, or have that node set "pairedItem" on each item it returns.`,
+			);
+}
+
+/** `parts` says what a step's item was made from: "several jobs". */
+export function combined(parts: string): Problem {
+	return new Problem(
+		'combined_item',
+		`This item was made from ${parts}`,
+		'If it stands for all of them, turn on the option "Allow Combined Items". Otherwise move this step before the node that combines them.',
+	);
+}
+
+/** In the editor, a step can run apart from the node that it belongs to. Elsewhere that is a fault. */
+export function noteAbsence(run: NodeRun, nodeName: string): void {
+	const message = `${quote(nodeName)} did not run in this execution`;
+	if (!run.engine.isEditorRun) {
+		throw new Problem('no_origin', message, 'Unpin its data and execute the whole workflow.');
+	}
+	run.warn(`${message}, so this step changed nothing. Execute the whole workflow to try it.`);
 }

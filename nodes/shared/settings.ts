@@ -1,5 +1,6 @@
-import type { IExecuteFunctions } from 'n8n-workflow';
+import type { IExecuteFunctions, ITriggerFunctions } from 'n8n-workflow';
 
+import { parseDurationMs } from '../../core/duration';
 import { foldName } from '../../core/ids';
 import { Problem, quote, quoteList } from '../../core/problem';
 
@@ -7,15 +8,40 @@ export function isExpression(raw: unknown): raw is string {
 	return typeof raw === 'string' && raw.startsWith('=');
 }
 
+/** A number, or a number as text. */
+export function wholeNumber(typed: unknown, label: string, least: number, most: number): number {
+	const number = typeof typed === 'string' && typed.trim() !== '' ? Number(typed) : typed;
+	if (typeof number === 'number' && Number.isInteger(number) && number >= least && number <= most)
+		return number;
+	throw new Problem(
+		'invalid_setting',
+		`"${label}" is ${typed === undefined ? 'missing' : quote(JSON.stringify(typed).replace(/^"|"$/g, ''))}`,
+		`Use a whole number from ${least} to ${most}.`,
+	);
+}
+
 /** Reads the parameters that hold for a whole run of a node, each once. */
 export class Settings {
 	private readonly values = new Map<string, unknown>();
 
-	constructor(private readonly context: IExecuteFunctions) {}
+	private constructor(
+		/** The parameter as it was typed, or `undefined` for an option that was not added. */
+		readonly raw: (name: string) => unknown,
+		private readonly evaluateForEachItem: (name: string) => unknown[],
+	) {}
 
-	/** The parameter as it was typed, or `undefined` for an option that was not added. */
-	raw(name: string): unknown {
-		return this.context.getNodeParameter(name, 0, null, { rawExpressions: true }) ?? undefined;
+	static of(context: IExecuteFunctions): Settings {
+		return new Settings(
+			(name) => context.getNodeParameter(name, 0, null, { rawExpressions: true }) ?? undefined,
+			(name) => context.getInputData().map((_item, index) => context.getNodeParameter(name, index)),
+		);
+	}
+
+	static ofTrigger(context: ITriggerFunctions): Settings {
+		return new Settings(
+			(name) => context.getNodeParameter(name, null, { rawExpressions: true }) ?? undefined,
+			(name) => [context.getNodeParameter(name)],
+		);
 	}
 
 	text(name: string, fallback = ''): string {
@@ -25,6 +51,15 @@ export class Settings {
 
 	flag(name: string, fallback: boolean): boolean {
 		return this.choice(name, ['true', 'false'], String(fallback)) === 'true';
+	}
+
+	number(name: string, fallback: number, least: number, most: number): number {
+		return wholeNumber(this.value(name) ?? fallback, label(name), least, most);
+	}
+
+	/** In milliseconds. */
+	duration(name: string, fallback: string, shortestMs?: number): number {
+		return parseDurationMs(this.text(name, fallback), label(name), shortestMs);
 	}
 
 	choice<Choice extends string>(
@@ -37,7 +72,7 @@ export class Settings {
 		if (choice === undefined) {
 			throw new Problem(
 				'invalid_setting',
-				`${label(name)} is ${quote(typed)}, which is not one of its choices`,
+				`"${label(name)}" is ${quote(typed)}, which is not one of its choices`,
 				`Use one of ${quoteList([...choices])}.`,
 			);
 		}
@@ -52,13 +87,11 @@ export class Settings {
 	private read(name: string): unknown {
 		const raw = this.raw(name);
 		if (!isExpression(raw)) return raw;
-		const [first, ...others] = this.context
-			.getInputData()
-			.map((_item, index): unknown => this.context.getNodeParameter(name, index));
+		const [first, ...others] = this.evaluateForEachItem(name);
 		if (first === undefined || first === null || first === '') {
 			throw new Problem(
 				'invalid_setting',
-				`The expression in ${label(name)} gave nothing`,
+				`The expression in "${label(name)}" gave nothing`,
 				'Check its field names, or remove the setting to use the default.',
 			);
 		}
@@ -66,7 +99,7 @@ export class Settings {
 		if (others.some((other) => JSON.stringify(other) !== JSON.stringify(first))) {
 			throw new Problem(
 				'invalid_setting',
-				`${label(name)} differs between the items of one batch`,
+				`"${label(name)}" differs between the items of one batch`,
 				'Use one value for all items. What tells items apart belongs in the key.',
 			);
 		}
@@ -76,6 +109,6 @@ export class Settings {
 
 /** "options.scopeName" as the editor shows it, near enough: "Scope Name". */
 function label(name: string): string {
-	const words = name.replace('options.', '').replace(/[A-Z]/g, ' $&');
-	return quote(words[0].toUpperCase() + words.slice(1));
+	const words = name.replace(/^options\.|\.value$/, '').replace(/[A-Z]/g, ' $&');
+	return words[0].toUpperCase() + words.slice(1);
 }

@@ -1,9 +1,14 @@
-import type { INode, INodeCredentialDescription, INodeProperties } from 'n8n-workflow';
+import type {
+	ICredentialDataDecryptedObject,
+	INode,
+	INodeCredentialDescription,
+	INodeProperties,
+} from 'n8n-workflow';
 
-import { sharedConnection } from '../../stores';
-import type { Connection } from '../../stores/connection';
+import { sharedStore, type Store } from '../../stores';
 import { CREDENTIAL_TYPES, toStoreSettings, type StoreName } from './credentials';
 import type { NodeRun } from './nodeRun';
+import type { Settings } from './settings';
 
 export const storeField: INodeProperties = {
 	displayName: 'Store',
@@ -15,7 +20,7 @@ export const storeField: INodeProperties = {
 		{ name: 'Redis', value: 'redis' },
 	],
 	default: 'postgres',
-	description: 'Where keys are kept',
+	description: 'Where keys and jobs are kept',
 };
 
 export const storeCredentials: INodeCredentialDescription[] = [
@@ -39,12 +44,21 @@ export function storeIdOf(node: INode): string {
 	return `${type} ${node.credentials?.[type]?.id}`;
 }
 
+export async function storeOf(
+	context: { getCredentials(type: string): Promise<ICredentialDataDecryptedObject> },
+	name: StoreName,
+): Promise<Store> {
+	return sharedStore(toStoreSettings(name, await context.getCredentials(CREDENTIAL_TYPES[name])));
+}
+
+export function storeNameIn(settings: Settings): StoreName {
+	return settings.choice('store', ['postgres', 'redis'], 'postgres');
+}
+
 /** Connects to the node's store, so that a wrong credential shows before any step is sent. */
-export async function openConnection(run: NodeRun): Promise<Connection> {
-	const store = run.settings.choice('store', ['postgres', 'redis'], 'postgres');
-	const data = await run.context.getCredentials(CREDENTIAL_TYPES[store]);
-	const connection = sharedConnection(toStoreSettings(store, data));
-	const warnings = await connection.ready();
+export async function openStore(run: NodeRun): Promise<Store> {
+	const store = await storeOf(run.context, storeNameIn(run.settings));
+	const warnings = await store.connection.ready();
 	if (run.engine.isEditorRun) for (const { message } of warnings) run.warn(message);
-	return connection;
+	return store;
 }

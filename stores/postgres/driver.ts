@@ -1,5 +1,8 @@
-import { escapeIdentifier, Pool } from 'pg';
+import { once } from 'node:events';
 
+import { Client, escapeIdentifier, Pool, type ClientConfig } from 'pg';
+
+import type { Listening } from '../announcements';
 import { CALL_LIMIT_MS, CONNECT_LIMIT_MS, type Driver, type Endpoint } from '../driver';
 import { needsPassword, serverName } from '../faults';
 import { postgresFault } from './faults';
@@ -12,8 +15,8 @@ export interface PostgresSettings extends Endpoint {
 
 const POOL_SIZE = 4;
 
-export async function openPostgres(settings: PostgresSettings): Promise<Driver> {
-	const pool = new Pool({
+function clientConfig(settings: PostgresSettings): ClientConfig {
+	return {
 		host: settings.host,
 		port: settings.port,
 		database: settings.database,
@@ -25,11 +28,18 @@ export async function openPostgres(settings: PostgresSettings): Promise<Driver> 
 		},
 		ssl: settings.tls ?? false,
 		application_name: 'n8n-idempotency-guard',
-		max: POOL_SIZE,
 		connectionTimeoutMillis: CONNECT_LIMIT_MS,
 		query_timeout: CALL_LIMIT_MS,
-		idleTimeoutMillis: 30_000,
 		keepAlive: true,
+		keepAliveInitialDelayMillis: 30_000,
+	};
+}
+
+export async function openPostgres(settings: PostgresSettings): Promise<Driver> {
+	const pool = new Pool({
+		...clientConfig(settings),
+		max: POOL_SIZE,
+		idleTimeoutMillis: 30_000,
 		allowExitOnIdle: true,
 	});
 	// Unheard, a dropped connection would end the process. A call under way gets the error anyway.
@@ -60,4 +70,20 @@ export async function openPostgres(settings: PostgresSettings): Promise<Driver> 
 		},
 		close: async () => await pool.end(),
 	};
+}
+
+export async function listenToPostgres(
+	settings: PostgresSettings,
+	{ onQueue, onReady, signal }: Listening,
+): Promise<void> {
+	const client = new Client(clientConfig(settings));
+	client.on('error', () => undefined).on('notification', ({ payload = '' }) => onQueue(payload));
+	try {
+		await client.connect();
+		await client.query(`LISTEN ${escapeIdentifier(settings.schema)}`);
+		onReady();
+		await once(client, 'end', { signal });
+	} finally {
+		await client.end();
+	}
 }

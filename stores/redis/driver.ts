@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 
 import { Redis } from 'ioredis';
 
+import type { Listening } from '../announcements';
 import { CALL_LIMIT_MS, CONNECT_LIMIT_MS, type Driver, type Endpoint } from '../driver';
 import { newerFormat, serverName } from '../faults';
 import { readSources } from '../sources';
@@ -31,8 +32,7 @@ const scripts = Object.fromEntries(
 		}),
 );
 
-export async function openRedis(settings: RedisSettings): Promise<Driver> {
-	const { host, port, user, password, tls } = settings;
+function createClient({ host, port, user, password, tls }: RedisSettings): Redis {
 	const client = new Redis({
 		host,
 		port,
@@ -51,11 +51,18 @@ export async function openRedis(settings: RedisSettings): Promise<Driver> {
 		lazyConnect: true,
 	});
 	// Unheard, ioredis prints these. A call under way is rejected anyway.
-	client.on('error', () => undefined);
+	return client.on('error', () => undefined);
+}
 
+async function connect(client: Redis): Promise<void> {
+	// `connect` rejects with "Connection is closed"; the cause comes first, as an event.
+	await Promise.all([once(client, 'ready'), client.connect()]);
+}
+
+export async function openRedis(settings: RedisSettings): Promise<Driver> {
+	const client = createClient(settings);
 	try {
-		// `connect` rejects with "Connection is closed"; the cause comes first, as an event.
-		await Promise.all([once(client, 'ready'), client.connect()]);
+		await connect(client);
 		// Not as an option, because ioredis carries on in database 0 if selecting fails.
 		if (settings.database !== 0) await client.select(settings.database);
 		await checkFormat(client, settings);
@@ -87,4 +94,19 @@ async function checkFormat(client: Redis, settings: RedisSettings): Promise<void
 	if (found === null) await client.set(key, FORMAT, 'NX');
 	if (Number(found) > FORMAT)
 		throw newerFormat(serverName('Redis', settings), Number(found), FORMAT);
+}
+
+export async function listenToRedis(
+	settings: RedisSettings,
+	{ onQueue, onReady, signal }: Listening,
+): Promise<void> {
+	const client = createClient(settings).on('message', (_channel, queue: string) => onQueue(queue));
+	try {
+		await connect(client);
+		await client.subscribe(`${settings.prefix}:queues`);
+		onReady();
+		await once(client, 'end', { signal });
+	} finally {
+		client.disconnect();
+	}
 }

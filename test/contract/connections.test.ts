@@ -1,7 +1,6 @@
 import { ticketsOf } from '../../core/claims/admit';
 import { digestOf, randomToken } from '../../core/ids';
 import { credentialTest } from '../../nodes/shared/credentialTests';
-import { RemoteClaimStore } from '../../stores/claimStore';
 import { makeCertificates, type Certificates } from '../support/certificates';
 import { freePort, PASSWORD, STORES, type StoreName } from '../support/servers';
 import { claimOf, names, newNamespace, useServer } from '../support/stores';
@@ -79,7 +78,7 @@ describe.each(STORES)('connections to %s', (name) => {
 
 	it('are few, close when idle, and open again', async () => {
 		const proxy = await kit.proxy();
-		const store = new RemoteClaimStore(kit.connect({ port: proxy.port }, 300));
+		const store = kit.open({ port: proxy.port }, 300).claims;
 		let most = 0;
 		await Promise.all(
 			names(100).map(async (key) => {

@@ -1,8 +1,10 @@
 import { admit, ticketsOf } from '../../core/claims/admit';
 import { Holdings } from '../../core/claims/holdings';
 import type { Terms } from '../../core/claims/holds';
-import { toScope } from '../../core/claims/scope';
+import { toScope } from '../../core/scope';
+import type { Ending } from '../../core/ending';
 import { digestOf, randomToken } from '../../core/ids';
+import { Keeper } from '../../core/keeper';
 import { RemoteClaimStore } from '../../stores/claimStore';
 import { STORES } from '../support/servers';
 import { claimOf, HOLDER, names, useServer } from '../support/stores';
@@ -27,20 +29,22 @@ describe.each(STORES)('an execution in %s', (name) => {
 			graceMs: 1,
 		};
 		steps = [];
-		const connection = kit.connect();
+		const { connection } = kit.open();
 		store = new RemoteClaimStore({
 			run: (step, ...rest) => (steps.push(step), connection.run(step, ...rest)),
 		});
 	});
 
 	async function begin(keys: string[], { waitMs = 0, through = store } = {}) {
-		const holdings = new Holdings(through, HOLDER, (message) => warnings.push(message));
+		const keeper = new Keeper((message) => warnings.push(message));
+		const holdings = new Holdings(through, HOLDER, keeper);
 		const request = claimOf(keys, { lease: holdings.lease, leaseMs: terms.leaseMs });
 		holdings.keepAlive(terms);
 		const records = await admit(through, terms.scope.id, request, { waitMs });
 		const holds = ticketsOf(request).filter(({ digest }) => !records.has(digest));
 		holdings.add({ terms, holds: holds.map((ticket) => ({ ...ticket, key: '' })) });
-		return { holdings, records: [...records.values()] };
+		const end = (ending: Ending) => holdings.end(ending).finally(() => keeper.stop());
+		return { holdings: { end }, records: [...records.values()] };
 	}
 	const stateOf = async (key: string) =>
 		(await kit.claims().inspect(terms.scope.id, [digestOf(key)])).records.get(digestOf(key));

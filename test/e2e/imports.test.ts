@@ -6,13 +6,12 @@ const ids = (from: number, count: number) =>
 	Array.from({ length: count }, (_, index) => from + index);
 const LONG_MS = 900_000;
 
-describe.each(STORES)('imports on %s', (store) => {
-	it.concurrent.each([1, 50])(
-		'G18: 5,000 rows in batches of %i, of which one throws, are each imported or listed',
-		(batchSize) =>
+describe.each([1, 50])('5,000 rows in batches of %i, of which one throws', (batchSize) => {
+	it.concurrent.each(STORES)(
+		'G18: are each imported or listed, on %s',
+		(store) =>
 			onSite(store, async (site) => {
-				const source = example('batch-import', { Loop: { batchSize } });
-				const flow = await site.deploy(source);
+				const flow = await site.deploy(example('batch-import', { Loop: { batchSize } }));
 				const rows = ids(1, 5000).map((id) => ({ id }));
 				site.provider.answer = ({ body }) => ({ status: body.id === 3000 ? 500 : 200 });
 				await flow.send(rows);
@@ -39,27 +38,34 @@ describe.each(STORES)('imports on %s', (store) => {
 			})(),
 		LONG_MS,
 	);
+});
 
-	it.concurrent(
-		'G16: the first of 50,000 keys is still a duplicate',
-		onSite(store, async (site) => {
-			const flow = await site.deploy(
-				workflow(
-					{
-						Webhook: webhook(),
-						Split: splitOut(),
-						Guard: guard({ keySource: 'fields', keyFields: 'id' }),
-					},
-					['Webhook > Split > Guard'],
-				),
-			);
-			for (const batch of ids(0, 50))
-				await flow.send(ids(batch * 1000, 1000).map((id) => ({ id })));
-			const executions = await flow.settled(50, LONG_MS);
-			expect(executions.filter(({ status }) => status !== 'success')).toEqual([]);
-			expect((await cluster.api.outcome(executions[49].id)).items('Guard')).toHaveLength(1000);
-			expect((await flow.run([{ id: 0 }])).details('Guard', 1)).toMatchObject([{ reason: 'done' }]);
-		}),
+describe('50,000 keys in batches of 1,000', () => {
+	it.concurrent.each(STORES)(
+		'G16: the first is still a duplicate, on %s',
+		(store) =>
+			onSite(store, async (site) => {
+				const flow = await site.deploy(
+					workflow(
+						{
+							Webhook: webhook(),
+							Split: splitOut(),
+							Guard: guard({ keySource: 'fields', keyFields: 'id' }),
+						},
+						['Webhook > Split > Guard'],
+					),
+				);
+				for (const batch of ids(0, 50)) {
+					await flow.send(ids(batch * 1000, 1000).map((id) => ({ id })));
+					expect((await flow.settled(batch + 1))[batch].status).toBe('success');
+				}
+				expect(
+					(await cluster.api.outcome((await flow.executions())[49].id)).items('Guard'),
+				).toHaveLength(1000);
+				expect((await flow.run([{ id: 0 }])).details('Guard', 1)).toMatchObject([
+					{ reason: 'done' },
+				]);
+			})(),
 		LONG_MS,
 	);
 });

@@ -117,9 +117,9 @@ describe.each(STORES)('refusals on %s', (store) => {
 				'={{ [$json.id, $json.nope] }}': 'Part 2 of the key is empty or missing',
 				'={{ { id: $json.id, n: $json.nope } }}': 'The part "n" of the key is empty or missing',
 				'={{ $json.big }}': 'too large to be held exactly',
-				id: 'The key is the plain text "id"',
-				'=id': 'The key is the plain text "id"',
-				'{{ $json.id }}': 'The key is the plain text',
+				id: '"Key" is the plain text "id"',
+				'=id': '"Key" is the plain text "id"',
+				'{{ $json.id }}': '"Key" is the plain text',
 			};
 			for (const [typed, cause] of Object.entries(causes)) {
 				const execution = await (

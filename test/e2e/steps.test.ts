@@ -154,7 +154,7 @@ describe.each(STORES)('steps on %s', (store) => {
 			const options = { longestWait: '1 s', graceAfterWait: '1 s', ifRunning: 'wait' };
 			const flow = await site.deploy(after(longWait, ['Guard > Link > Wait'], { options }));
 			const waiting = await flow.run(rows(1));
-			expect(waiting.hints('Guard')).toContain('only a Complete step can mark a key done');
+			expect(waiting.hints('Guard')).toContain('only a Complete step can finish the work');
 			expect((await resume(waiting)).status).toBe('success');
 			expect(verdicts(await flow.run(rows(1)))).toEqual({ 1: 'wait_expired' });
 		}),

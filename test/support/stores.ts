@@ -6,9 +6,7 @@ import { Client } from 'pg';
 import { digestOf, randomToken } from '../../core/ids';
 import type { ClaimRequest } from '../../core/claims/store';
 import { toStoreSettings } from '../../nodes/shared/credentials';
-import { connect } from '../../stores';
-import { RemoteClaimStore } from '../../stores/claimStore';
-import type { Connection } from '../../stores/connection';
+import { createStore, type Store } from '../../stores';
 import { cleanUp } from './process';
 import { Proxy } from './proxy';
 import {
@@ -57,15 +55,15 @@ export function useServer(
 	const kit = {
 		server: undefined as unknown as Server,
 		/** Connects as a user would who typed these changes into the credential. */
-		connect(changes = {}, idleMs?: number): Connection {
-			const connection = connect(
+		open(changes = {}, idleMs?: number): Store {
+			const created = createStore(
 				toStoreSettings(store, { ...kit.server.credential, ...changes }),
 				idleMs,
 			);
-			opened.push(connection);
-			return connection;
+			opened.push(created.connection);
+			return created;
 		},
-		claims: (changes = {}) => new RemoteClaimStore(kit.connect(changes)),
+		claims: (changes = {}) => kit.open(changes).claims,
 		async proxy(): Promise<Proxy> {
 			const proxy = await Proxy.start(kit.server.port);
 			opened.push(proxy);

@@ -1,17 +1,18 @@
-import { fateOf, type Ending } from '../../core/claims/holds';
-import { providerKey, toScope } from '../../core/claims/scope';
+import { fateOf } from '../../core/claims/holds';
+import type { Ending } from '../../core/ending';
+import { providerKey, toScope } from '../../core/scope';
 import { parseDurationMs, parseRetentionMs } from '../../core/duration';
 import { encodeInput, encodeResult } from '../../core/payloads';
 import { chunks } from '../../stores/chunks';
 
 describe('an open claim when its execution ends', () => {
 	const success: Ending = { kind: 'success', partial: false };
-	const failed: Ending = { kind: 'unfinished', reason: 'failed' };
+	const failed: Ending = { kind: 'unfinished', reason: 'failed', message: '' };
 
 	it.each<[string, Ending, object, string]>([
 		['success', success, {}, 'complete'],
 		['an error', failed, {}, 'failed'],
-		['a stop', { kind: 'unfinished', reason: 'stopped' }, {}, 'stopped'],
+		['a stop', { kind: 'unfinished', reason: 'stopped', message: '' }, {}, 'stopped'],
 		['a long Wait', { kind: 'waiting', forMs: 1 }, {}, 'park'],
 		['success after a Wait or a retry', success, { inherited: true }, 'not_completed'],
 		['success that missed Complete', success, { doneBy: 'step' }, 'failed'],

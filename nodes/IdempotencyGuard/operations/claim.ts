@@ -1,16 +1,13 @@
 import { REASONS } from '../../../core/claims/store';
-import { includeDetailsOption, keyFields, keyOptions } from '../../shared/keyFields';
+import { keyFields, keyOptions } from '../../shared/keyFields';
+import { leaseOptions } from '../../shared/leases';
 import { optionsOf, type Operation } from '../../shared/operation';
-import {
-	leaseOptions,
-	memoryOptions,
-	productionOption,
-	scopeOption,
-	waitLimitOption,
-} from '../options';
+import { includeDetailsOption } from '../../shared/options';
+import { warnWithoutComplete } from '../../shared/wiring';
+import { memoryOptions, productionOption, scopeOption, waitLimitOption } from '../options';
 import { INTERRUPTED } from '../roles';
 import { sortItems } from '../routing';
-import { hasCompleteStep, refuseUnsafeWiring, warnWithoutComplete } from '../wiring';
+import { hasCompleteStep, refuseUnsafeWiring } from '../wiring';
 
 const RUN_AGAIN_AFTER = { interrupt: [], runAgainIfFailed: ['failed'], runAgain: REASONS } as const;
 
@@ -89,7 +86,9 @@ export const claim: Operation = {
 		const { settings, engine } = run;
 		refuseUnsafeWiring(run, ['New', 'Duplicate']);
 		const doneBy = hasCompleteStep(run) ? 'step' : 'success';
-		if (doneBy === 'success' && engine.runIndex === 0) warnWithoutComplete(run);
+		if (doneBy === 'success' && engine.runIndex === 0) {
+			warnWithoutComplete(run, 'these keys will end up interrupted');
+		}
 
 		const policies = ['interrupt', 'runAgainIfFailed', 'runAgain'] as const;
 		const runAgainAfter =

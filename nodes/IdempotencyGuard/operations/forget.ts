@@ -1,6 +1,6 @@
 import { Problem, quote, quoteList } from '../../../core/problem';
-import { includeDetailsOption } from '../../shared/keyFields';
 import type { Operation } from '../../shared/operation';
+import { includeDetailsOption } from '../../shared/options';
 import { lookUp, lookupFields } from '../lookup';
 
 export const forget: Operation = {

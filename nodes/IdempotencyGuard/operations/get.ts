@@ -1,8 +1,8 @@
-import { providerKey } from '../../../core/claims/scope';
+import { providerKey } from '../../../core/scope';
 import { decode } from '../../../core/payloads';
-import type { Details } from '../../shared/nodeRun';
+import { isoTime, type Details } from '../../shared/nodeRun';
 import type { Operation } from '../../shared/operation';
-import { isoTime, recordDetails } from '../details';
+import { recordDetails } from '../details';
 import { lookUp, lookupFields } from '../lookup';
 
 export const get: Operation = {

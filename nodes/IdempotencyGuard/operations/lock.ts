@@ -1,8 +1,10 @@
-import { includeDetailsOption, keyFields, keyOptions } from '../../shared/keyFields';
+import { keyFields, keyOptions } from '../../shared/keyFields';
+import { leaseOptions } from '../../shared/leases';
 import { optionsOf, type Operation } from '../../shared/operation';
+import { includeDetailsOption } from '../../shared/options';
 import { recordDetails } from '../details';
 import { passGate } from '../gate';
-import { leaseOptions, productionOption, scopeOption, waitLimitOption } from '../options';
+import { productionOption, scopeOption, waitLimitOption } from '../options';
 import { refuseUnsafeWiring } from '../wiring';
 
 const ACQUIRED = 0;

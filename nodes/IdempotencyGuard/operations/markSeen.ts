@@ -1,5 +1,6 @@
-import { includeDetailsOption, keyFields, keyOptions } from '../../shared/keyFields';
+import { keyFields, keyOptions } from '../../shared/keyFields';
 import { optionsOf, type Operation } from '../../shared/operation';
+import { includeDetailsOption } from '../../shared/options';
 import { memoryOptions, productionOption, scopeOption } from '../options';
 import { sortItems } from '../routing';
 import { refuseUnsafeWiring } from '../wiring';

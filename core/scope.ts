@@ -1,14 +1,16 @@
-import { digestOf, foldName } from '../ids';
+import { digestOf, foldName } from './ids';
 
-/** A set of keys that are compared with each other. */
+/** A set of keys that are compared with each other, or a queue. */
 export interface Scope {
 	/** What users see. Typed as a scope name in any workflow, it names the same scope. */
 	name: string;
 	id: string;
 }
 
-/** Claims, locks and their editor twins never meet, whatever their scopes are called. */
-export type Realm = 'claims' | 'locks' | 'test claims' | 'test locks';
+type Kind = 'claims' | 'locks' | 'jobs';
+
+/** Claims, locks, jobs and their editor twins never meet, whatever they are called. */
+export type Realm = Kind | `test ${Kind}`;
 
 export function toScope(name: string, realm: Realm): Scope {
 	const folded = foldName(name);

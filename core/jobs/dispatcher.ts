@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { randomToken } from '../ids';
+import type { Limits, Outlook } from './store';
+
+export interface Dispatch {
+	limits: Limits;
+	survey: (wakeUps: string[]) => Promise<Outlook>;
+	/** Starts an execution that carries this ID. Settles when it has ended, if ever. */
+	wake: (id: string) => Promise<unknown>;
+	warn: (message: string) => void;
+	pollMs: number;
+	/** How long a wake-up may go unanswered before another takes its place. */
+	forgetAfterMs?: number;
+}
+
+interface WakeUp {
+	forgetAt: number;
+	ended: boolean;
+}
+
+const SHORTEST_REST_MS = 10;
+const LONGEST_BACKOFF_MS = 30_000;
+
+/**
+ * Sends as many wake-ups as there are jobs to start and slots to start them in. It holds no job
+ * itself, so nothing is lost with it, and a wake-up too many only finds nothing to take.
+ */
+export class Dispatcher {
+	private readonly unanswered = new Map<string, WakeUp>();
+	private readonly loop: Promise<void>;
+	private rest = new AbortController();
+	private stopped = false;
+	/** Rounds in a row in which wake-ups came to nothing. */
+	private failures = 0;
+	private quietUntil = 0;
+	private storeIsDown = false;
+
+	constructor(private readonly dispatch: Dispatch) {
+		this.loop = this.run();
+	}
+
+	/** Something has changed in the queue: look again soon. */
+	readonly nudge = (): void => this.rest.abort();
+
+	async stop(): Promise<void> {
+		this.stopped = true;
+		this.nudge();
+		await this.loop;
+	}
+
+	private async run(): Promise<void> {
+		while (!this.stopped) {
+			// Before the survey, so that a nudge during it is not lost.
+			this.rest = new AbortController();
+			const restMs = await this.round().catch((error: Error) => this.onFault(error));
+			await sleep(restMs, undefined, { signal: this.rest.signal }).catch(() => undefined);
+			// A burst of nudges becomes one survey.
+			await sleep(SHORTEST_REST_MS);
+		}
+	}
+
+	/** Returns how long to rest. */
+	private async round(): Promise<number> {
+		const { limits, survey, pollMs } = this.dispatch;
+		// Before the survey: one that ends during it may have taken its job just too late to be seen.
+		const overdue = [...this.unanswered]
+			.filter(([, { ended, forgetAt }]) => ended || forgetAt <= performance.now())
+			.map(([id]) => id);
+		const {
+			answered,
+			startable,
+			freeSlots,
+			changesInMs = pollMs,
+		} = await survey([...this.unanswered.keys()]);
+		this.storeIsDown = false;
+
+		for (const id of answered) this.unanswered.delete(id);
+		const failed = overdue.filter((id) => this.unanswered.delete(id));
+		if (answered.length > 0) [this.failures, this.quietUntil] = [0, 0];
+		if (failed.length > 0) this.backOff();
+
+		const quietMs = this.quietUntil - performance.now();
+		if (quietMs > 0) return Math.min(quietMs, pollMs);
+		const wanted = Math.min(Math.ceil(startable / limits.batchSize), freeSlots);
+		while (!this.stopped && this.unanswered.size < wanted) this.send();
+		return Math.max(Math.min(changesInMs, pollMs), 0);
+	}
+
+	private send(): void {
+		const { wake, forgetAfterMs = 60_000 } = this.dispatch;
+		const id = randomToken();
+		// While all workers are down, wake-ups pile up in n8n's own queue ever more slowly.
+		const forgetAt = performance.now() + forgetAfterMs * Math.min(2 ** this.failures, 8);
+		const wakeUp = { forgetAt, ended: false };
+		this.unanswered.set(id, wakeUp);
+		const onEnd = (): void => {
+			wakeUp.ended = true;
+			if (this.unanswered.has(id)) this.nudge();
+		};
+		void wake(id).then(onEnd, onEnd);
+	}
+
+	private backOff(): void {
+		this.quietUntil = performance.now() + Math.min(100 * 2 ** this.failures, LONGEST_BACKOFF_MS);
+		if (++this.failures === 5) {
+			this.dispatch.warn(
+				"Jobs are waiting, but executions do not take them. Check that workers are running and have this package, and look at the workflow's failed executions.",
+			);
+		}
+	}
+
+	private onFault(error: Error): number {
+		if (!this.storeIsDown) this.dispatch.warn(`${error.message}. Trying again until it answers.`);
+		this.storeIsDown = true;
+		return this.dispatch.pollMs;
+	}
+}

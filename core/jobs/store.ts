@@ -1,0 +1,175 @@
+import type { Holder, Reason } from '../claims/store';
+import type { Payload } from '../payloads';
+
+/**
+ * What a newcomer does to its lane:
+ * - `append`: waits behind the jobs there.
+ * - `untilFinished`, `untilStarted`: is dropped if a job there has not got that far.
+ * - `replace`: takes the place of a job that came by the same rule and is not running.
+ * - `collect`: joins a job that came by the same rule and has not started.
+ */
+export type LaneRule = 'append' | 'untilFinished' | 'untilStarted' | 'replace' | 'collect';
+
+/** The texts that users know a job by. */
+export interface JobLabels {
+	key: string;
+	group?: string;
+	eventId?: string;
+}
+
+export interface Newcomer {
+	/** The digests of its event ID and its lane. */
+	event?: string;
+	lane?: string;
+	labels: JobLabels;
+	payload: Payload;
+	/** What it counts against the size limit of a job. */
+	bytes: number;
+	/** Higher runs first. */
+	priority: number;
+	delayMs: number;
+}
+
+export interface EnqueueRequest {
+	newcomers: Newcomer[];
+	rule: LaneRule;
+	/** How long an event ID is remembered; for ever if absent. */
+	keepMs?: number;
+	/** Whether a job that dies keeps its lane waiting. */
+	blocksLane: boolean;
+	debounce?: { quietMs: number; maxWaitMs: number; maxCount: number };
+}
+
+/** `jobId` is the job that now stands for the newcomer. */
+export interface Placed {
+	outcome: 'added' | 'replaced' | 'collected' | 'seen' | 'pending';
+	jobId: number;
+}
+
+/** Why an attempt did not finish a job. `rejected` is a Fail step, `unresolved` a Guard's claim. */
+export type JobReason = Reason | 'rejected' | 'unresolved';
+
+/** Times are milliseconds on the store's clock. */
+export interface Job {
+	id: number;
+	/** `blocked` is behind another job of its lane. A job that is done is deleted. */
+	state: 'blocked' | 'delayed' | 'ready' | 'running' | 'dead';
+	labels: JobLabels;
+	priority: number;
+	attempts: number;
+	/** Whether its payloads are given as a list, even if there is one. */
+	collects: boolean;
+	payloads: Payload[];
+	enqueuedAt: number;
+	dueAt: number;
+	diedAt?: number;
+	/** How the last attempt ended. */
+	reason?: JobReason;
+	message?: string;
+	/** The latest executions that took it, oldest first. */
+	executions: Holder[];
+}
+
+/** Counted in the store, so they hold across processes. */
+export interface Limits {
+	/** Executions that hold jobs at one time. */
+	concurrency: number;
+	batchSize: number;
+	rate?: { starts: number; windowMs: number };
+}
+
+export interface RetryPolicy {
+	maxAttempts: number;
+	backoffMs: number;
+	maxBackoffMs: number;
+	retryCrashed: boolean;
+}
+
+/** Names a run: one execution's hold on the jobs that it took. Its first token is its ID. */
+export interface RunTicket {
+	run: string;
+	token: string;
+}
+
+export interface TakeRequest extends Limits {
+	run: string;
+	holder: Holder;
+	leaseMs: number;
+	policy: RetryPolicy;
+	/** The wake-up that this answers. */
+	wakeUp?: string;
+}
+
+export interface Taken {
+	startedAt: number;
+	jobs: Job[];
+}
+
+export interface ExtendRequest extends RunTicket {
+	leaseMs: number;
+	/** From a long Wait on, a lapse kills the run's jobs instead of retrying them. */
+	parked: boolean;
+	/** A new token, for an execution that resumes. */
+	heir?: string;
+}
+
+export type Settlement = { id: number } & (
+	| { outcome: 'done' }
+	| { outcome: 'failed' | 'dead'; reason: JobReason; message: string }
+	| { outcome: 'later'; delayMs: number; holdsQueue: boolean }
+);
+
+export interface Outlook {
+	/** How many jobs could start now, and in how many more executions. */
+	startable: number;
+	freeSlots: number;
+	/** When that may change without anyone calling. */
+	changesInMs?: number;
+	/** Those of the given wake-ups that have reached a worker. */
+	answered: string[];
+}
+
+export interface Counts {
+	waiting: number;
+	delayed: number;
+	running: number;
+	dead: number;
+	paused: boolean;
+	heldUntil?: number;
+}
+
+/** A job by its ID, or else by the digest of its event ID or lane. */
+export type JobQuery = { id: number } | { digest: string };
+
+/** An ID without a job is one that has finished, or has been replaced or removed. */
+export interface Match {
+	id?: number;
+	job?: Job;
+}
+
+/** Each method is atomic and gives the same answer when sent twice. `queue` is a queue's ID. */
+export interface JobStore {
+	enqueue(queue: string, request: EnqueueRequest): Promise<Placed[]>;
+	/** Notices lapsed leases and due jobs, and says what a `take` would find. */
+	survey(queue: string, limits: Limits, wakeUps: string[]): Promise<Outlook>;
+	take(queue: string, request: TakeRequest): Promise<Taken>;
+	/** Extends a run's lease in one write. */
+	renew(queue: string, ticket: RunTicket, leaseMs: number): Promise<void>;
+	/** Sets a run's lease, and returns the jobs that it still holds. */
+	extend(queue: string, request: ExtendRequest): Promise<Set<number>>;
+	/** Ends attempts, and returns the jobs that the run did not hold. `done` counts even for those. */
+	settle(queue: string, ticket: RunTicket, settlements: Settlement[]): Promise<Set<number>>;
+}
+
+/** What operators do to a queue. */
+export interface QueueAdmin {
+	find(queue: string, queries: JobQuery[]): Promise<Match[]>;
+	/** The next dead jobs by ID; fewer than `limit` if they are large. */
+	listDead(queue: string, afterId: number, limit: number): Promise<Job[]>;
+	/** Gives dead jobs all their attempts again. Returns those that were dead. */
+	redrive(queue: string, ids: number[]): Promise<Set<number>>;
+	/** Deletes jobs that are not running, or only dead ones. Returns those that it deleted. */
+	discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>>;
+	count(queue: string): Promise<Counts>;
+	setPaused(queue: string, paused: boolean): Promise<void>;
+}

@@ -1,0 +1,51 @@
+import { backOff } from 'exponential-backoff';
+
+import { StoreFault } from './problem';
+
+const LONGEST_BEAT_MS = 2000;
+const LONGEST_PERSISTENCE_MS = 30_000;
+
+/** Looks after one execution's leases, on claims and on jobs, while it lives and as it ends. */
+export class Keeper {
+	private readonly timers = new Map<string, NodeJS.Timeout>();
+	private stopped = false;
+
+	constructor(private readonly warn: (message: string) => void) {}
+
+	/** Renews a lease until stopped, unless one of that name is renewed already. */
+	keepAlive(name: string, leaseMs: number, renew: () => Promise<void>): void {
+		if (this.stopped || this.timers.has(name)) return;
+		let renewing = false;
+		const beat = (): void => {
+			if (renewing) return;
+			renewing = true;
+			void renew()
+				.catch((error: Error) => this.warn(`Could not renew a lease: ${error.message}`))
+				.finally(() => (renewing = false));
+		};
+		this.timers.set(name, setInterval(beat, Math.min(LONGEST_BEAT_MS, leaseMs / 4)).unref());
+	}
+
+	stop(): void {
+		this.stopped = true;
+		for (const timer of this.timers.values()) clearInterval(timer);
+	}
+
+	/**
+	 * Sends an execution's last word, through a restart of the store if need be, since nobody else
+	 * knows how it ended. Never throws: what is not settled lapses, and is noticed as a crash.
+	 */
+	async persist(what: string, leaseMs: number, settle: () => Promise<unknown>): Promise<void> {
+		const giveUpAt = performance.now() + Math.min(leaseMs, LONGEST_PERSISTENCE_MS);
+		try {
+			await backOff(settle, {
+				numOfAttempts: Infinity,
+				maxDelay: 1000,
+				retry: (error) =>
+					error instanceof StoreFault && error.transient && performance.now() < giveUpAt,
+			});
+		} catch (error) {
+			this.warn(`Could not settle ${what}, so the lease will lapse: ${(error as Error).message}`);
+		}
+	}
+}

@@ -1,0 +1,61 @@
+import {
+	NodeConnectionTypes,
+	type IExecuteFunctions,
+	type INodeType,
+	type INodeTypeDescription,
+} from 'n8n-workflow';
+
+import { credentialTest } from '../shared/credentialTests';
+import type { Outputs } from '../shared/nodeRun';
+import { executeOperation, operationFields, subtitleOf } from '../shared/operation';
+import { listSearch } from '../shared/queue';
+import { storeCredentials, storeField } from '../shared/store';
+import { complete } from './operations/complete';
+import { confirm } from './operations/confirm';
+import { deleteDead } from './operations/deleteDead';
+import { fail } from './operations/fail';
+import { getCounts } from './operations/getCounts';
+import { getJob } from './operations/getJob';
+import { listDead } from './operations/listDead';
+import { pause, resume } from './operations/pause';
+import { redriveDead } from './operations/redriveDead';
+import { removeJob } from './operations/removeJob';
+import { retryLater } from './operations/retryLater';
+
+const operations = [
+	complete,
+	fail,
+	retryLater,
+	confirm,
+	getJob,
+	removeJob,
+	getCounts,
+	pause,
+	resume,
+	listDead,
+	redriveDead,
+	deleteDead,
+];
+
+export class DedupQueue implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Dedup Queue',
+		name: 'dedupQueue',
+		icon: { light: 'file:../../icons/queue.svg', dark: 'file:../../icons/queue.dark.svg' },
+		group: ['transform'],
+		version: 1,
+		subtitle: subtitleOf(operations),
+		description: 'Complete, fail or postpone a job, and look after a queue and its dead letters',
+		defaults: { name: 'Dedup Queue' },
+		inputs: [NodeConnectionTypes.Main],
+		outputs: [NodeConnectionTypes.Main],
+		credentials: storeCredentials,
+		properties: [storeField, ...operationFields(operations)],
+	};
+
+	methods = { credentialTest, listSearch };
+
+	async execute(this: IExecuteFunctions): Promise<Outputs> {
+		return await executeOperation(this, operations);
+	}
+}

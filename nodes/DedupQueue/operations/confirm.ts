@@ -1,0 +1,33 @@
+import { Problem } from '../../../core/problem';
+import { optionsOf, type Operation } from '../../shared/operation';
+import { heldRun, jobsReader, stepDetails, stepOptions } from '../steps';
+
+export const confirm: Operation = {
+	option: {
+		name: 'Confirm',
+		value: 'confirm',
+		action: 'Confirm a job is still held',
+		description: 'Just before the effect, stop a worker that has lost its job',
+	},
+	outputs: [''],
+	fields: [optionsOf('confirm', stepOptions)],
+
+	async execute(run) {
+		const readJobs = jobsReader(run);
+		const items = await run.readEach((index) => ({ index, jobs: readJobs(index) }));
+		const held = await (await heldRun(run))?.confirm();
+		for (const { index, jobs } of items) {
+			const lost = jobs.find(({ id }) => !held?.has(id));
+			if (lost) run.reject(index, jobLost(lost.id));
+			else run.send(0, index, () => stepDetails('held', jobs));
+		}
+	},
+};
+
+function jobLost(id: number): Problem {
+	return new Problem(
+		'job_lost',
+		`This execution no longer holds job ${id}`,
+		'It has been settled, or its lease lapsed and the queue took it back. Use Get Job to see where it stands.',
+	);
+}

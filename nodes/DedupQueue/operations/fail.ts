@@ -1,0 +1,33 @@
+import { optionsOf, type Operation } from '../../shared/operation';
+import { endAttempts, stepOptions } from '../steps';
+
+export const fail: Operation = {
+	option: {
+		name: 'Fail for Good',
+		value: 'fail',
+		action: 'Fail a job for good',
+		description: "Send each item's job to the dead letters, without further attempts",
+	},
+	outputs: [''],
+	fields: [
+		{
+			displayName: 'Message',
+			name: 'message',
+			type: 'string',
+			default: '',
+			placeholder: 'e.g. The customer does not exist',
+			description: 'Kept with the dead job',
+			displayOptions: { show: { operation: ['fail'] } },
+		},
+		optionsOf('fail', stepOptions),
+	],
+
+	async execute(run) {
+		await endAttempts(run, 'dead', (index) => {
+			const typed =
+				run.context.getNodeParameter('message', index, '') || `Failed by "${run.engine.node.name}"`;
+			const message = typeof typed === 'string' ? typed : JSON.stringify(typed);
+			return (id) => ({ id, outcome: 'dead', reason: 'rejected', message });
+		});
+	},
+};

@@ -1,0 +1,26 @@
+import { isoTime } from '../../shared/nodeRun';
+import type { Operation } from '../../shared/operation';
+import { openDesk, queueFieldOf } from '../admin';
+
+export const getCounts: Operation = {
+	option: {
+		name: 'Get Counts',
+		value: 'getCounts',
+		action: "Count a queue's jobs",
+		description: 'Count the waiting, delayed, running and dead jobs',
+	},
+	outputs: [''],
+	fields: [queueFieldOf('getCounts')],
+
+	async execute(run) {
+		const { admin, queue } = await openDesk(run);
+		const { paused, heldUntil, ...counts } = await admin.count(queue.id);
+		const details = {
+			status: paused ? 'paused' : 'active',
+			queue: queue.name,
+			...counts,
+			heldUntil: isoTime(heldUntil),
+		};
+		for (const index of run.items.keys()) run.send(0, index, () => details, true);
+	},
+};

@@ -1,0 +1,19 @@
+import type { Operation } from '../../shared/operation';
+import { actOnDead, deadJobFields } from '../admin';
+
+export const redriveDead: Operation = {
+	option: {
+		name: 'Redrive Dead Jobs',
+		value: 'redriveDead',
+		action: 'Redrive dead jobs',
+		description: 'Run dead jobs again, with all their attempts',
+	},
+	outputs: [''],
+	fields: deadJobFields('redriveDead'),
+	execute: async (run) =>
+		await actOnDead(
+			run,
+			'redriven',
+			async ({ admin, queue }, ids) => await admin.redrive(queue.id, ids),
+		),
+};

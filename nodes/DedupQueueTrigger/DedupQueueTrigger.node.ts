@@ -1,0 +1,51 @@
+import {
+	NodeConnectionTypes,
+	type IExecuteFunctions,
+	type INodeType,
+	type INodeTypeDescription,
+	type ITriggerFunctions,
+	type ITriggerResponse,
+} from 'n8n-workflow';
+
+import { credentialTest } from '../shared/credentialTests';
+import { failClosed, toNodeError, type Outputs } from '../shared/nodeRun';
+import { listSearch, queueField } from '../shared/queue';
+import { storeCredentials, storeField } from '../shared/store';
+import { triggerOptions } from './options';
+import { take } from './take';
+import { startWaking } from './wake';
+
+export class DedupQueueTrigger implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Dedup Queue Trigger',
+		name: 'dedupQueueTrigger',
+		icon: { light: 'file:../../icons/queue.svg', dark: 'file:../../icons/queue.dark.svg' },
+		group: ['trigger'],
+		version: 1,
+		subtitle: '={{ $parameter.queue?.value ?? $parameter.queue }}',
+		description: 'Run the jobs that Dedup Enqueue stored, with retries, until each is done',
+		eventTriggerDescription: 'Waiting for a job in the test queue',
+		activationMessage: "The queue's jobs will now start executions of this workflow.",
+		defaults: { name: 'Dedup Queue Trigger' },
+		inputs: [],
+		outputs: [NodeConnectionTypes.Main],
+		credentials: storeCredentials,
+		properties: [storeField, queueField, triggerOptions],
+	};
+
+	methods = { credentialTest, listSearch };
+
+	/** Runs on the main process while the workflow is active. */
+	async trigger(this: ITriggerFunctions): Promise<ITriggerResponse> {
+		try {
+			return await startWaking(this);
+		} catch (error) {
+			throw toNodeError(this, error);
+		}
+	}
+
+	/** Runs on a worker, as the first step of each execution that `trigger` starts. */
+	async execute(this: IExecuteFunctions): Promise<Outputs> {
+		return await failClosed(this, () => ({ outputCount: 1, work: take }));
+	}
+}

@@ -1,0 +1,130 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import type { Limits, RetryPolicy } from '../../core/jobs/store';
+import { leaseOptions } from '../shared/leases';
+import { includeDetailsOption, optionsField } from '../shared/options';
+import { productionQueueOption } from '../shared/queue';
+import { wholeNumber, type Settings } from '../shared/settings';
+
+const DEFAULTS = {
+	concurrency: 10,
+	batchSize: 1,
+	attempts: 5,
+	backoff: '10 seconds',
+	longestBackoff: '1 hour',
+	rateWindow: '1 minute',
+	pollInterval: '5 seconds',
+};
+
+export const triggerOptions: INodeProperties = optionsField([
+	...leaseOptions,
+	productionQueueOption,
+	{
+		...includeDetailsOption,
+		description: 'Whether items gain an "idempotency" field with the job\'s ID, key and attempt',
+	},
+	{
+		displayName: 'Concurrency',
+		name: 'concurrency',
+		type: 'number',
+		default: DEFAULTS.concurrency,
+		description: "How many executions may hold the queue's jobs at once, across all workers",
+	},
+	{
+		displayName: 'Batch Size',
+		name: 'batchSize',
+		type: 'number',
+		default: DEFAULTS.batchSize,
+		description: 'How many jobs one execution takes at most, each as an item',
+	},
+	{
+		displayName: 'Attempts',
+		name: 'attempts',
+		type: 'number',
+		default: DEFAULTS.attempts,
+		description: 'How many times a job is tried before it goes to the dead letters',
+	},
+	{
+		displayName: 'Backoff',
+		name: 'backoff',
+		type: 'string',
+		default: DEFAULTS.backoff,
+		description: 'The longest pause before the second attempt. It doubles with each further one.',
+	},
+	{
+		displayName: 'Longest Backoff',
+		name: 'longestBackoff',
+		type: 'string',
+		default: DEFAULTS.longestBackoff,
+		description: 'Where the doubling of the pause stops',
+	},
+	{
+		displayName: 'After a Crash',
+		name: 'afterCrash',
+		type: 'options',
+		options: [
+			{
+				name: 'Try Again',
+				value: 'retry',
+				description: 'In an execution of its own, marked as interrupted',
+			},
+			{ name: 'Send to Dead Letters', value: 'dead' },
+		],
+		default: 'retry',
+		description: 'What happens to a job whose worker died',
+	},
+	{
+		displayName: 'Rate Limit',
+		name: 'rateLimit',
+		type: 'number',
+		default: 60,
+		description: 'How many jobs may start in any Rate Window, across all consumers of the queue',
+	},
+	{
+		displayName: 'Rate Window',
+		name: 'rateWindow',
+		type: 'string',
+		default: DEFAULTS.rateWindow,
+		description: 'The length of time that the Rate Limit is counted over',
+	},
+	{
+		displayName: 'Poll Interval',
+		name: 'pollInterval',
+		type: 'string',
+		default: DEFAULTS.pollInterval,
+		description: 'How often to look for jobs in case a notification is missed',
+	},
+]);
+
+export function readLimits(settings: Settings): Limits {
+	// A window without a limit would look like protection and give none, so it asks for the limit.
+	const isLimited =
+		(settings.raw('options.rateLimit') ?? settings.raw('options.rateWindow')) !== undefined;
+	return {
+		concurrency: settings.number('options.concurrency', DEFAULTS.concurrency, 1, 1000),
+		batchSize: settings.number('options.batchSize', DEFAULTS.batchSize, 1, 1000),
+		rate: isLimited
+			? {
+					starts: wholeNumber(settings.value('options.rateLimit'), 'Rate Limit', 1, 1_000_000),
+					windowMs: settings.duration('options.rateWindow', DEFAULTS.rateWindow, 1),
+				}
+			: undefined,
+	};
+}
+
+export function readPolicy(settings: Settings): RetryPolicy {
+	return {
+		maxAttempts: settings.number('options.attempts', DEFAULTS.attempts, 1, 100),
+		backoffMs: settings.duration('options.backoff', DEFAULTS.backoff, 0),
+		maxBackoffMs: settings.duration('options.longestBackoff', DEFAULTS.longestBackoff, 0),
+		retryCrashed: settings.choice('options.afterCrash', ['retry', 'dead'], 'retry') === 'retry',
+	};
+}
+
+export function readPollMs(settings: Settings): number {
+	// Node's timers cannot count past 24 days.
+	return Math.min(
+		settings.duration('options.pollInterval', DEFAULTS.pollInterval, 100),
+		86_400_000,
+	);
+}

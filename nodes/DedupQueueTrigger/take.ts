@@ -1,0 +1,105 @@
+import { randomToken } from '../../core/ids';
+import { Run } from '../../core/jobs/assignment';
+import type { JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
+import { pollUntil } from '../../core/poll';
+import { STEPS } from '../DedupQueue/steps';
+import { itemOf, jobDetails } from '../shared/jobItems';
+import { readLeaseTerms } from '../shared/leases';
+import { ledgerOf } from '../shared/ledger';
+import { isoTime, type NodeRun } from '../shared/nodeRun';
+import { workingQueue } from '../shared/queue';
+import { stintOf } from '../shared/stint';
+import { openStore, storeIdOf } from '../shared/store';
+import {
+	refuseReplayFromMiddle,
+	refuseStepsElsewhere,
+	warnWithoutComplete,
+} from '../shared/wiring';
+import { readLimits, readPolicy } from './options';
+
+const EDITOR_PATIENCE_MS = 60_000;
+
+/** The worker's part: it takes the next jobs and holds them for as long as the execution lives. */
+export async function take(run: NodeRun): Promise<void> {
+	const { settings, engine, context } = run;
+	const doneBy = checkWiring(run);
+	const { queue, isTest } = workingQueue(run);
+	const terms = readLeaseTerms(settings);
+	const { holder, keeper } = stintOf(run);
+	const { wakeUp } = run.items[0]?.json ?? {};
+	const request: TakeRequest = {
+		...readLimits(settings),
+		// In a test, a job that failed is there again for the next try.
+		policy: { ...readPolicy(settings), ...(isTest && { backoffMs: 0 }) },
+		run: randomToken(),
+		holder,
+		leaseMs: terms.leaseMs,
+		wakeUp: typeof wakeUp === 'string' ? wakeUp : undefined,
+	};
+
+	const { jobs: store } = await openStore(run);
+	const { jobs, startedAt } = engine.isEditorRun
+		? await takeInEditor(run, store, queue.id, request)
+		: await store.take(queue.id, request);
+	if (jobs.length === 0) return;
+
+	const assignment = {
+		...{ ...terms, queue, isTest, doneBy, run: request.run, token: request.run },
+		jobs: jobs.map(({ id }) => ({ id })),
+		storeId: storeIdOf(engine.node),
+		triggerName: engine.node.name,
+	};
+	const held = new Run(store, assignment, keeper);
+	if (context.getExecutionCancelSignal()?.aborted) {
+		// Stopped meanwhile, so no end is left to settle them.
+		await held.settle(
+			jobs.map(({ id }) => ({ id, outcome: 'later', delayMs: 0, holdsQueue: false })),
+		);
+		return;
+	}
+	ledgerOf(context).jobs = assignment;
+	stintOf(run).run = held;
+	for (const job of jobs) {
+		run.emit(0, await itemOf(run, job), 0, () => ({
+			...jobDetails(job, queue),
+			startedAt: isoTime(startedAt),
+		}));
+	}
+}
+
+/** Returns what marks a job done in this workflow. */
+function checkWiring(run: NodeRun): 'step' | 'success' {
+	const { graph, node } = run.engine;
+	const steps = graph
+		.reach(node, 0)
+		.filter(({ type, disabled }) => type.endsWith('.dedupQueue') && !disabled)
+		.filter(({ parameters }) => STEPS.includes(parameters.operation as string));
+	refuseReplayFromMiddle(run);
+	refuseStepsElsewhere(run, steps);
+	if (steps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
+	warnWithoutComplete(run, 'these jobs will end up in the dead letters');
+	return 'success';
+}
+
+/** No wake-up comes to an editor run, so it waits a while for a job that is not due yet. */
+async function takeInEditor(
+	run: NodeRun,
+	store: JobStore & QueueAdmin,
+	queue: string,
+	request: TakeRequest,
+): Promise<Taken> {
+	const giveUpAt = performance.now() + EDITOR_PATIENCE_MS;
+	let taken: Taken = { jobs: [], startedAt: 0 };
+	await pollUntil(async () => {
+		taken = await store.take(queue, request);
+		if (taken.jobs.length > 0 || performance.now() > giveUpAt) return true;
+		const { waiting, delayed } = await store.count(queue);
+		return waiting + delayed === 0;
+	}, run.context.getExecutionCancelSignal());
+	if (taken.jobs.length === 0) {
+		run.warn(
+			'No job is due. Execute the workflow that has the Dedup Enqueue node, then try again.',
+		);
+	}
+	return taken;
+}

@@ -1,0 +1,67 @@
+import type { IBinaryData, IDataObject, INodeExecutionData } from 'n8n-workflow';
+
+import { unpack, type File, type Parcel } from '../../core/jobs/parcel';
+import type { Job } from '../../core/jobs/store';
+import type { Scope } from '../../core/scope';
+import { isoTime, type Details, type NodeRun } from './nodeRun';
+
+const STATUSES = {
+	blocked: 'waiting',
+	ready: 'waiting',
+	delayed: 'delayed',
+	running: 'running',
+	dead: 'dead',
+};
+
+/** What the store says when no execution was left to say more. */
+const LAPSES: Partial<Record<string, string>> = {
+	crashed: 'The worker stopped renewing its lease: it died, froze or lost the store',
+	wait_expired: 'The execution was suspended by a Wait and never reached a Complete step',
+};
+
+/** An input item with its files' content, since n8n deletes those with the execution. */
+export async function parcelOf({ items, context }: NodeRun, index: number): Promise<Parcel> {
+	const files = new Map<string, File>();
+	for (const [name, { fileName, fileExtension, mimeType, directory }] of Object.entries(
+		items[index].binary ?? {},
+	)) {
+		const content = await context.helpers.getBinaryDataBuffer(index, name);
+		files.set(name, { content, about: { fileName, fileExtension, mimeType, directory } });
+	}
+	return { json: items[index].json, files };
+}
+
+/** A job's item as it was enqueued. */
+export async function itemOf({ context }: NodeRun, job: Job): Promise<INodeExecutionData> {
+	const { json, files } = unpack(job);
+	const binary: Array<[string, IBinaryData]> = [];
+	for (const [name, { content, about }] of files) {
+		const { fileName, mimeType } = about;
+		binary.push([
+			name,
+			{ ...(await context.helpers.prepareBinaryData(content, fileName, mimeType)), ...about },
+		]);
+	}
+	return {
+		json: json as IDataObject,
+		...(binary.length > 0 && { binary: Object.fromEntries(binary) }),
+	};
+}
+
+export function jobDetails(job: Job, queue: Scope): Details {
+	return {
+		status: STATUSES[job.state],
+		jobId: job.id,
+		queue: queue.name,
+		...job.labels,
+		attempt: job.attempts,
+		interrupted: ['crashed', 'stopped', 'timed_out'].includes(job.reason ?? ''),
+		reason: job.reason,
+		message: job.message ?? LAPSES[job.reason ?? ''],
+		priority: job.priority,
+		enqueuedAt: isoTime(job.enqueuedAt),
+		dueAt: isoTime(job.dueAt),
+		diedAt: isoTime(job.diedAt),
+		executionIds: job.executions.map(({ executionId }) => executionId),
+	};
+}

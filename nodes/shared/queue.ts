@@ -1,0 +1,69 @@
+import type { ILoadOptionsFunctions, INodeListSearchResult, INodeProperties } from 'n8n-workflow';
+
+import { foldName } from '../../core/ids';
+import { isFields } from '../../core/keys/canonical';
+import { Problem } from '../../core/problem';
+import { toScope, type Scope } from '../../core/scope';
+import type { StoreName } from './credentials';
+import type { NodeRun } from './nodeRun';
+import type { Settings } from './settings';
+import { storeOf } from './store';
+
+export const queueField: INodeProperties = {
+	displayName: 'Queue',
+	name: 'queue',
+	type: 'resourceLocator',
+	default: { mode: 'name', value: '' },
+	required: true,
+	description: 'A queue exists as soon as it is named. Letter case does not matter.',
+	modes: [
+		{ displayName: 'By Name', name: 'name', type: 'string', placeholder: 'e.g. orders' },
+		{
+			displayName: 'From List',
+			name: 'list',
+			type: 'list',
+			typeOptions: { searchListMethod: 'searchQueues', searchable: true },
+		},
+	],
+};
+
+export const productionQueueOption: INodeProperties = {
+	displayName: 'Use Production Queue in Editor',
+	name: 'useProductionQueue',
+	type: 'boolean',
+	default: false,
+	description: 'Whether a run from the editor counts as real, instead of using a test queue',
+};
+
+export const listSearch = {
+	async searchQueues(this: ILoadOptionsFunctions, filter = ''): Promise<INodeListSearchResult> {
+		const { catalog } = await storeOf(this, this.getCurrentNodeParameter('store') as StoreName);
+		const names = (await catalog.list()).filter((name) => name.includes(foldName(filter)));
+		return { results: names.map((name) => ({ name, value: name })) };
+	},
+};
+
+/** The production queue that a node names: picked, typed, or given as plain text. */
+export function namedQueue(settings: Settings): Scope {
+	const name = settings.text(isFields(settings.raw('queue')) ? 'queue.value' : 'queue');
+	if (name === '' || Buffer.byteLength(name) > 256) {
+		throw new Problem(
+			'invalid_setting',
+			`"Queue" is ${name === '' ? 'empty' : 'longer than 256 bytes'}`,
+			'Type a short name, such as "orders", or pick one from the list.',
+		);
+	}
+	return toScope(name, 'jobs');
+}
+
+/** The queue that a run works on: in the editor, its test twin. */
+export function workingQueue(run: NodeRun): { queue: Scope; isTest: boolean } {
+	const queue = namedQueue(run.settings);
+	if (!run.engine.isEditorRun || run.settings.flag('options.useProductionQueue', false)) {
+		return { queue, isTest: false };
+	}
+	run.hint(
+		'This is a test run. It uses a test queue, which only other runs from the editor see. The option "Use Production Queue in Editor" makes it real.',
+	);
+	return { queue: toScope(queue.name, 'test jobs'), isTest: true };
+}

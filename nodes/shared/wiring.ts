@@ -1,0 +1,58 @@
+import type { INode } from 'n8n-workflow';
+
+import { Problem, quote } from '../../core/problem';
+import type { NodeRun } from './nodeRun';
+import { storeIdOf } from './store';
+
+const SECONDS = { seconds: 1, minutes: 60, hours: 3600, days: 86_400 };
+const SUSPENDS_FROM_SECONDS = 65;
+
+export function refuseReplayFromMiddle({ engine }: NodeRun): void {
+	if (!engine.replaysFromMiddle) return;
+	throw new Problem(
+		'unsafe_wiring',
+		'"Save execution progress" is on, so after a crash this version of n8n would resume past this node and repeat the work',
+		'Set "Save execution progress" to "Do not save" in the workflow\'s settings.',
+	);
+}
+
+/** Refuses now what would otherwise fail at the step, after the effect. */
+export function refuseStepsElsewhere({ engine: { node } }: NodeRun, steps: INode[]): void {
+	const stranger = steps.find((step) => storeIdOf(step) !== storeIdOf(node));
+	if (!stranger) return;
+	throw new Problem(
+		'unsafe_wiring',
+		`${quote(stranger.name)} belongs to this node but uses another store or credential`,
+		`Give ${quote(stranger.name)} the same "Store" and credential as ${quote(node.name)}.`,
+	);
+}
+
+/** For a node that relies on the execution's success: says where that is not good enough. */
+export function warnWithoutComplete(run: NodeRun, afterWait: string): void {
+	const { graph, node } = run.engine;
+	const later = graph.reach(node, 0).filter((each) => !each.disabled && each !== node);
+	const waiting = later.find(maySuspend);
+	if (waiting) {
+		run.warn(
+			`${quote(waiting.name)} can suspend the execution, and after that only a Complete step can finish the work. Add one, or ${afterWait}.`,
+		);
+	}
+	const lenient = later.find(continuesOnError);
+	if (lenient) {
+		run.warn(
+			`${quote(lenient.name)} continues on error, so an item that fails there would still count as done. Add a Complete step that only successful items reach.`,
+		);
+	}
+}
+
+function continuesOnError({ onError, continueOnFail }: INode): boolean {
+	return continueOnFail === true || (onError ?? 'stopWorkflow') !== 'stopWorkflow';
+}
+
+function maySuspend({ type, parameters }: INode): boolean {
+	if (type === 'n8n-nodes-base.form' || parameters.operation === 'sendAndWait') return true;
+	if (type !== 'n8n-nodes-base.wait') return false;
+	const seconds = Number(parameters.amount) * SECONDS[parameters.unit as keyof typeof SECONDS];
+	// An expression gives NaN, and may turn out long.
+	return parameters.resume !== 'timeInterval' || !(seconds < SUSPENDS_FROM_SECONDS);
+}

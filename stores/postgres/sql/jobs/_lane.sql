@@ -1,0 +1,83 @@
+-- Applies a lane's rule to one newcomer, which has the ID new_id. Returns the outcome and the job
+-- that stands for it, or null if it was simply added.
+CREATE OR REPLACE FUNCTION idempotency_join_lane(
+  in_queue uuid, new_id bigint, newcomer jsonb, settings jsonb
+) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+  new_rule CONSTANT text := settings ->> 'rule';
+  debounce CONSTANT jsonb := settings -> 'debounce';
+  new_lane CONSTANT uuid := newcomer ->> 'lane';
+  new_bytes CONSTANT integer := newcomer -> 'bytes';
+  tail CONSTANT idempotency_jobs := idempotency_lane_tail(in_queue, new_lane);
+  replaces CONSTANT boolean :=
+    coalesce(new_rule = 'replace' AND tail.rule = 'replace' AND tail.state <> 'running', false);
+  collects boolean := coalesce(new_rule = 'collect' AND tail.rule = 'collect' AND tail.is_open, false);
+  first_at timestamptz := now();
+  arrival integer := 1;
+  is_full boolean := false;
+  due timestamptz := now();
+  replaced_dead boolean := false;
+BEGIN
+  IF (new_rule = 'untilFinished' AND tail.state <> 'dead') OR (new_rule = 'untilStarted' AND tail.is_open)
+  THEN
+    RETURN json_build_object('outcome', 'pending', 'jobId', tail.id);
+  END IF;
+
+  IF collects AND tail.bytes + new_bytes > (settings -> 'maxJobBytes')::integer THEN
+    collects := false;
+    UPDATE idempotency_jobs
+    SET is_open = false, due_at = now(), state = CASE state WHEN 'blocked' THEN state ELSE 'ready' END
+    WHERE id = tail.id AND queue = in_queue;
+  END IF;
+
+  IF (collects OR replaces) AND tail.is_open THEN
+    first_at := tail.enqueued_at;
+    arrival := tail.arrivals + 1;
+  END IF;
+  IF debounce IS NOT NULL THEN
+    is_full := arrival >= (debounce -> 'maxCount')::integer;
+    IF NOT is_full THEN
+      due := least(
+        idempotency_in(debounce -> 'quietMs'),
+        first_at + (idempotency_in(debounce -> 'maxWaitMs') - now())
+      );
+    END IF;
+  END IF;
+  due := due + (idempotency_in(newcomer -> 'delayMs') - now());
+
+  IF collects THEN
+    INSERT INTO idempotency_parts VALUES (tail.id, in_queue, arrival, newcomer ->> 'payload');
+    UPDATE idempotency_jobs SET
+      arrivals = arrival, bytes = bytes + new_bytes, is_open = NOT is_full, due_at = due,
+      priority = greatest(priority, (newcomer -> 'priority')::integer),
+      state = CASE state WHEN 'blocked' THEN state ELSE idempotency_waiting_state(due) END
+    WHERE id = tail.id AND queue = in_queue;
+    RETURN json_build_object('outcome', 'collected', 'jobId', tail.id);
+  END IF;
+
+  IF new_rule = 'replace' THEN
+    DELETE FROM idempotency_jobs
+    WHERE lane = new_lane AND queue = in_queue AND state = 'dead' AND rule = 'replace';
+    replaced_dead := FOUND;
+  END IF;
+  IF replaces THEN
+    DELETE FROM idempotency_jobs WHERE id = tail.id AND queue = in_queue;
+  END IF;
+
+  INSERT INTO idempotency_jobs (
+    id, queue, lane, in_lane, blocks_lane, rule, enqueued_at, due_at, arrivals, is_open,
+    priority, bytes, labels, payload, place, state
+  ) VALUES (
+    new_id, in_queue, new_lane, true, (settings -> 'blocksLane')::boolean, new_rule, first_at, due,
+    arrival, NOT (is_full AND new_rule = 'collect'),
+    (newcomer -> 'priority')::integer, new_bytes, newcomer ->> 'labels', newcomer ->> 'payload',
+    -- It inherits the place, or a busy lane would never reach the front of the queue.
+    CASE WHEN replaces THEN tail.place ELSE new_id END,
+    CASE WHEN tail.id IS NULL OR (replaces AND tail.state <> 'blocked')
+      THEN idempotency_waiting_state(due) ELSE 'blocked'
+    END
+  );
+  RETURN CASE WHEN replaces OR replaced_dead
+    THEN json_build_object('outcome', 'replaced', 'jobId', new_id)
+  END;
+END $$;

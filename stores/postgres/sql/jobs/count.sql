@@ -1,0 +1,18 @@
+-- Counts a queue's jobs. "waiting" is those that are ready, or behind another job of their lane.
+CREATE OR REPLACE FUNCTION idempotency_count(in_queue uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM idempotency_catch_up(in_queue, request);
+  RETURN json_build_object(
+    'waiting', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND state = 'ready')
+      + (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND in_lane AND state = 'blocked'),
+    'delayed', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed'),
+    'running', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND run IS NOT NULL),
+    'dead', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND died_at IS NOT NULL),
+    'paused', EXISTS (SELECT FROM idempotency_queues WHERE queue = in_queue AND paused),
+    'heldUntil', (
+      SELECT idempotency_ms(held_until) FROM idempotency_queues
+      WHERE queue = in_queue AND held_until > now()
+    )
+  );
+END $$;

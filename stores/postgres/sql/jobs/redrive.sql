@@ -1,0 +1,33 @@
+-- Gives dead jobs all their attempts again, and returns their IDs. One that kept its lane waiting
+-- goes first; any other goes to the end of the line.
+CREATE OR REPLACE FUNCTION idempotency_redrive(in_queue uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+  earlier json;
+  job idempotency_jobs;
+  new_place bigint;
+  redriven bigint[] := '{}';
+BEGIN
+  PERFORM idempotency_lock_queue(in_queue);
+  earlier := idempotency_receipt(request ->> 'receipt');
+  IF earlier IS NOT NULL THEN
+    RETURN earlier;
+  END IF;
+
+  FOR job IN
+    SELECT * FROM idempotency_jobs WHERE queue = in_queue AND state = 'dead'
+      AND id = ANY (ARRAY(SELECT jsonb_array_elements(request -> 'ids')::bigint))
+    ORDER BY id
+  LOOP
+    new_place := CASE WHEN job.in_lane THEN job.place ELSE idempotency_reserve_ids(in_queue, 1) + 1 END;
+    UPDATE idempotency_jobs SET
+      state = CASE WHEN lane IS NULL THEN 'ready' ELSE 'blocked' END, in_lane = lane IS NOT NULL,
+      place = new_place, attempts = 0, due_at = now(), died_at = NULL, solo = reason = 'crashed'
+    WHERE id = job.id AND queue = in_queue;
+    PERFORM idempotency_advance(in_queue, job.lane);
+    redriven := array_append(redriven, job.id);
+  END LOOP;
+
+  PERFORM idempotency_announce(in_queue);
+  RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(redriven));
+END $$;

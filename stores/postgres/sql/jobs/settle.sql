@@ -1,0 +1,54 @@
+-- Ends attempts, and returns the jobs that the run did not hold. "done" counts even for those,
+-- since it is evidence that the work happened; one that is running again keeps its lane meanwhile.
+CREATE OR REPLACE FUNCTION idempotency_settle(in_queue uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+  own idempotency_runs;
+  earlier json;
+  held bigint[];
+  done bigint[];
+  not_held bigint[];
+  settlement jsonb;
+  job idempotency_jobs;
+BEGIN
+  PERFORM idempotency_lock_queue(in_queue);
+  earlier := idempotency_receipt(request ->> 'receipt');
+  IF earlier IS NOT NULL THEN
+    RETURN earlier;
+  END IF;
+
+  SELECT * INTO own FROM idempotency_runs
+  WHERE queue = in_queue AND id = request ->> 'run' AND token = request ->> 'token' FOR UPDATE;
+  held := ARRAY(SELECT id FROM idempotency_jobs WHERE run = own.id);
+  SELECT array_agg(id) FILTER (WHERE outcome = 'done'), array_agg(id) FILTER (WHERE id <> ALL (held))
+  INTO done, not_held
+  FROM jsonb_to_recordset(request -> 'settlements') AS asked (id bigint, outcome text);
+
+  IF done && not_held THEN
+    UPDATE idempotency_jobs SET finished = true
+    WHERE id = ANY (done) AND queue = in_queue AND state = 'running';
+    done := ARRAY(
+      SELECT id FROM idempotency_jobs
+      WHERE id = ANY (done) AND queue = in_queue AND (state <> 'running' OR id = ANY (held))
+    );
+  END IF;
+  PERFORM idempotency_drop(in_queue, done);
+
+  FOR settlement IN
+    SELECT asked FROM jsonb_array_elements(request -> 'settlements') AS asked
+    WHERE asked ->> 'outcome' <> 'done' AND (asked -> 'id')::bigint = ANY (held)
+  LOOP
+    SELECT * INTO job FROM idempotency_jobs WHERE id = (settlement -> 'id')::bigint AND queue = in_queue;
+    PERFORM idempotency_retire(job, own.policy, settlement, (request -> 'jitter')::float8);
+    IF (settlement -> 'holdsQueue')::boolean THEN
+      UPDATE idempotency_queues
+      SET held_until = greatest(held_until, idempotency_in(settlement -> 'delayMs'))
+      WHERE queue = in_queue;
+    END IF;
+  END LOOP;
+
+  DELETE FROM idempotency_runs WHERE queue = in_queue AND id = own.id
+    AND NOT EXISTS (SELECT FROM idempotency_jobs WHERE run = own.id);
+  PERFORM idempotency_announce(in_queue);
+  RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(coalesce(not_held, '{}')));
+END $$;

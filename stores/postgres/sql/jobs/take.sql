@@ -1,0 +1,54 @@
+-- Starts a run with the next ready jobs, as far as the limits allow, and returns them.
+-- A job that must run alone ends the batch before it, or is the whole batch.
+CREATE OR REPLACE FUNCTION idempotency_take(in_queue uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+  own_run CONSTANT text := request ->> 'run';
+  moment timestamptz;
+  allowed integer;
+  candidate record;
+  ids bigint[] := '{}';
+  total_bytes bigint := 0;
+BEGIN
+  PERFORM idempotency_lock_queue(in_queue);
+  SELECT started_at INTO moment FROM idempotency_runs WHERE queue = in_queue AND id = own_run;
+
+  IF NOT FOUND THEN
+    -- After the wait for the lock, or starts could be closer together than the rate limit allows.
+    moment := date_trunc('milliseconds', clock_timestamp());
+    PERFORM idempotency_catch_up(in_queue, request);
+    allowed := (idempotency_capacity(in_queue, request, (request -> 'batchSize')::integer, moment)).starts;
+
+    FOR candidate IN
+      SELECT id, solo, bytes FROM idempotency_jobs WHERE queue = in_queue AND state = 'ready'
+      ORDER BY priority DESC, place LIMIT allowed
+    LOOP
+      total_bytes := total_bytes + candidate.bytes;
+      EXIT WHEN ids <> '{}' AND (candidate.solo OR total_bytes > (request -> 'maxJobBytes')::integer);
+      ids := array_append(ids, candidate.id);
+      EXIT WHEN candidate.solo;
+    END LOOP;
+
+    IF ids <> '{}' THEN
+      INSERT INTO idempotency_runs (queue, id, token, started_at, expires_at, policy)
+      VALUES (in_queue, own_run, own_run, moment, idempotency_in(request -> 'leaseMs'), request -> 'policy');
+      UPDATE idempotency_jobs SET
+        state = 'running', run = own_run, is_open = false, attempts = attempts + 1,
+        executions = executions[greatest(cardinality(executions) - 23, 1):] || (request ->> 'holder')
+      WHERE id = ANY (ids) AND queue = in_queue;
+    END IF;
+    IF ids <> '{}' AND request ? 'rate' THEN
+      DELETE FROM idempotency_starts WHERE queue = in_queue AND expires_at <= now();
+      INSERT INTO idempotency_starts VALUES (
+        in_queue, moment + (idempotency_in(request -> 'rate' -> 'windowMs') - now()), cardinality(ids)
+      );
+    END IF;
+    IF request ? 'wakeUp' THEN
+      PERFORM idempotency_keep_receipt(request ->> 'wakeUp', 'true'), idempotency_announce(in_queue);
+    END IF;
+  END IF;
+
+  RETURN json_build_object('startedAt', idempotency_ms(moment), 'jobs', ARRAY(
+    SELECT idempotency_describe_job(job) FROM idempotency_jobs AS job WHERE run = own_run
+  ));
+END $$;

@@ -1,0 +1,137 @@
+-- How one job moves. A queue has these keys:
+--
+--   meta          a hash of lastId, which numbers jobs and places in line, paused and heldUntil.
+--   jobs          a hash of jobs by ID. A job that is done is deleted.
+--   p:<id>        a list of the job's payloads.
+--   ready         IDs, scored by priority and then place.
+--   delayed       IDs, scored by when they are due.
+--   dead          IDs, scored by themselves.
+--   lane:<digest> the IDs of a lane, scored by place. Only the first can be other than blocked.
+--   replaceable   a hash, by lane, of the dead job that a newcomer would replace.
+--   runs          the executions that hold jobs, scored by when their leases lapse.
+--   r:<run>       a run, and rj:<run> the set of its jobs.
+--   starts        the starts that count against a rate limit, scored by when they cease to.
+--   e:<digest>    the job that stands for an event ID; it expires with the ID.
+--   receipt:<id>  a reply, kept for a while for a step that is sent again.
+
+-- This order is the stored format: add at the end only.
+local JOB_FIELDS = {
+  'state', 'rule', 'place', 'priority', 'attempts', 'arrivals', 'bytes', 'enqueuedAt', 'dueAt',
+  'labels', 'isOpen', 'lane', 'inLane', 'blocksLane', 'run', 'solo', 'finished', 'reason',
+  'message', 'executions', 'diedAt',
+}
+
+local function loadJob(id)
+  local job = id and unpackRecord(JOB_FIELDS, redis.call('HGET', base .. 'jobs', id))
+  if job then job.id = tonumber(id) end
+  return job or nil
+end
+
+local function laneKey(lane)
+  return base .. 'lane:' .. lane
+end
+
+local function laneTail(lane)
+  return loadJob(redis.call('ZRANGE', laneKey(lane), -1, -1)[1])
+end
+
+local function waitingState(dueAt)
+  return dueAt <= now and 'ready' or 'delayed'
+end
+
+local function unindex(job)
+  if job.state == 'running' then
+    redis.call('SREM', base .. 'rj:' .. job.run, job.id)
+    job.run = nil
+  elseif job.state and job.state ~= 'blocked' then
+    redis.call('ZREM', base .. job.state, job.id)
+    if job.state == 'dead' and job.rule == 'replace' then
+      redis.call('HDEL', base .. 'replaceable', job.lane)
+    end
+  end
+end
+
+local function saveJob(job)
+  redis.call('HSET', base .. 'jobs', job.id, packRecord(JOB_FIELDS, job))
+end
+
+-- Saves a job in a new state, and moves it to that state's index.
+local function move(job, state, run)
+  unindex(job)
+  job.state, job.run = state, run
+  if state == 'ready' then
+    redis.call('ZADD', base .. 'ready', job.place - job.priority * 2 ^ 42, job.id)
+  elseif state == 'delayed' then
+    redis.call('ZADD', base .. 'delayed', job.dueAt, job.id)
+  elseif state == 'running' then
+    redis.call('SADD', base .. 'rj:' .. run, job.id)
+  elseif state == 'dead' then
+    redis.call('ZADD', base .. 'dead', job.id, job.id)
+    if job.rule == 'replace' then redis.call('HSET', base .. 'replaceable', job.lane, job.id) end
+  end
+  saveJob(job)
+end
+
+-- Lets the first job of a lane go, if it was waiting for its turn.
+local function advance(lane)
+  local head = loadJob(redis.call('ZRANGE', laneKey(lane), 0, 0)[1])
+  if head and head.state == 'blocked' then move(head, waitingState(head.dueAt)) end
+end
+
+local function leaveLane(job)
+  if not job.inLane then return end
+  job.inLane = nil
+  redis.call('ZREM', laneKey(job.lane), job.id)
+  advance(job.lane)
+end
+
+local function drop(job)
+  unindex(job)
+  redis.call('HDEL', base .. 'jobs', job.id)
+  redis.call('DEL', base .. 'p:' .. job.id)
+  leaveLane(job)
+end
+
+-- Drops a lane's dead job that a newer one replaces, and returns whether there was one.
+local function dropReplaceable(lane)
+  local dead = loadJob(redis.call('HGET', base .. 'replaceable', lane))
+  if dead then drop(dead) end
+  return dead ~= nil
+end
+
+-- Ends an attempt that did not finish its job. The settlement's outcome is failed, dead or later.
+local function retire(job, policy, settlement)
+  local tail = job.rule == 'replace' and laneTail(job.lane)
+  if job.finished or (tail and tail.rule == 'replace' and tail.id ~= job.id) then
+    return drop(job)
+  end
+
+  local crashed = settlement.reason == 'crashed'
+  local attemptsLeft = policy.maxAttempts - job.attempts
+  job.reason, job.message = settlement.reason, settlement.message
+  if settlement.outcome == 'later' then
+    job.attempts, job.dueAt = job.attempts - 1, after(settlement.delayMs)
+  elseif settlement.outcome == 'dead' or attemptsLeft <= 0 or (crashed and not policy.retryCrashed) then
+    if job.rule == 'replace' then dropReplaceable(job.lane) end
+    if not job.blocksLane then leaveLane(job) end
+    job.diedAt = now
+    return move(job, 'dead')
+  else
+    local backoff = math.min(policy.backoffMs * 2 ^ (job.attempts - 1), policy.maxBackoffMs)
+    -- Between half and all of the backoff. The golden ratio spreads the jobs of one batch evenly.
+    job.dueAt = after(math.floor(backoff * (1 + (request.jitter + job.id * 0.618) % 1) / 2))
+    -- So that no job dies of a neighbour's fault.
+    job.solo = crashed or attemptsLeft == 1
+  end
+  move(job, waitingState(job.dueAt))
+end
+
+-- A job as it is sent to the caller.
+local function describeJob(job)
+  return {
+    id = job.id, place = job.place, state = job.state, rule = job.rule, labels = job.labels,
+    priority = job.priority, attempts = job.attempts, enqueuedAt = job.enqueuedAt,
+    dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
+    executions = job.executions or {}, payloads = redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1),
+  }
+end

@@ -1,0 +1,81 @@
+-- What the job steps share about a queue as a whole.
+
+-- This order is the stored format: add at the end only.
+local RUN_FIELDS = { 'token', 'startedAt', 'policy', 'waited' }
+
+local function loadRun(id)
+  return unpackRecord(RUN_FIELDS, redis.call('GET', base .. 'r:' .. id))
+end
+
+local function saveRun(id, run, leaseMs)
+  redis.call('SET', base .. 'r:' .. id, packRecord(RUN_FIELDS, run))
+  redis.call('ZADD', base .. 'runs', after(leaseMs), id)
+end
+
+local function deleteRun(id)
+  redis.call('DEL', base .. 'r:' .. id)
+  redis.call('ZREM', base .. 'runs', id)
+end
+
+local function jobsOfRun(id)
+  local jobs = redis.call('SMEMBERS', base .. 'rj:' .. id)
+  for position, jobId in ipairs(jobs) do jobs[position] = loadJob(jobId) end
+  return jobs
+end
+
+-- Reserves that many IDs, and returns the one before the first.
+local function reserveIds(howMany)
+  return redis.call('HINCRBY', base .. 'meta', 'lastId', howMany) - howMany
+end
+
+-- Tells triggers to look. A user without the right to the channel still has their polling.
+local function announce()
+  local prefix, queue = string.match(base, '^(.*):{(.*)}:$')
+  redis.pcall('PUBLISH', prefix .. ':queues', queue)
+end
+
+-- Keeps a reply for far longer than any step is retried.
+local function keepReceipt(name, reply)
+  redis.call('SET', base .. 'receipt:' .. name, reply, 'PX', 5 * 60 * 1000)
+end
+
+-- Carries out a step, unless it has been sent before: then its reply is the earlier one.
+local function once(step)
+  local reply = redis.call('GET', base .. 'receipt:' .. request.receipt)
+  if not reply then
+    reply = cjson.encode(step())
+    keepReceipt(request.receipt, reply)
+  end
+  return reply
+end
+
+-- Ends runs whose leases have lapsed and readies jobs that have come due, a bounded number of each.
+local function catchUp()
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', base .. 'runs', '-inf', now, 'LIMIT', 0, 10)) do
+    local run = loadRun(id)
+    local settlement = run.waited and { outcome = 'dead', reason = 'wait_expired' }
+      or { outcome = 'failed', reason = 'crashed' }
+    for _, job in ipairs(jobsOfRun(id)) do retire(job, run.policy, settlement) end
+    deleteRun(id)
+  end
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', base .. 'delayed', '-inf', now, 'LIMIT', 0, 1000)) do
+    move(loadJob(id), 'ready')
+  end
+end
+
+-- Whether the queue is paused, and until when it is held back, if it is.
+local function restraints()
+  local meta = redis.call('HMGET', base .. 'meta', 'paused', 'heldUntil')
+  local heldUntil = tonumber(meta[2]) or 0
+  return meta[1] == '1', heldUntil > now and heldUntil or nil
+end
+
+-- What the request's limits, a pause or a hold leave: executions, and starts up to `most`.
+local function capacity(most)
+  local freeSlots = math.max(request.concurrency - redis.call('ZCARD', base .. 'runs'), 0)
+  local paused, heldUntil = restraints()
+  if freeSlots == 0 or paused or heldUntil then return freeSlots, 0 end
+  if not request.rate then return freeSlots, most end
+  local recent = redis.call('ZCOUNT', base .. 'starts', now + 1, '+inf')
+  return freeSlots, math.max(math.min(most, request.rate.starts - recent), 0)
+end

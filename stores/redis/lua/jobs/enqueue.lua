@@ -1,0 +1,96 @@
+-- Stores newcomers. The one at position n, from 1, gets the ID base + n. Returns that base, and by
+-- position the outcomes of all that were not simply added.
+
+local rule, debounce = request.rule, request.debounce
+
+local function newJob(id, newcomer)
+  redis.call('RPUSH', base .. 'p:' .. id, newcomer.payload)
+  return {
+    id = id, place = id, rule = 'append', priority = newcomer.priority, attempts = 0, arrivals = 1,
+    bytes = newcomer.bytes, enqueuedAt = now, dueAt = after(newcomer.delayMs),
+    labels = newcomer.labels, isOpen = true,
+  }
+end
+
+-- Sets when a job is due, now that another newcomer has arrived for it.
+local function schedule(job, newcomer)
+  local from = now
+  if debounce and job.arrivals < debounce.maxCount then
+    from = math.min(after(debounce.quietMs), job.enqueuedAt + debounce.maxWaitMs)
+  elseif debounce and rule == 'collect' then
+    job.isOpen = nil
+  end
+  job.dueAt = from + newcomer.delayMs
+end
+
+local function requeue(job)
+  move(job, job.state == 'blocked' and 'blocked' or waitingState(job.dueAt))
+end
+
+local function collect(job, newcomer)
+  redis.call('RPUSH', base .. 'p:' .. job.id, newcomer.payload)
+  job.arrivals, job.bytes = job.arrivals + 1, job.bytes + newcomer.bytes
+  job.priority = math.max(job.priority, newcomer.priority)
+  schedule(job, newcomer)
+  requeue(job)
+  return { outcome = 'collected', jobId = job.id }
+end
+
+-- Applies a lane's rule. Returns the outcome, or nil if the newcomer was simply added.
+local function joinLane(id, newcomer)
+  local lane = newcomer.lane
+  local tail = laneTail(lane)
+  if tail and ((rule == 'untilFinished' and tail.state ~= 'dead') or (rule == 'untilStarted' and tail.isOpen)) then
+    return { outcome = 'pending', jobId = tail.id }
+  end
+
+  if rule == 'collect' and tail and tail.rule == 'collect' and tail.isOpen then
+    if tail.bytes + newcomer.bytes <= request.maxJobBytes then return collect(tail, newcomer) end
+    tail.isOpen, tail.dueAt = nil, now
+    requeue(tail)
+  end
+
+  local job = newJob(id, newcomer)
+  job.rule, job.lane, job.inLane, job.blocksLane = rule, lane, true, request.blocksLane
+  local replaced = rule == 'replace' and dropReplaceable(lane)
+  if rule == 'replace' and tail and tail.rule == 'replace' and tail.state ~= 'running' then
+    -- It inherits the place, or a busy lane would never reach the front of the queue.
+    job.place, replaced = tail.place, true
+    if tail.isOpen then job.enqueuedAt, job.arrivals = tail.enqueuedAt, tail.arrivals + 1 end
+    drop(tail)
+  end
+  schedule(job, newcomer)
+  redis.call('ZADD', laneKey(lane), job.place, id)
+  move(job, redis.call('ZCARD', laneKey(lane)) > 1 and 'blocked' or waitingState(job.dueAt))
+  return replaced and { outcome = 'replaced', jobId = id } or nil
+end
+
+local function remember(event, id, ...)
+  if request.keepMs then return redis.call('SET', base .. 'e:' .. event, id, 'PX', request.keepMs, ...) end
+  return redis.call('SET', base .. 'e:' .. event, id, ...)
+end
+
+local function place(id, newcomer)
+  local event = newcomer.event
+  if event and not remember(event, id, 'NX') then
+    return { outcome = 'seen', jobId = tonumber(redis.call('GET', base .. 'e:' .. event)) }
+  end
+  if not newcomer.lane then
+    local job = newJob(id, newcomer)
+    return move(job, waitingState(job.dueAt))
+  end
+  local placed = joinLane(id, newcomer)
+  if event and placed then remember(event, placed.jobId) end
+  return placed
+end
+
+return once(function()
+  local baseId, others, anyNew = reserveIds(#request.newcomers), {}, false
+  for position, newcomer in ipairs(request.newcomers) do
+    local placed = place(baseId + position, newcomer)
+    if placed then others[tostring(position)] = placed end
+    anyNew = anyNew or not placed or placed.outcome ~= 'seen'
+  end
+  if anyNew then announce() end
+  return { base = baseId, others = others }
+end)

@@ -1,0 +1,26 @@
+-- Gives dead jobs all their attempts again, and returns their IDs. One that kept its lane waiting
+-- goes first; any other goes to the end of the line.
+
+local function redrive(job)
+  job.attempts, job.dueAt, job.diedAt, job.solo = 0, now, nil, job.reason == 'crashed'
+  if not job.inLane then job.place = reserveIds(1) + 1 end
+  if not job.lane then return move(job, 'ready') end
+  job.inLane = true
+  redis.call('ZADD', laneKey(job.lane), job.place, job.id)
+  move(job, 'blocked')
+  advance(job.lane)
+end
+
+return once(function()
+  local redriven = {}
+  table.sort(request.ids)
+  for _, id in ipairs(request.ids) do
+    local job = loadJob(id)
+    if job and job.state == 'dead' then
+      redrive(job)
+      table.insert(redriven, id)
+    end
+  end
+  announce()
+  return redriven
+end)

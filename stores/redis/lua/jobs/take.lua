@@ -1,0 +1,44 @@
+-- Starts a run with the next ready jobs, as far as the limits allow, and returns them.
+-- A job that must run alone ends the batch before it, or is the whole batch.
+
+local function nextBatch()
+  local _, allowed = capacity(request.batchSize)
+  local jobs, totalBytes = {}, 0
+  if allowed == 0 then return jobs end
+  for _, id in ipairs(redis.call('ZRANGE', base .. 'ready', 0, allowed - 1)) do
+    local job = loadJob(id)
+    totalBytes = totalBytes + job.bytes
+    if #jobs > 0 and (job.solo or totalBytes > request.maxJobBytes) then break end
+    table.insert(jobs, job)
+    if job.solo then break end
+  end
+  return jobs
+end
+
+local function start(job)
+  job.isOpen, job.attempts, job.executions = nil, job.attempts + 1, job.executions or {}
+  if #job.executions == 25 then table.remove(job.executions, 1) end
+  table.insert(job.executions, request.holder)
+  move(job, 'running', request.run)
+  if request.rate then
+    redis.call('ZADD', base .. 'starts', after(request.rate.windowMs), request.run .. job.id)
+  end
+end
+
+local run, jobs = loadRun(request.run)
+if run then
+  jobs = jobsOfRun(request.run)
+else
+  catchUp()
+  run, jobs = { token = request.run, startedAt = now, policy = request.policy }, nextBatch()
+  if #jobs > 0 then saveRun(request.run, run, request.leaseMs) end
+  if request.rate then redis.call('ZREMRANGEBYSCORE', base .. 'starts', '-inf', now) end
+  for _, job in ipairs(jobs) do start(job) end
+  if request.wakeUp then
+    keepReceipt(request.wakeUp, 'true')
+    announce()
+  end
+end
+
+for position, job in ipairs(jobs) do jobs[position] = describeJob(job) end
+return cjson.encode({ startedAt = run.startedAt, jobs = jobs })

@@ -1,0 +1,3 @@
+-- Returns the names in a catalog.
+
+return cjson.encode(redis.call('HVALS', base .. 'names'))

@@ -1,0 +1,236 @@
+import { digestOf, randomToken } from '../../core/ids';
+import { MAX_JOB_BYTES } from '../../core/limits';
+import { LIMITS, LONG_MS, POLICY, queueIn } from '../support/queues';
+import { STORES } from '../support/servers';
+import { names, useServer } from '../support/stores';
+import { until } from '../support/until';
+
+describe.each(STORES)('jobs in %s', (name) => {
+	const kit = useServer(name);
+	let queue: ReturnType<typeof queueIn>;
+	beforeEach(() => void (queue = queueIn(kit.open())));
+
+	const inLane = (...payloads: string[]) => payloads.map((payload) => ({ payload, lane: 'a' }));
+	const outcomes = (placed: Array<{ outcome: string }>) => placed.map(({ outcome }) => outcome);
+	const jobAt = async (id: number) => (await queue.store.find(queue.id, [{ id }]))[0].job!;
+	const eventually = (changes = {}) =>
+		until('a job', async () => {
+			const run = await queue.take(changes);
+			return run.jobs.length > 0 && run;
+		});
+
+	it('stores one of forty simultaneous copies, and tells the rest which job stands for them', async () => {
+		const placed = (await Promise.all(names(40).map(() => queue.enqueue([{ payload: 'x', event: 'e' }])))).flat();
+		expect(outcomes(placed).filter((outcome) => outcome === 'added')).toHaveLength(1);
+		expect(new Set(placed.map(({ jobId }) => jobId)).size).toBe(1);
+	});
+
+	it('remembers an event ID from its first arrival, after its job is done, and no longer than asked', async () => {
+		await queue.enqueue([{ payload: 'x', event: 'long' }]);
+		await queue.enqueue([{ payload: 'x', event: 'short' }], { keepMs: 20 });
+		await (await queue.take({ batchSize: 2 })).done();
+		await queue.clockPasses(20);
+		const again = ['long', 'short', 'short'].map((event) => ({ payload: 'x', event }));
+		expect(outcomes(await queue.enqueue(again))).toEqual(['seen', 'added', 'seen']);
+	});
+
+	it('gives each job to one of many simultaneous takers, within the concurrency', async () => {
+		await queue.enqueue(names(30));
+		const runs = await Promise.all(names(40).map(() => queue.take({ concurrency: 7, batchSize: 3 })));
+		expect(runs.flatMap(({ payloads }) => payloads).sort()).toEqual(names(21).sort());
+	});
+
+	it('starts by priority, then in order, and not before a delay has passed', async () => {
+		await queue.enqueue([
+			{ payload: 'late', priority: 1000, delayMs: LONG_MS },
+			{ payload: 'low', priority: -1000 },
+			'first',
+			'second',
+			{ payload: 'high', priority: 1000, delayMs: 10 },
+		]);
+		await queue.clockPasses(10);
+		expect((await queue.take({ batchSize: 9 })).payloads).toEqual(['high', 'first', 'second', 'low']);
+		expect(await queue.counts()).toMatchObject({ waiting: 0, delayed: 1, running: 4, dead: 0 });
+	});
+
+	it('gives back payloads, labels and messages as they went in', async () => {
+		const text = 'a\0 \ud800 😀 \\u0000 \'"]] --';
+		const payload = JSON.stringify([text, [], {}]);
+		await queue.enqueue([{ payload, labels: { key: text } }]);
+		await (await queue.take()).settle({ outcome: 'dead', reason: 'rejected', message: text });
+		expect(await queue.store.listDead(queue.id, 0, 1)).toMatchObject([{ payloads: [payload], labels: { key: text }, message: text }]);
+	});
+
+	it('carries a job of 16 MiB, and does not batch it with another', async () => {
+		const payload = 'x'.repeat(MAX_JOB_BYTES);
+		await queue.enqueue([{ payload, bytes: MAX_JOB_BYTES }, 'small']);
+		expect((await queue.take({ batchSize: 2 })).payloads.map(({ length }) => length)).toEqual([MAX_JOB_BYTES]);
+	});
+
+	it('gives the first answer when a reply is lost', async () => {
+		const proxy = await kit.proxy();
+		queue = queueIn(kit.open({ port: proxy.port }));
+		await queue.counts();
+		const withLostReply = <T>(step: () => Promise<T>) => ((proxy.repliesToLose = 1), step());
+		expect(outcomes(await withLostReply(() => queue.enqueue(inLane('x'), { rule: 'collect' })))).toEqual(['added']);
+		const run = await withLostReply(() => queue.take());
+		expect(run.jobs).toMatchObject([{ payloads: ['x'], attempts: 1 }]);
+		expect(await withLostReply(run.kill)).toEqual(new Set());
+		expect(await withLostReply(() => queue.store.redrive(queue.id, [1]))).toEqual(new Set([1]));
+		expect(await withLostReply(() => queue.store.discard(queue.id, [1], false))).toEqual(new Set([1]));
+	});
+
+	describe('attempts', () => {
+		it('back off exponentially, with jitter, up to a limit', async () => {
+			await queue.enqueue(names(50));
+			const policy = { ...POLICY, maxAttempts: 9, maxBackoffMs: 500_000 };
+			await (await queue.take({ batchSize: 50, policy })).fail();
+			await (await queue.take({ batchSize: 50, policy })).fail();
+			for (const [backoffMs, longestMs] of [[100_000, 400_000], [200_000, 500_000]]) {
+				const run = await queue.take({ batchSize: 25, policy: { ...policy, backoffMs } });
+				await run.fail();
+				const pauses = await Promise.all(run.jobs.map(async ({ id }) => (await jobAt(id)).dueAt - run.startedAt));
+				expect(Math.min(...pauses)).toBeGreaterThanOrEqual(longestMs / 2);
+				expect(Math.min(...pauses)).toBeLessThan(longestMs * 0.6);
+				expect(Math.max(...pauses)).toBeGreaterThan(longestMs * 0.9);
+				expect(Math.max(...pauses)).toBeLessThan(longestMs * 1.05);
+			}
+		});
+
+		it('run alone after a crash, or go straight to the dead letters on request', async () => {
+			await queue.enqueue(names(4));
+			await queue.take({ batchSize: 2, leaseMs: 1 });
+			await queue.clockPasses(1);
+			const policy = { ...POLICY, retryCrashed: false };
+			const retry = await queue.take({ batchSize: 9, leaseMs: 1, policy });
+			expect(retry.jobs).toMatchObject([{ payloads: ['k0'], attempts: 2, reason: 'crashed' }]);
+			await queue.clockPasses(1);
+			expect(await queue.counts()).toMatchObject({ waiting: 3, dead: 1 });
+		});
+
+		it('are kept alive by renewal, but not by a stale token', async () => {
+			await queue.enqueue(['x']);
+			const run = await queue.take({ leaseMs: 1 });
+			await queue.store.renew(queue.id, run.ticket, LONG_MS);
+			await queue.clockPasses(1);
+			expect(await queue.counts()).toMatchObject({ running: 1 });
+			expect(await run.extend({ heir: randomToken(), leaseMs: 1 })).toEqual(new Set([1]));
+			expect(await run.extend({ heir: randomToken() })).toEqual(new Set());
+			await queue.store.renew(queue.id, run.ticket, LONG_MS);
+			await queue.clockPasses(1);
+			expect(await queue.counts()).toMatchObject({ running: 0, waiting: 1 });
+		});
+
+		it('end in the dead letters when a long Wait runs out', async () => {
+			await queue.enqueue(['x']);
+			await (await queue.take()).extend({ parked: true, leaseMs: 1 });
+			await queue.clockPasses(1);
+			expect(await jobAt(1)).toMatchObject({ state: 'dead', reason: 'wait_expired', attempts: 1 });
+		});
+
+		it('are not used by Retry Later, which can hold the queue until it is resumed', async () => {
+			await queue.enqueue(['x', 'y']);
+			await (await queue.take()).settle({ outcome: 'later', delayMs: LONG_MS, holdsQueue: true });
+			expect(await jobAt(1)).toMatchObject({ state: 'delayed', attempts: 0 });
+			expect((await queue.take()).jobs).toEqual([]);
+			await queue.store.setPaused(queue.id, false);
+			expect((await queue.take()).payloads).toEqual(['y']);
+		});
+	});
+
+	it('never starts more than the rate limit in any window, across takers', async () => {
+		await queue.enqueue(names(40));
+		const starts: number[] = [];
+		await Promise.all(names(4).map(() =>
+			until('all to start', async () => {
+				const run = await queue.take({ batchSize: 3, rate: { starts: 5, windowMs: 150 } });
+				starts.push(...run.jobs.map(() => run.startedAt));
+				return starts.length === 40;
+			}),
+		));
+		starts.sort();
+		expect(starts.filter((at, index) => starts[index + 5] - at < 150)).toEqual([]);
+	});
+
+	it('keeps a lane waiting behind a dead job on request, until that is redriven', async () => {
+		await queue.enqueue(inLane('1', '2'), { blocksLane: true });
+		await (await queue.take()).kill();
+		expect((await queue.take()).jobs).toEqual([]);
+		await queue.store.redrive(queue.id, [1]);
+		expect((await queue.take({ batchSize: 2 })).payloads).toEqual(['1']);
+	});
+
+	describe('debouncing', () => {
+		const debounce = (changes = {}, rule: 'collect' | 'replace' = 'collect') => ({
+			rule,
+			debounce: { quietMs: 100_000, maxWaitMs: LONG_MS, maxCount: 99, ...changes },
+		});
+
+		it.each(['collect', 'replace'] as const)('by %s restarts the quiet period, up to the maximum wait and count', async (rule) => {
+			const add = async (changes = {}) => await jobAt((await queue.enqueue(inLane('x'), debounce(changes, rule)))[0].jobId);
+			const first = await add();
+			expect(first.dueAt).toBe(first.enqueuedAt + 100_000);
+			await queue.clockPasses(5);
+			expect((await add()).dueAt).toBeGreaterThan(first.dueAt + 4);
+			expect((await add({ maxWaitMs: 50_000 })).dueAt).toBe(first.enqueuedAt + 50_000);
+			expect(await add({ maxCount: 4 })).toMatchObject({ state: 'ready', payloads: Array(rule === 'collect' ? 4 : 1).fill('x') });
+		});
+
+		it('closes a job that is full, and begins another', async () => {
+			const large = ['1', '2', '3'].map((payload) => ({ payload, lane: 'a', bytes: MAX_JOB_BYTES / 2 }));
+			expect(outcomes(await queue.enqueue(large, debounce({ quietMs: 20 })))).toEqual(['added', 'collected', 'added']);
+			const run = await queue.take();
+			expect(run.payloads).toEqual(['1', '2']);
+			await run.done();
+			expect((await eventually()).payloads).toEqual(['3']);
+		});
+	});
+
+	it('never replaces or joins a job that came by another rule', async () => {
+		await queue.enqueue(inLane('1'));
+		expect(outcomes(await queue.enqueue(inLane('2'), { rule: 'replace' }))).toEqual(['added']);
+		expect(outcomes(await queue.enqueue(inLane('3'), { rule: 'collect' }))).toEqual(['added']);
+	});
+
+	it('finds a job by its ID, its event ID or its lane', async () => {
+		await queue.enqueue([{ payload: '1', event: 'e', lane: 'a' }, ...inLane('2')]);
+		await (await queue.take()).done();
+		const queries = [{ id: 2 }, { digest: digestOf('a') }, { digest: digestOf('e') }, { id: 3 }, { digest: digestOf('z') }];
+		const matches = await queue.store.find(queue.id, queries);
+		expect(matches.map(({ id, job }) => [id, job?.state])).toEqual([
+			[2, 'ready'], [2, 'ready'], [1, undefined], [undefined, undefined], [undefined, undefined],
+		]);
+	});
+
+	it('tells a trigger what could start, and which wake-ups were answered', async () => {
+		const survey = (wakeUps: string[] = []) => queue.store.survey(queue.id, { ...LIMITS, concurrency: 3 }, wakeUps);
+		expect(await survey()).toEqual({ startable: 0, freeSlots: 3, answered: [] });
+		await queue.enqueue(['x', 'y', { payload: 'z', delayMs: 100_000 }]);
+		await queue.take({ wakeUp: 'one' });
+		const outlook = await survey(['one', 'two']);
+		expect(outlook).toMatchObject({ startable: 1, freeSlots: 2, answered: ['one'] });
+		expect(outlook.changesInMs).toBeLessThanOrEqual(100_000);
+		await queue.store.setPaused(queue.id, true);
+		expect(await survey()).toMatchObject({ startable: 0 });
+		expect((await queue.take()).jobs).toEqual([]);
+	});
+
+	it('announces changes on one connection, through a restart, and closes it after the last listener', async () => {
+		const proxy = await kit.proxy();
+		const { announcements } = kit.open({ port: proxy.port });
+		const told = { own: 0, other: 0 };
+		const unsubscribe = [
+			announcements.subscribe(queue.id, () => told.own++),
+			announcements.subscribe(randomToken(), () => told.other++),
+		];
+		await until('it to listen', () => told.other === 1);
+		await kit.server.crash();
+		await kit.server.start();
+		await until('it to listen again', () => told.other === 2);
+		await queue.enqueue(['x']);
+		await until('the announcement', () => told.own === 3);
+		expect([told.other, proxy.connections]).toEqual([2, 1]);
+		for (const each of unsubscribe) each();
+		await until('it to close', () => proxy.connections === 0);
+	});
+});

@@ -1,0 +1,57 @@
+import { digestOf, randomToken } from '../../core/ids';
+import type { EnqueueRequest, Newcomer, Settlement, TakeRequest } from '../../core/jobs/store';
+import type { Store } from '../../stores';
+import { HOLDER } from './stores';
+import { until } from './until';
+
+export const LONG_MS = 600_000;
+export const LIMITS = { concurrency: 1000, batchSize: 1 };
+export const POLICY = { maxAttempts: 3, backoffMs: 0, maxBackoffMs: LONG_MS, retryCrashed: true };
+
+export type Arrival = string | ({ payload: string } & Partial<Newcomer>);
+
+export function newcomerOf(arrival: Arrival): Newcomer {
+	const { event, lane, ...rest } = typeof arrival === 'string' ? ({ payload: arrival } as Exclude<Arrival, string>) : arrival;
+	return {
+		...{ labels: { key: 'k' }, bytes: 1, priority: 0, delayMs: 0, ...rest },
+		event: event && digestOf(event),
+		lane: lane && digestOf(lane),
+	};
+}
+
+/** A new queue in a store, with defaults for all that a test does not care about. */
+export function queueIn({ jobs: store, claims }: Store) {
+	const id = randomToken();
+	return {
+		id,
+		store,
+		enqueue: (arrivals: Arrival[], changes: Partial<EnqueueRequest> = {}) =>
+			store.enqueue(id, { rule: 'append', keepMs: LONG_MS, blocksLane: false, ...changes, newcomers: arrivals.map(newcomerOf) }),
+
+		async take(changes: Partial<TakeRequest> = {}) {
+			const run = randomToken();
+			const ticket = { run, token: run };
+			const taken = await store.take(id, { ...LIMITS, run, holder: HOLDER, leaseMs: LONG_MS, policy: POLICY, ...changes });
+			const settle = (settlement: object) =>
+				store.settle(id, ticket, taken.jobs.map((job) => ({ id: job.id, ...settlement }) as Settlement));
+			return {
+				...taken,
+				ticket,
+				payloads: taken.jobs.flatMap(({ payloads }) => payloads),
+				settle,
+				done: () => settle({ outcome: 'done' }),
+				fail: () => settle({ outcome: 'failed', reason: 'failed', message: 'no' }),
+				kill: () => settle({ outcome: 'dead', reason: 'rejected', message: 'never' }),
+				extend: (extension = {}) => store.extend(id, { ...ticket, leaseMs: LONG_MS, parked: false, ...extension }),
+			};
+		},
+
+		counts: () => store.count(id),
+
+		async clockPasses(ms: number) {
+			const now = async () => (await claims.inspect(id, [])).now;
+			const from = await now();
+			await until("the store's clock", async () => (await now()) > from + ms);
+		},
+	};
+}
