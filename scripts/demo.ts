@@ -7,15 +7,12 @@ import { OWNER } from '../test/support/n8n/api';
 import { Cluster } from '../test/support/n8n/cluster';
 import { cleanUp, cleanUpOnSignals } from '../test/support/process';
 import { withProgress } from '../test/support/progress';
-import { burst, crashAndResend, type Tally } from './demo/acts';
-import { enterGuards } from './demo/contenders';
+import { burst, crashAndResend, crashWithoutResending } from './demo/acts';
+import { enterGuards, enterQueues, type Contender } from './demo/contenders';
 
-function print(title: string, tallies: Tally[]): void {
+function print(title: string, tallies: Array<{ contender: Contender }>): void {
 	console.log(`\n${title}`);
-	const rows = tallies.map(({ contender, calls, duplicates, interrupted, lost }) => [
-		contender.name,
-		{ calls, duplicates, interrupted, lost },
-	]);
+	const rows = tallies.map(({ contender, ...counts }) => [contender.name, counts]);
 	console.table(Object.fromEntries(rows));
 }
 
@@ -27,16 +24,23 @@ async function demo(keep: boolean): Promise<void> {
 	const crash = await withProgress('Killing a worker in the middle of its calls', () =>
 		crashAndResend(cluster, contenders, 6),
 	);
+	const queued = await withProgress('Killing a worker in the middle of its jobs', async () => {
+		await cluster.restoreWorkers();
+		return await crashWithoutResending(cluster, await enterQueues(cluster), 6);
+	});
 	print('60 events, each sent 5 times at once', copies);
 	print('6 events, a worker killed during their calls, then all sent again', crash);
+	print('6 events stored first, a worker killed during their calls, nothing sent again', queued);
 	console.log(`
 calls        requests that reached the receiver
-duplicates   calls beyond the first for an event
+duplicates   calls beyond the first for an event, other than retries
 interrupted  events whose call was cut short, and which the workflow reported
+finished     events whose call was answered
+retried      calls that were cut short, and made again with the same key for the provider
 lost         events whose call was never answered, and which nothing reported
 `);
 
-	const failed = [...copies, ...crash].some(
+	const failed = [...copies, ...crash, ...queued].some(
 		({ contender, duplicates, lost }) => contender.isOurs && duplicates + lost > 0,
 	);
 	console.log(

@@ -83,3 +83,33 @@ export async function crashAndResend(
 	await Promise.all(contenders.map((contender) => deliver(contender, ids, 1)));
 	return contenders.map((contender) => tally(contender, ids, cutShort));
 }
+
+export interface QueueTally {
+	contender: Contender;
+	finished: number;
+	retried: number;
+	duplicates: number;
+	lost: number;
+}
+
+export async function crashWithoutResending(
+	cluster: Cluster,
+	contenders: Contender[],
+	events: number,
+): Promise<QueueTally[]> {
+	const ids = eventIds('queued', events);
+	const cutShort = await killMidCall(cluster, contenders, ids);
+	await Promise.all(contenders.map(({ site }) => site.drained('stripe')));
+	return contenders.map((contender) => {
+		const calls = contender.receiver.at('/charges');
+		const answered = calls.filter((call) => !cutShort.includes(call));
+		const finished = new Set(answered.map(({ body }) => body.event)).size;
+		return {
+			contender,
+			finished,
+			retried: calls.length - answered.length,
+			duplicates: answered.length - finished,
+			lost: events - finished,
+		};
+	});
+}

@@ -10,6 +10,7 @@ export interface Contender {
 	isOurs: boolean;
 	flow: Deployed;
 	receiver: Receiver;
+	site: Site;
 }
 
 const STORE_NAMES: Array<[StoreName, string]> = [
@@ -25,6 +26,7 @@ async function enter(cluster: Cluster, store: StoreName, workflow: Workflow): Pr
 		isOurs,
 		flow: await site.deploy(workflow),
 		receiver: site.provider,
+		site,
 	};
 }
 
@@ -56,4 +58,18 @@ export async function enterGuards(cluster: Cluster): Promise<Contender[]> {
 		);
 	}
 	return [...contenders, await enter(cluster, 'postgres', withRemoveDuplicates())];
+}
+
+/** The queue example. Its Guard runs a charge again, as one may with a provider that honours the key. */
+export async function enterQueues(cluster: Cluster): Promise<Contender[]> {
+	const options = { lease: '10 seconds' };
+	const queued = example('stored-then-charged', {
+		Jobs: { options: { ...options, backoff: '1 second' } },
+		Guard: { options, afterUnfinished: 'runAgain' },
+	});
+	const contenders = [];
+	for (const [store, label] of STORE_NAMES) {
+		contenders.push(await enter(cluster, store, { ...queued, name: `Dedup Enqueue, ${label}` }));
+	}
+	return contenders;
 }

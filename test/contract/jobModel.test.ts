@@ -8,7 +8,15 @@ import { STORES } from '../support/servers';
 import { useServer } from '../support/stores';
 
 /** Each lane is named for its rule. "strict" is blocked by a dead job, and "none" is no lane. */
-const LANES = ['none', 'append', 'strict', 'untilFinished', 'untilStarted', 'replace', 'collect'] as const;
+const LANES = [
+	'none',
+	'append',
+	'strict',
+	'untilFinished',
+	'untilStarted',
+	'replace',
+	'collect',
+] as const;
 type Lane = (typeof LANES)[number];
 
 const ENDINGS = ['done', 'done', 'fail', 'fail', 'kill', 'later', 'lapse', 'lapse'] as const;
@@ -16,8 +24,21 @@ const ENDINGS = ['done', 'done', 'fail', 'fail', 'kill', 'later', 'lapse', 'laps
 const stepsOver = (lanes: Lane[]) =>
 	fc.array(
 		fc.oneof(
-			{ weight: 4, arbitrary: fc.record({ kind: fc.constant('enqueue' as const), lane: fc.constantFrom(...lanes), events: fc.array(fc.option(fc.nat(30)), { minLength: 1, maxLength: 3 }) }) },
-			{ weight: 4, arbitrary: fc.record({ kind: fc.constant('take' as const), batchSize: fc.constantFrom(1, 1, 3) }) },
+			{
+				weight: 4,
+				arbitrary: fc.record({
+					kind: fc.constant('enqueue' as const),
+					lane: fc.constantFrom(...lanes),
+					events: fc.array(fc.option(fc.nat(30)), { minLength: 1, maxLength: 3 }),
+				}),
+			},
+			{
+				weight: 4,
+				arbitrary: fc.record({
+					kind: fc.constant('take' as const),
+					batchSize: fc.constantFrom(1, 1, 3),
+				}),
+			},
 			{ weight: 5, arbitrary: fc.record({ kind: fc.constantFrom(...ENDINGS), run: fc.nat(2) }) },
 			{ weight: 1, arbitrary: fc.record({ kind: fc.constant('redrive' as const) }) },
 		),
@@ -29,8 +50,12 @@ const scenario = fc.shuffledSubarray([...LANES], { minLength: 1, maxLength: 3 })
 function stuttering({ connection, ...store }: Store): Store {
 	const jobs = new RemoteJobStore({
 		async run(step, scope, request) {
-			const [first, second]: any[] = [await connection.run(step, scope, request), await connection.run(step, scope, request)];
-			const comparable = (reply: any) => (step === 'take' ? new Set(Object.values(reply.jobs)) : reply);
+			const [first, second]: any[] = [
+				await connection.run(step, scope, request),
+				await connection.run(step, scope, request),
+			];
+			const comparable = (reply: any) =>
+				step === 'take' ? new Set(Object.values(reply.jobs)) : reply;
 			expect(comparable(second)).toEqual(comparable(first));
 			return second;
 		},
@@ -48,11 +73,13 @@ class Judge {
 	private readonly redriven = new Set<string>();
 	private readonly jobOf = new Map<string, number>();
 	private readonly attempts = new Map<number, number>();
-	private readonly runs: Array<Awaited<ReturnType<Judge['queue']['take']>> & { live: boolean }> = [];
+	private readonly runs: Array<Awaited<ReturnType<Judge['queue']['take']>> & { live: boolean }> =
+		[];
 
 	constructor(private readonly queue: ReturnType<typeof queueIn>) {}
 
-	private inLane = (payloads: string[], lane: Lane) => payloads.filter((each) => this.laneOf.get(each) === lane);
+	private inLane = (payloads: string[], lane: Lane) =>
+		payloads.filter((each) => this.laneOf.get(each) === lane);
 	private running = () => this.runs.filter(({ live }) => live).flatMap(({ payloads }) => payloads);
 	private dead = () => this.queue.store.listDead(this.queue.id, 0, 1000);
 
@@ -103,9 +130,11 @@ class Judge {
 			busy.push(lane);
 			const inOrder = this.inLane(this.accepted, lane);
 			if (lane === 'replace') expect(payloads).toEqual(inOrder.slice(-1));
-			else if (lane === 'strict') expect(payloads[0]).toBe(inOrder.find((each) => !this.done.has(each)));
+			else if (lane === 'strict')
+				expect(payloads[0]).toBe(inOrder.find((each) => !this.done.has(each)));
 			else if (!this.redriven.has(payloads[0])) {
-				const isPast = (each: string) => this.done.has(each) || deadJobs.includes(each) || this.redriven.has(each);
+				const isPast = (each: string) =>
+					this.done.has(each) || deadJobs.includes(each) || this.redriven.has(each);
 				expect(payloads[0]).toBe(inOrder.find((each) => !isPast(each)));
 			}
 		}
@@ -122,10 +151,13 @@ class Judge {
 			await this.queue.clockPasses(0);
 			await this.queue.counts();
 		} else {
-			const notHeld = await (ending === 'later' ? run.settle({ outcome: 'later', delayMs: 0, holdsQueue: false }) : run[ending]());
+			const notHeld = await (ending === 'later'
+				? run.settle({ outcome: 'later', delayMs: 0, holdsQueue: false })
+				: run[ending]());
 			expect(notHeld.size).toBe(run.live ? 0 : run.jobs.length);
 		}
-		if (ending === 'later' && run.live) for (const { id, attempts } of run.jobs) this.attempts.set(id, attempts - 1);
+		if (ending === 'later' && run.live)
+			for (const { id, attempts } of run.jobs) this.attempts.set(id, attempts - 1);
 		if (ending === 'done') for (const payload of run.payloads) this.done.add(payload);
 		run.live = false;
 	}
@@ -136,7 +168,10 @@ class Judge {
 
 	async redrive() {
 		const dead = await this.dead();
-		await this.queue.store.redrive(this.queue.id, dead.map(({ id }) => id));
+		await this.queue.store.redrive(
+			this.queue.id,
+			dead.map(({ id }) => id),
+		);
 		for (const { id, payloads } of dead) {
 			this.attempts.delete(id);
 			for (const payload of payloads) this.redriven.add(payload);
@@ -153,7 +188,12 @@ class Judge {
 		const owed = this.accepted.filter((each) => !replaceable.slice(0, -1).includes(each));
 		expect(owed.filter((each) => !this.done.has(each))).toEqual([]);
 		expect(this.inLane(this.started, 'replace').at(-1)).toBe(replaceable.at(-1));
-		expect(await this.queue.counts()).toMatchObject({ waiting: 0, delayed: 0, running: 0, dead: 0 });
+		expect(await this.queue.counts()).toMatchObject({
+			waiting: 0,
+			delayed: 0,
+			running: 0,
+			dead: 0,
+		});
 	}
 }
 

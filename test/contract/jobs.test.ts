@@ -20,7 +20,9 @@ describe.each(STORES)('jobs in %s', (name) => {
 		});
 
 	it('stores one of forty simultaneous copies, and tells the rest which job stands for them', async () => {
-		const placed = (await Promise.all(names(40).map(() => queue.enqueue([{ payload: 'x', event: 'e' }])))).flat();
+		const placed = (
+			await Promise.all(names(40).map(() => queue.enqueue([{ payload: 'x', event: 'e' }])))
+		).flat();
 		expect(outcomes(placed).filter((outcome) => outcome === 'added')).toHaveLength(1);
 		expect(new Set(placed.map(({ jobId }) => jobId)).size).toBe(1);
 	});
@@ -36,7 +38,9 @@ describe.each(STORES)('jobs in %s', (name) => {
 
 	it('gives each job to one of many simultaneous takers, within the concurrency', async () => {
 		await queue.enqueue(names(30));
-		const runs = await Promise.all(names(40).map(() => queue.take({ concurrency: 7, batchSize: 3 })));
+		const runs = await Promise.all(
+			names(40).map(() => queue.take({ concurrency: 7, batchSize: 3 })),
+		);
 		expect(runs.flatMap(({ payloads }) => payloads).sort()).toEqual(names(21).sort());
 	});
 
@@ -49,7 +53,12 @@ describe.each(STORES)('jobs in %s', (name) => {
 			{ payload: 'high', priority: 1000, delayMs: 10 },
 		]);
 		await queue.clockPasses(10);
-		expect((await queue.take({ batchSize: 9 })).payloads).toEqual(['high', 'first', 'second', 'low']);
+		expect((await queue.take({ batchSize: 9 })).payloads).toEqual([
+			'high',
+			'first',
+			'second',
+			'low',
+		]);
 		expect(await queue.counts()).toMatchObject({ waiting: 0, delayed: 1, running: 4, dead: 0 });
 	});
 
@@ -58,13 +67,17 @@ describe.each(STORES)('jobs in %s', (name) => {
 		const payload = JSON.stringify([text, [], {}]);
 		await queue.enqueue([{ payload, labels: { key: text } }]);
 		await (await queue.take()).settle({ outcome: 'dead', reason: 'rejected', message: text });
-		expect(await queue.store.listDead(queue.id, 0, 1)).toMatchObject([{ payloads: [payload], labels: { key: text }, message: text }]);
+		expect(await queue.store.listDead(queue.id, 0, 1)).toMatchObject([
+			{ payloads: [payload], labels: { key: text }, message: text },
+		]);
 	});
 
 	it('carries a job of 16 MiB, and does not batch it with another', async () => {
 		const payload = 'x'.repeat(MAX_JOB_BYTES);
 		await queue.enqueue([{ payload, bytes: MAX_JOB_BYTES }, 'small']);
-		expect((await queue.take({ batchSize: 2 })).payloads.map(({ length }) => length)).toEqual([MAX_JOB_BYTES]);
+		expect((await queue.take({ batchSize: 2 })).payloads.map(({ length }) => length)).toEqual([
+			MAX_JOB_BYTES,
+		]);
 	});
 
 	it('gives the first answer when a reply is lost', async () => {
@@ -72,12 +85,16 @@ describe.each(STORES)('jobs in %s', (name) => {
 		queue = queueIn(kit.open({ port: proxy.port }));
 		await queue.counts();
 		const withLostReply = <T>(step: () => Promise<T>) => ((proxy.repliesToLose = 1), step());
-		expect(outcomes(await withLostReply(() => queue.enqueue(inLane('x'), { rule: 'collect' })))).toEqual(['added']);
+		expect(
+			outcomes(await withLostReply(() => queue.enqueue(inLane('x'), { rule: 'collect' }))),
+		).toEqual(['added']);
 		const run = await withLostReply(() => queue.take());
 		expect(run.jobs).toMatchObject([{ payloads: ['x'], attempts: 1 }]);
 		expect(await withLostReply(run.kill)).toEqual(new Set());
 		expect(await withLostReply(() => queue.store.redrive(queue.id, [1]))).toEqual(new Set([1]));
-		expect(await withLostReply(() => queue.store.discard(queue.id, [1], false))).toEqual(new Set([1]));
+		expect(await withLostReply(() => queue.store.discard(queue.id, [1], false))).toEqual(
+			new Set([1]),
+		);
 	});
 
 	describe('attempts', () => {
@@ -86,10 +103,15 @@ describe.each(STORES)('jobs in %s', (name) => {
 			const policy = { ...POLICY, maxAttempts: 9, maxBackoffMs: 500_000 };
 			await (await queue.take({ batchSize: 50, policy })).fail();
 			await (await queue.take({ batchSize: 50, policy })).fail();
-			for (const [backoffMs, longestMs] of [[100_000, 400_000], [200_000, 500_000]]) {
+			for (const [backoffMs, longestMs] of [
+				[100_000, 400_000],
+				[200_000, 500_000],
+			]) {
 				const run = await queue.take({ batchSize: 25, policy: { ...policy, backoffMs } });
 				await run.fail();
-				const pauses = await Promise.all(run.jobs.map(async ({ id }) => (await jobAt(id)).dueAt - run.startedAt));
+				const pauses = await Promise.all(
+					run.jobs.map(async ({ id }) => (await jobAt(id)).dueAt - run.startedAt),
+				);
 				expect(Math.min(...pauses)).toBeGreaterThanOrEqual(longestMs / 2);
 				expect(Math.min(...pauses)).toBeLessThan(longestMs * 0.6);
 				expect(Math.max(...pauses)).toBeGreaterThan(longestMs * 0.9);
@@ -141,13 +163,15 @@ describe.each(STORES)('jobs in %s', (name) => {
 	it('never starts more than the rate limit in any window, across takers', async () => {
 		await queue.enqueue(names(40));
 		const starts: number[] = [];
-		await Promise.all(names(4).map(() =>
-			until('all to start', async () => {
-				const run = await queue.take({ batchSize: 3, rate: { starts: 5, windowMs: 150 } });
-				starts.push(...run.jobs.map(() => run.startedAt));
-				return starts.length === 40;
-			}),
-		));
+		await Promise.all(
+			names(4).map(() =>
+				until('all to start', async () => {
+					const run = await queue.take({ batchSize: 3, rate: { starts: 5, windowMs: 150 } });
+					starts.push(...run.jobs.map(() => run.startedAt));
+					return starts.length === 40;
+				}),
+			),
+		);
 		starts.sort();
 		expect(starts.filter((at, index) => starts[index + 5] - at < 150)).toEqual([]);
 	});
@@ -166,19 +190,34 @@ describe.each(STORES)('jobs in %s', (name) => {
 			debounce: { quietMs: 100_000, maxWaitMs: LONG_MS, maxCount: 99, ...changes },
 		});
 
-		it.each(['collect', 'replace'] as const)('by %s restarts the quiet period, up to the maximum wait and count', async (rule) => {
-			const add = async (changes = {}) => await jobAt((await queue.enqueue(inLane('x'), debounce(changes, rule)))[0].jobId);
-			const first = await add();
-			expect(first.dueAt).toBe(first.enqueuedAt + 100_000);
-			await queue.clockPasses(5);
-			expect((await add()).dueAt).toBeGreaterThan(first.dueAt + 4);
-			expect((await add({ maxWaitMs: 50_000 })).dueAt).toBe(first.enqueuedAt + 50_000);
-			expect(await add({ maxCount: 4 })).toMatchObject({ state: 'ready', payloads: Array(rule === 'collect' ? 4 : 1).fill('x') });
-		});
+		it.each(['collect', 'replace'] as const)(
+			'by %s restarts the quiet period, up to the maximum wait and count',
+			async (rule) => {
+				const add = async (changes = {}) =>
+					await jobAt((await queue.enqueue(inLane('x'), debounce(changes, rule)))[0].jobId);
+				const first = await add();
+				expect(first.dueAt).toBe(first.enqueuedAt + 100_000);
+				await queue.clockPasses(5);
+				expect((await add()).dueAt).toBeGreaterThan(first.dueAt + 4);
+				expect((await add({ maxWaitMs: 50_000 })).dueAt).toBe(first.enqueuedAt + 50_000);
+				expect(await add({ maxCount: 4 })).toMatchObject({
+					state: 'ready',
+					payloads: Array(rule === 'collect' ? 4 : 1).fill('x'),
+				});
+			},
+		);
 
 		it('closes a job that is full, and begins another', async () => {
-			const large = ['1', '2', '3'].map((payload) => ({ payload, lane: 'a', bytes: MAX_JOB_BYTES / 2 }));
-			expect(outcomes(await queue.enqueue(large, debounce({ quietMs: 20 })))).toEqual(['added', 'collected', 'added']);
+			const large = ['1', '2', '3'].map((payload) => ({
+				payload,
+				lane: 'a',
+				bytes: MAX_JOB_BYTES / 2,
+			}));
+			expect(outcomes(await queue.enqueue(large, debounce({ quietMs: 20 })))).toEqual([
+				'added',
+				'collected',
+				'added',
+			]);
 			const run = await queue.take();
 			expect(run.payloads).toEqual(['1', '2']);
 			await run.done();
@@ -195,15 +234,26 @@ describe.each(STORES)('jobs in %s', (name) => {
 	it('finds a job by its ID, its event ID or its lane', async () => {
 		await queue.enqueue([{ payload: '1', event: 'e', lane: 'a' }, ...inLane('2')]);
 		await (await queue.take()).done();
-		const queries = [{ id: 2 }, { digest: digestOf('a') }, { digest: digestOf('e') }, { id: 3 }, { digest: digestOf('z') }];
+		const queries = [
+			{ id: 2 },
+			{ digest: digestOf('a') },
+			{ digest: digestOf('e') },
+			{ id: 3 },
+			{ digest: digestOf('z') },
+		];
 		const matches = await queue.store.find(queue.id, queries);
 		expect(matches.map(({ id, job }) => [id, job?.state])).toEqual([
-			[2, 'ready'], [2, 'ready'], [1, undefined], [undefined, undefined], [undefined, undefined],
+			[2, 'ready'],
+			[2, 'ready'],
+			[1, undefined],
+			[undefined, undefined],
+			[undefined, undefined],
 		]);
 	});
 
 	it('tells a trigger what could start, and which wake-ups were answered', async () => {
-		const survey = (wakeUps: string[] = []) => queue.store.survey(queue.id, { ...LIMITS, concurrency: 3 }, wakeUps);
+		const survey = (wakeUps: string[] = []) =>
+			queue.store.survey(queue.id, { ...LIMITS, concurrency: 3 }, wakeUps);
 		expect(await survey()).toEqual({ startable: 0, freeSlots: 3, answered: [] });
 		await queue.enqueue(['x', 'y', { payload: 'z', delayMs: 100_000 }]);
 		await queue.take({ wakeUp: 'one' });

@@ -1,4 +1,4 @@
-import { cluster, onSite } from '../support/jest/sites';
+import { cluster, onSite, sized } from '../support/jest/sites';
 import { example, guard, splitOut, webhook, workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 
@@ -6,14 +6,16 @@ const ids = (from: number, count: number) =>
 	Array.from({ length: count }, (_, index) => from + index);
 const LONG_MS = 900_000;
 
-describe.each([1, 50])('5,000 rows in batches of %i, of which one throws', (batchSize) => {
+const [ROWS, BAD_ROW, BATCHES] = sized([250, 150, 3], [5000, 3000, 50]);
+
+describe.each([1, 50])(`${ROWS} rows in batches of %i, of which one throws`, (batchSize) => {
 	it.concurrent.each(STORES)(
 		'G18: are each imported or listed, on %s',
 		(store) =>
 			onSite(store, async (site) => {
 				const flow = await site.deploy(example('batch-import', { Loop: { batchSize } }));
-				const rows = ids(1, 5000).map((id) => ({ id }));
-				site.provider.answer = ({ body }) => ({ status: body.id === 3000 ? 500 : 200 });
+				const rows = ids(1, ROWS).map((id) => ({ id }));
+				site.provider.answer = ({ body }) => ({ status: body.id === BAD_ROW ? 500 : 200 });
 				await flow.send(rows);
 				await flow.settled(1, LONG_MS);
 				// Rotated, so that some batches hold items for two outputs.
@@ -28,19 +30,19 @@ describe.each([1, 50])('5,000 rows in batches of %i, of which one throws', (batc
 						.at('/rows')
 						.map(({ body }) => body.id)
 						.sort((a, b) => a - b),
-				).toEqual(ids(1, 5000));
+				).toEqual(ids(1, ROWS));
 				expect(
 					site.provider
 						.at('/alerts')
 						.map(({ body }) => Number(body.key))
 						.sort(),
-				).toEqual(ids(3001 - batchSize, batchSize));
+				).toEqual(ids(BAD_ROW + 1 - batchSize, batchSize));
 			})(),
 		LONG_MS,
 	);
 });
 
-describe('50,000 keys in batches of 1,000', () => {
+describe(`${BATCHES} batches of 1,000 keys`, () => {
 	it.concurrent.each(STORES)(
 		'G16: the first is still a duplicate, on %s',
 		(store) =>
@@ -55,12 +57,12 @@ describe('50,000 keys in batches of 1,000', () => {
 						['Webhook > Split > Guard'],
 					),
 				);
-				for (const batch of ids(0, 50)) {
+				for (const batch of ids(0, BATCHES)) {
 					await flow.send(ids(batch * 1000, 1000).map((id) => ({ id })));
 					expect((await flow.settled(batch + 1))[batch].status).toBe('success');
 				}
 				expect(
-					(await cluster.api.outcome((await flow.executions())[49].id)).items('Guard'),
+					(await cluster.api.outcome((await flow.executions())[BATCHES - 1].id)).items('Guard'),
 				).toHaveLength(1000);
 				expect((await flow.run([{ id: 0 }])).details('Guard', 1)).toMatchObject([
 					{ reason: 'done' },

@@ -9,6 +9,7 @@ export class Proxy {
 	/** How many of the next replies are lost, with their connection, after the store has acted. */
 	repliesToLose = 0;
 	private readonly clients = new Set<Socket>();
+	private readonly listening = new WeakSet<Socket>();
 	private readonly silenced = new WeakSet<Socket>();
 	private readonly server = createServer((client) => this.relay(client));
 
@@ -28,6 +29,11 @@ export class Proxy {
 		return this.clients.size;
 	}
 
+	/** The connections that wait for announcements. */
+	get listeners(): number {
+		return [...this.clients].filter((client) => this.listening.has(client)).length;
+	}
+
 	/** Leaves the present connections open, but passes nothing more through them. */
 	silence(): void {
 		for (const client of this.clients) this.silenced.add(client);
@@ -44,6 +50,7 @@ export class Proxy {
 		this.clients.add(client.setNoDelay());
 		client.on('data', (data) => {
 			if (this.silenced.has(client)) return;
+			if (/LISTEN "|\nsubscribe\r/.test(data.toString('latin1', 0, 40))) this.listening.add(client);
 			if (!awaitingReply) this.roundTrips++;
 			awaitingReply = true;
 			store.write(data);

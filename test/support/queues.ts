@@ -11,7 +11,8 @@ export const POLICY = { maxAttempts: 3, backoffMs: 0, maxBackoffMs: LONG_MS, ret
 export type Arrival = string | ({ payload: string } & Partial<Newcomer>);
 
 export function newcomerOf(arrival: Arrival): Newcomer {
-	const { event, lane, ...rest } = typeof arrival === 'string' ? ({ payload: arrival } as Exclude<Arrival, string>) : arrival;
+	const { event, lane, ...rest } =
+		typeof arrival === 'string' ? ({ payload: arrival } as Exclude<Arrival, string>) : arrival;
 	return {
 		...{ labels: { key: 'k' }, bytes: 1, priority: 0, delayMs: 0, ...rest },
 		event: event && digestOf(event),
@@ -26,14 +27,31 @@ export function queueIn({ jobs: store, claims }: Store) {
 		id,
 		store,
 		enqueue: (arrivals: Arrival[], changes: Partial<EnqueueRequest> = {}) =>
-			store.enqueue(id, { rule: 'append', keepMs: LONG_MS, blocksLane: false, ...changes, newcomers: arrivals.map(newcomerOf) }),
+			store.enqueue(id, {
+				rule: 'append',
+				keepMs: LONG_MS,
+				blocksLane: false,
+				...changes,
+				newcomers: arrivals.map(newcomerOf),
+			}),
 
 		async take(changes: Partial<TakeRequest> = {}) {
 			const run = randomToken();
 			const ticket = { run, token: run };
-			const taken = await store.take(id, { ...LIMITS, run, holder: HOLDER, leaseMs: LONG_MS, policy: POLICY, ...changes });
+			const taken = await store.take(id, {
+				...LIMITS,
+				run,
+				holder: HOLDER,
+				leaseMs: LONG_MS,
+				policy: POLICY,
+				...changes,
+			});
 			const settle = (settlement: object) =>
-				store.settle(id, ticket, taken.jobs.map((job) => ({ id: job.id, ...settlement }) as Settlement));
+				store.settle(
+					id,
+					ticket,
+					taken.jobs.map((job) => ({ id: job.id, ...settlement }) as Settlement),
+				);
 			return {
 				...taken,
 				ticket,
@@ -42,7 +60,8 @@ export function queueIn({ jobs: store, claims }: Store) {
 				done: () => settle({ outcome: 'done' }),
 				fail: () => settle({ outcome: 'failed', reason: 'failed', message: 'no' }),
 				kill: () => settle({ outcome: 'dead', reason: 'rejected', message: 'never' }),
-				extend: (extension = {}) => store.extend(id, { ...ticket, leaseMs: LONG_MS, parked: false, ...extension }),
+				extend: (extension = {}) =>
+					store.extend(id, { ...ticket, leaseMs: LONG_MS, parked: false, ...extension }),
 			};
 		},
 

@@ -24,7 +24,9 @@ describe('the dispatcher', () => {
 			survey: (ids) => {
 				world.surveys++;
 				const answered = ids.filter((id) => world.answered.has(id));
-				return world.fault ? Promise.reject(world.fault) : Promise.resolve({ ...world.outlook, answered });
+				return world.fault
+					? Promise.reject(world.fault)
+					: Promise.resolve({ ...world.outlook, answered });
 			},
 			wake: (id) => new Promise<void>((end) => world.wakeUps.push({ id, end })),
 			warn: (message) => world.warnings.push(message),
@@ -33,11 +35,18 @@ describe('the dispatcher', () => {
 		return world;
 	}
 
-	it.each([[25, 10, 3], [500, 4, 4], [0, 10, 0]])('for %i jobs and %i slots sends %i wake-ups, however often it looks', async (startable, freeSlots, sent) => {
-		const world = start({ startable, freeSlots });
-		await world.look();
-		expect(world.wakeUps).toHaveLength(sent);
-	});
+	it.each([
+		[25, 10, 3],
+		[500, 4, 4],
+		[0, 10, 0],
+	])(
+		'for %i jobs and %i slots sends %i wake-ups, however often it looks',
+		async (startable, freeSlots, sent) => {
+			const world = start({ startable, freeSlots });
+			await world.look();
+			expect(world.wakeUps).toHaveLength(sent);
+		},
+	);
 
 	it('sends another once the store has seen the first, even if n8n never reports its end', async () => {
 		const world = start({ startable: 1, freeSlots: 1 });
@@ -55,7 +64,10 @@ describe('the dispatcher', () => {
 
 	it('backs off, and says why, while wake-ups end without taking anything', async () => {
 		const sentAt: number[] = [];
-		const world = start({ startable: 1, freeSlots: 1 }, { wake: () => Promise.reject(new Error(`${sentAt.push(performance.now())}`)) });
+		const world = start(
+			{ startable: 1, freeSlots: 1 },
+			{ wake: () => Promise.reject(new Error(`${sentAt.push(performance.now())}`)) },
+		);
 		await until('the warning', () => world.warnings.length > 0);
 		expect(world.warnings[0]).toContain('have this package');
 		expect(sentAt[4] - sentAt[3]).toBeGreaterThanOrEqual(800);

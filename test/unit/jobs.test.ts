@@ -15,27 +15,55 @@ describe('an open job when its execution ends', () => {
 		['an error after Complete', failed, { completed: true }, 'done'],
 		['success that missed Complete', success, { doneBy: 'step' }, 'failed: not_completed'],
 		['success beside an interrupted claim', success, { doubt: 'k' }, 'failed: unresolved'],
-		['Complete beside an interrupted claim', success, { completed: true, doubt: 'k' }, 'failed: unresolved'],
+		[
+			'Complete beside an interrupted claim',
+			success,
+			{ completed: true, doubt: 'k' },
+			'failed: unresolved',
+		],
 		['a long Wait', waiting, {}, undefined],
 		['success after a long Wait', success, { inherited: true }, 'dead: not_completed'],
 		['an error after a long Wait', failed, { inherited: true }, 'dead: failed'],
-		['"Execute step" on the production queue', { kind: 'success', partial: true }, {}, 'failed: stopped'],
-		['"Execute step" on a test queue', { kind: 'success', partial: true }, { isTest: true }, 'done'],
+		[
+			'"Execute step" on the production queue',
+			{ kind: 'success', partial: true },
+			{},
+			'failed: stopped',
+		],
+		[
+			'"Execute step" on a test queue',
+			{ kind: 'success', partial: true },
+			{ isTest: true },
+			'done',
+		],
 	])('by %s', (_what, ending, facts: any, expected) => {
-		const settlement: any = settlementOf(facts, { doneBy: 'success', ...facts }, ending, facts.doubt);
-		expect(settlement && [settlement.outcome, settlement.reason].filter(Boolean).join(': ')).toBe(expected);
+		const settlement: any = settlementOf(
+			facts,
+			{ doneBy: 'success', ...facts },
+			ending,
+			facts.doubt,
+		);
+		expect(settlement && [settlement.outcome, settlement.reason].filter(Boolean).join(': ')).toBe(
+			expected,
+		);
 	});
 });
 
 describe('parcels', () => {
-	const withFile = (content: Buffer) => ({ json: { a: [] }, files: new Map([['data', { content, about: { fileName: 'f' } }]]) });
+	const withFile = (content: Buffer) => ({
+		json: { a: [] },
+		files: new Map([['data', { content, about: { fileName: 'f' } }]]),
+	});
 
 	it('come back as they were packed, and collected ones as a list with numbered files', () => {
 		const parcel = withFile(Buffer.from([0, 255]));
 		const { payload } = pack(parcel);
 		expect(unpack({ payloads: [payload], collects: false })).toEqual(parcel);
 		const { json, files } = unpack({ payloads: [payload, payload], collects: true });
-		expect([json, [...files.keys()]]).toEqual([{ payloads: [{ a: [] }, { a: [] }] }, ['data_0', 'data_1']]);
+		expect([json, [...files.keys()]]).toEqual([
+			{ payloads: [{ a: [] }, { a: [] }] },
+			['data_0', 'data_1'],
+		]);
 	});
 
 	it('may be 16 MiB with their files, and no more', () => {
@@ -45,7 +73,12 @@ describe('parcels', () => {
 });
 
 describe('Retry After', () => {
-	it.each([[30, 30_000], [' 1.5 ', 1500], ['2 minutes', 120_000], ['Wed, 21 Oct 2015 07:28:00 GMT', 0]])('reads %j', (typed, ms) => {
+	it.each([
+		[30, 30_000],
+		[' 1.5 ', 1500],
+		['2 minutes', 120_000],
+		['Wed, 21 Oct 2015 07:28:00 GMT', 0],
+	])('reads %j', (typed, ms) => {
 		expect(parseRetryAfterMs(typed, 'Retry After')).toBe(ms);
 	});
 

@@ -1,8 +1,11 @@
 import type { Cluster } from '../n8n/cluster';
 import { Site } from '../n8n/site';
-import type { StoreName } from '../servers';
+import { STORES, type StoreName } from '../servers';
 
 export const cluster: Cluster = (globalThis as any).cluster;
+
+/** Picks a scenario's size: small enough for every commit, or whole under `npm run test:full`. */
+export const sized = <T>(small: T, whole: T): T => (process.env.FULL_SIZE ? whole : small);
 
 /** Wraps a test so that it has a site of its own. */
 export const onSite =
@@ -14,4 +17,34 @@ export const onSite =
 		} finally {
 			await site.close();
 		}
+	};
+
+/** Waits until every store's run of a test has come this far, then does something once for all. */
+export type Together = (act?: () => Promise<unknown>) => Promise<unknown>;
+
+/** Runs a test on both stores at once, so that they can share a slow fault such as a restart. */
+export const onBothStores =
+	(test: (site: Site, together: Together) => Promise<void>) => async () => {
+		let running = STORES.length;
+		const waiting: Array<(done: Promise<unknown>) => void> = [];
+		let next: () => Promise<unknown>;
+		const actIfAllWait = () => {
+			if (waiting.length === 0 || waiting.length < running) return;
+			const done = next();
+			for (const resume of waiting.splice(0)) resume(done);
+		};
+		const together: Together = (act = () => Promise.resolve()) =>
+			new Promise((resume) => {
+				next = act;
+				waiting.push(resume);
+				actIfAllWait();
+			});
+
+		const runs = STORES.map((store) =>
+			onSite(store, (site) =>
+				test(site, together).finally(() => (running--, actIfAllWait())),
+			)().catch((cause) => Promise.reject(new Error(`On ${store}: ${cause.stack}`))),
+		);
+		await Promise.allSettled(runs);
+		await Promise.all(runs);
 	};

@@ -82,6 +82,15 @@ export class Cluster {
 		await Promise.all(Array.from({ length: missing }, () => this.startWorker()));
 	}
 
+	async restartMain(): Promise<void> {
+		await this.main.stop('SIGKILL');
+		await this.startMain();
+	}
+
+	async killWorkers(workers = this.workers): Promise<void> {
+		await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
+	}
+
 	async workerOf(executionId: string): Promise<Process> {
 		return await until(`the worker of execution ${executionId}`, () =>
 			this.workers.find(({ log }) => log.includes(`started execution ${executionId} `)),

@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
 
+import { toScope } from '../../../core/scope';
+import { toStoreSettings } from '../../../nodes/shared/credentials';
+import { createStore, type Store } from '../../../stores';
 import { Receiver } from '../receiver';
 import type { StoreName } from '../servers';
 import { until } from '../until';
@@ -11,6 +14,8 @@ export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idemp
 
 /** One user's corner of a cluster: an empty schema or prefix, a credential for it, and a provider. */
 export class Site {
+	/** A way into the store that does not go through n8n. */
+	readonly direct: Store;
 	private readonly deployed: Deployed[] = [];
 
 	private constructor(
@@ -21,7 +26,9 @@ export class Site {
 		readonly credentials: object,
 		/** As the user typed it. */
 		readonly credential: Record<string, string | number>,
-	) {}
+	) {
+		this.direct = createStore(toStoreSettings(store, credential));
+	}
 
 	static async open(cluster: Cluster, store: StoreName, changes = {}): Promise<Site> {
 		const namespace = `site_${randomUUID().slice(0, 8)}`;
@@ -49,6 +56,27 @@ export class Site {
 		return deployed;
 	}
 
+	async counts(queue: string) {
+		return await this.direct.jobs.count(toScope(queue, 'jobs').id);
+	}
+
+	async pause(queue: string): Promise<void> {
+		await this.direct.jobs.setPaused(toScope(queue, 'jobs').id, true);
+	}
+
+	async resume(queue: string): Promise<void> {
+		await this.direct.jobs.setPaused(toScope(queue, 'jobs').id, false);
+	}
+
+	/** Waits until a queue holds only dead jobs, and returns how many. */
+	async drained(queue: string, limitMs?: number): Promise<number> {
+		const counts = async () => {
+			const { waiting, delayed, running, dead } = await this.counts(queue);
+			return waiting + delayed + running === 0 && { dead };
+		};
+		return (await until(`the queue ${queue} to drain`, counts, limitMs)).dead;
+	}
+
 	async close(): Promise<void> {
 		// Those that only answer webhooks are idle from here on anyway.
 		const selfStarting = this.deployed.filter(({ workflow }) =>
@@ -56,6 +84,7 @@ export class Site {
 		);
 		for (const { id } of selfStarting) await this.cluster.api.deactivate(id);
 		this.provider.close();
+		await this.direct.connection.close();
 	}
 }
 

@@ -46,6 +46,9 @@ export const ours =
 	});
 
 export const guard = ours('idempotencyGuard');
+export const enqueue = ours('dedupEnqueue');
+export const queueTrigger = ours('dedupQueueTrigger');
+export const queueStep = ours('dedupQueue');
 export const webhook = builtIn('webhook', 2, { httpMethod: 'POST', options: {} });
 export const respond = builtIn('respondToWebhook', 1.1, { options: {} });
 export const splitOut = builtIn('splitOut', 1, { fieldToSplitOut: 'body', options: {} });
@@ -68,6 +71,27 @@ export const callWorkflow = (id: string) =>
 		'executeWorkflow',
 		1.2,
 	)({ workflowId: { __rl: true, mode: 'id', value: id }, options: {} });
+
+/** Sends items for which the expression is true to its first output, and the rest to its second. */
+export const branch = (expression: string) =>
+	builtIn(
+		'if',
+		2.2,
+	)({
+		conditions: {
+			options: { caseSensitive: true, leftValue: '', typeValidation: 'strict', version: 2 },
+			conditions: [
+				{
+					id: 'condition',
+					leftValue: `={{ ${expression} }}`,
+					rightValue: '',
+					operator: { type: 'boolean', operation: 'true', singleValue: true },
+				},
+			],
+			combinator: 'and',
+		},
+		options: {},
+	});
 
 /** Replaces each item's JSON. */
 export const set = (expression: string) =>

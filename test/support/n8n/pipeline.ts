@@ -1,0 +1,86 @@
+import type { Call } from '../receiver';
+import type { Deployed, Site } from './site';
+import {
+	call,
+	enqueue,
+	queueStep,
+	queueTrigger,
+	respond,
+	splitOut,
+	webhook,
+	workflow,
+	type Node,
+	type Workflow,
+} from './workflow';
+
+export const QUEUE = 'work';
+
+export interface Pipeline {
+	/** The parameters of Dedup Enqueue, and the options of the trigger. */
+	enqueue?: object;
+	trigger?: object;
+	/** What follows the trigger, "Jobs". By default a call to /work. */
+	nodes?: Record<string, Node>;
+	chains?: string[];
+	settings?: object;
+}
+
+/** A webhook that stores each row of its body before it answers, and a consumer for those jobs. */
+export function pipeline({ nodes, chains = ['Jobs > Work'], ...rest }: Pipeline = {}): Workflow {
+	const options = { includeDetails: true, backoff: '100 ms', ...rest.trigger };
+	return workflow(
+		{
+			Webhook: webhook({ responseMode: 'responseNode' }),
+			Split: splitOut(),
+			Enqueue: enqueue({ queue: QUEUE, key: '={{ $json.id }}', ...rest.enqueue }),
+			Answer: respond({ respondWith: 'allIncomingItems' }),
+			Jobs: queueTrigger({ queue: QUEUE, options }),
+			Work: call('/work'),
+			...nodes,
+		},
+		['Webhook > Split > Enqueue > Answer', 'Enqueue:1 > Answer', ...chains],
+		rest.settings,
+	);
+}
+
+/** A webhook that passes its rows through one node. */
+export const through = (Node: Node): Workflow =>
+	workflow({ Webhook: webhook(), Split: splitOut(), Node }, ['Webhook > Split > Node']);
+
+/** Runs one node on these rows, and returns the JSON that left its first output. */
+export async function ask(site: Site, node: Node, rows: object[] = [{}]): Promise<any[]> {
+	const execution = await (await site.deploy(through(node))).run(rows);
+	if (execution.error) throw new Error(execution.error.message);
+	return execution.items('Node').map(({ json }) => json);
+}
+
+export const askQueue = (site: Site, operation: string, parameters = {}, rows?: object[]) =>
+	ask(site, queueStep({ operation, queue: QUEUE, ...parameters }), rows);
+
+export const rows = (...ids: Array<string | number>) => ids.map((id) => ({ id }));
+
+export const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
+
+export const idsOf = (calls: Call[]) => calls.map(({ body }) => body.id);
+
+export const overlaps = (calls: Call[]) =>
+	calls.filter(({ startedAt }, index) => index > 0 && !(calls[index - 1].endedAt! <= startedAt));
+
+/** The most of these moments that fall in any window of that length. */
+export const busiestWindow = (moments: number[], windowMs: number) =>
+	Math.max(
+		...moments.map((from) => moments.filter((at) => at >= from && at < from + windowMs).length),
+	);
+
+export const startOf = ({ body }: Call) => Date.parse(body.idempotency.startedAt);
+
+/** Sends a push to the deploy-latest example. */
+export const push = (flow: Deployed, after: number) =>
+	flow.send(
+		{ repository: { full_name: 'shop/site' }, ref: 'refs/heads/main', after },
+		{ headers: { 'x-github-delivery': `delivery-${after}` } },
+	);
+
+/** Sends a message to the chat-buffer example. */
+export const say = (flow: Deployed, update: number, text: string) =>
+	flow.send({ update_id: update, message: { chat: { id: 7 }, text } });

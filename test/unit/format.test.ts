@@ -1,0 +1,57 @@
+// What users have stored was made by these rules. A change here makes every known key New.
+
+import { keyFromFields, keyFromItem } from '../../core/keys/fields';
+import { identifyingText, toKey } from '../../core/keys/key';
+import { keyFromSender } from '../../core/keys/senders';
+import { keyFromTimeSlot } from '../../core/keys/timeSlot';
+import { providerKey, toScope } from '../../core/scope';
+
+describe('the stored format', () => {
+	it('addresses a key, a scope and a queue as it always has', () => {
+		const [scope, { digest }] = [toScope('Orders', 'claims'), toKey('evt_é', false)];
+		expect([
+			digest,
+			scope.id,
+			toScope('Orders', 'locks').id,
+			toScope('Orders', 'jobs').id,
+			providerKey(scope, digest),
+		]).toMatchInlineSnapshot(`
+		[
+		  "f28347c83a2b629fb1380c85fd80c2cf",
+		  "7cd62a165111f8ef11126ce2be167163",
+		  "3589a0508cb921a32c9bdfbe0ac05c20",
+		  "65296bce51c816bf1feb07ee48d65cb9",
+		  "6d38c7e4-fab9-4940-8a15-7f083df42444",
+		]
+	`);
+	});
+
+	it('gives each source of keys the text that it always has', () => {
+		const json = { id: 7, lines: [{ sku: 'a' }], at: null };
+		expect([
+			identifyingText(json, ''),
+			keyFromFields(json, ['lines[0].sku', 'ID']),
+			keyFromItem({ json, fileDigests: { scan: 'ff' } }, ['at'], false),
+			keyFromSender({ eventId: 1, objectId: 2, attemptNumber: 3 }, 'hubspot'),
+			keyFromSender({ id: 'm1', status: 'read' }, 'whatsapp'),
+			keyFromSender({ type: 'message', ts: '1.2' }, 'slack'),
+			...(['minute', 'hour', 'day', 'week', 'month'] as const).map((length) =>
+				keyFromTimeSlot('2030-01-31T06:07:08Z', length, 'Europe/Berlin'),
+			),
+		]).toMatchInlineSnapshot(`
+		[
+		  "{"at":null,"id":"7","lines":[{"sku":"a"}]}",
+		  "[["id","7"],["lines[0].sku","a"]]",
+		  "item:87c334a24d2d066086d105877f605f4c",
+		  "85bd7fedc7c4d04ee0c1d16adf94b218",
+		  "["m1","read"]",
+		  "9dbe95f5b1fb806a9dc250e63c6e262b",
+		  "2030-01-31T07:07+01:00",
+		  "2030-01-31T07+01:00",
+		  "2030-01-31",
+		  "2030-W05",
+		  "2030-01",
+		]
+	`);
+	});
+});
