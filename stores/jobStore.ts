@@ -1,6 +1,7 @@
 import { randomToken } from '../core/ids';
 import type {
 	Counts,
+	DeadQuery,
 	EnqueueRequest,
 	ExtendRequest,
 	Job,
@@ -40,11 +41,13 @@ interface WireJob extends Pick<
 
 /** Enough for a trigger to fill its slots; counting further would cost Postgres time. */
 const MOST_SURVEYED = 10_000;
+const FINDS_IN_A_STEP = 500;
 
 function decodeJob(wire: WireJob): Job {
-	const { id, state, priority, attempts, payloads, enqueuedAt, dueAt } = wire;
+	const { id, state, priority, attempts, enqueuedAt, dueAt } = wire;
 	return {
-		...{ id, state, priority, attempts, payloads, enqueuedAt, dueAt },
+		...{ id, state, priority, attempts, enqueuedAt, dueAt },
+		payloads: listOf(wire.payloads),
 		labels: JSON.parse(wire.labels) as JobLabels,
 		collects: wire.rule === 'collect',
 		executions: listOf<string>(wire.executions).map(decodeHolder),
@@ -58,14 +61,14 @@ function decodeJob(wire: WireJob): Job {
 export class RemoteJobStore implements JobStore, QueueAdmin {
 	constructor(private readonly connection: Pick<Connection, 'run'>) {}
 
-	async enqueue(queue: string, { newcomers, ...rest }: EnqueueRequest): Promise<Placed[]> {
+	async enqueue(queue: string, { token, newcomers, ...rest }: EnqueueRequest): Promise<Placed[]> {
 		const entries = newcomers.map((each) => ({ ...each, labels: JSON.stringify(each.labels) }));
 		const placed: Placed[] = [];
 		for (const chunk of chunks(entries)) {
 			const { base, others } = await this.send<{ base: number; others: Record<number, Placed> }>(
 				'enqueue',
 				queue,
-				{ ...rest, newcomers: chunk },
+				{ ...rest, newcomers: chunk, receipt: `${token}:${placed.length}:${chunk.length}` },
 			);
 			for (let position = 1; position <= chunk.length; position++) {
 				placed.push(others[position] ?? { outcome: 'added', jobId: base + position });
@@ -110,10 +113,11 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return new Set(listOf(await this.send('settle', queue, { ...ticket, settlements: encoded })));
 	}
 
-	async find(queue: string, asked: JobQuery[]): Promise<Match[]> {
+	async find(queue: string, asked: JobQuery[], withPayloads: boolean): Promise<Match[]> {
 		const matches: Match[] = [];
-		for (const queries of chunks(asked, 100)) {
-			const reply = await this.send('find', queue, { queries });
+		while (matches.length < asked.length) {
+			const queries = asked.slice(matches.length, matches.length + FINDS_IN_A_STEP);
+			const reply = await this.send('find', queue, { queries, withPayloads });
 			for (const { id, job } of listOf<{ id?: number | null; job?: WireJob | null }>(reply)) {
 				matches.push({ id: id ?? undefined, job: job ? decodeJob(job) : undefined });
 			}
@@ -121,8 +125,8 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return matches;
 	}
 
-	async listDead(queue: string, afterId: number, limit: number): Promise<Job[]> {
-		return listOf<WireJob>(await this.send('list_dead', queue, { afterId, limit })).map(decodeJob);
+	async listDead(queue: string, query: DeadQuery): Promise<Job[]> {
+		return listOf<WireJob>(await this.send('list_dead', queue, query)).map(decodeJob);
 	}
 
 	async redrive(queue: string, ids: number[]): Promise<Set<number>> {
@@ -131,6 +135,10 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 
 	async discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>> {
 		return await this.sendIds('discard', queue, ids, { onlyDead });
+	}
+
+	async dropStale(queue: string, ageMs: number): Promise<void> {
+		await this.send('drop_stale', queue, { ageMs });
 	}
 
 	async count(queue: string): Promise<Counts> {
@@ -159,6 +167,6 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	private async send<Reply>(step: string, queue: string, request: object = {}): Promise<Reply> {
 		// The receipt lets a step know itself when it is sent again. Lua has no randomness to trust.
 		const common = { receipt: randomToken(), jitter: Math.random(), maxJobBytes: MAX_JOB_BYTES };
-		return (await this.connection.run(step, queue, { ...request, ...common })) as Reply;
+		return (await this.connection.run(step, queue, { ...common, ...request })) as Reply;
 	}
 }

@@ -3,12 +3,11 @@ import { randomToken } from '../ids';
 import type { Keeper } from '../keeper';
 import { quote } from '../problem';
 import type { Scope } from '../scope';
-import type { ExtendRequest, JobStore, RunTicket, Settlement } from './store';
+import type { ExtendRequest, JobRef, JobStore, Outcome, RunTicket } from './store';
 
-export interface AssignedJob {
-	id: number;
-	/** It has reached a Complete step, whether or not the store knows yet. */
-	completed?: boolean;
+export interface AssignedJob extends JobRef {
+	/** What a step decided for it, whether or not the store knows yet. */
+	decision?: Outcome['outcome'];
 	settled?: boolean;
 }
 
@@ -20,6 +19,8 @@ export interface Assignment extends RunTicket, LeaseTerms {
 	isTest: boolean;
 	/** In the order of the trigger's output. */
 	jobs: AssignedJob[];
+	/** The executions of their earlier attempts. */
+	forerunners: string[];
 	/** Came from before a long Wait or a retry. */
 	inherited?: boolean;
 }
@@ -28,30 +29,31 @@ export interface Assignment extends RunTicket, LeaseTerms {
 export type Doubt = (jobId: number) => string | undefined;
 
 /** What becomes of a job that is still open when its execution ends; nothing, during a Wait. */
-export function settlementOf(
-	{ id, completed }: AssignedJob,
+export function outcomeOf(
+	{ decision }: AssignedJob,
 	{ doneBy, inherited, isTest }: Pick<Assignment, 'doneBy' | 'inherited' | 'isTest'>,
 	ending: Ending,
 	keyInDoubt?: string,
-): Settlement | undefined {
+): Outcome | undefined {
 	const cutShort = ending.kind === 'success' && ending.partial && !isTest;
 	const bySuccess = ending.kind === 'success' && !cutShort && doneBy === 'success' && !inherited;
-	if ((completed || bySuccess) && keyInDoubt === undefined) return { id, outcome: 'done' };
+	const isDone = decision ? decision === 'done' : bySuccess;
+	if (isDone && keyInDoubt === undefined) return { outcome: 'done' };
 	if (ending.kind === 'waiting') return undefined;
 
 	// Running it again would repeat all that came before its Wait.
 	const outcome = inherited ? 'dead' : 'failed';
 	if (ending.kind === 'unfinished')
-		return { id, outcome, reason: ending.reason, message: ending.message };
-	if (cutShort) return { id, outcome, reason: 'stopped', message: 'Only one step was executed' };
-	return keyInDoubt === undefined
-		? { id, outcome, reason: 'not_completed', message: 'The job did not reach a Complete step' }
-		: {
-				id,
-				outcome,
-				reason: 'unresolved',
-				message: `A Guard left the key ${quote(keyInDoubt)} interrupted`,
-			};
+		return { outcome, reason: ending.reason, message: ending.message };
+	if (cutShort) return { outcome, reason: 'stopped', message: 'Only one step was executed' };
+	if (keyInDoubt === undefined) {
+		return { outcome, reason: 'not_completed', message: 'The job did not reach a Complete step' };
+	}
+	return {
+		outcome,
+		reason: 'unresolved',
+		message: `A Guard left the key ${quote(keyInDoubt)} interrupted`,
+	};
 }
 
 /** An execution's hold on its jobs: it keeps the lease alive and settles what is left at the end. */
@@ -86,24 +88,30 @@ export class Run {
 	}
 
 	/** Returns the jobs that were no longer held. */
-	async settle(settlements: Settlement[]): Promise<Set<number>> {
-		if (settlements.length === 0) return new Set();
+	async settle(outcomes: Map<AssignedJob, Outcome>): Promise<Set<number>> {
+		if (outcomes.size === 0) return new Set();
+		const settlements = [...outcomes].map(([{ id, enqueuedAt }, outcome]) => ({
+			id,
+			enqueuedAt,
+			...outcome,
+		}));
 		const notHeld = await this.store.settle(this.assignment.queue.id, this.ticket, settlements);
-		const ids = new Set(settlements.map(({ id }) => id));
-		for (const job of this.assignment.jobs) if (ids.has(job.id)) job.settled = true;
+		for (const job of outcomes.keys()) job.settled = true;
 		return notHeld;
 	}
 
 	async end(ending: Ending, doubt: Doubt): Promise<void> {
 		const { assignment } = this;
 		const open = assignment.jobs.filter(({ settled }) => !settled);
-		const settlements = open.flatMap(
-			(job) => settlementOf(job, assignment, ending, doubt(job.id)) ?? [],
-		);
+		const outcomes = new Map<AssignedJob, Outcome>();
+		for (const job of open) {
+			const outcome = outcomeOf(job, assignment, ending, doubt(job.id));
+			if (outcome) outcomes.set(job, outcome);
+		}
 		const what = `${open.length} job(s) of the queue ${quote(assignment.queue.name)}`;
 		await this.keeper.persist(what, assignment.leaseMs, async () => {
-			await this.settle(settlements);
-			if (settlements.length === open.length) return;
+			await this.settle(outcomes);
+			if (outcomes.size === open.length) return;
 			await this.extend({ parked: true, leaseMs: parkedLeaseMs(ending, assignment) });
 		});
 	}

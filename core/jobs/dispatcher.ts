@@ -96,7 +96,8 @@ export class Dispatcher {
 		this.unanswered.set(id, wakeUp);
 		const onEnd = (): void => {
 			wakeUp.ended = true;
-			if (this.unanswered.has(id)) this.nudge();
+			// A slot is free, which no announcement says behind a transaction pooler.
+			this.nudge();
 		};
 		void wake(id).then(onEnd, onEnd);
 	}

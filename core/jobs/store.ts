@@ -31,6 +31,8 @@ export interface Newcomer {
 }
 
 export interface EnqueueRequest {
+	/** A request with the same token and newcomers gets the first one's answer. */
+	token: string;
 	newcomers: Newcomer[];
 	rule: LaneRule;
 	/** How long an event ID is remembered; for ever if absent. */
@@ -59,6 +61,7 @@ export interface Job {
 	attempts: number;
 	/** Whether its payloads are given as a list, even if there is one. */
 	collects: boolean;
+	/** Empty if they were not asked for. */
 	payloads: Payload[];
 	enqueuedAt: number;
 	dueAt: number;
@@ -113,11 +116,15 @@ export interface ExtendRequest extends RunTicket {
 	heir?: string;
 }
 
-export type Settlement = { id: number } & (
+/** An ID alone could be another job's, in a store that has lost writes. */
+export type JobRef = Pick<Job, 'id' | 'enqueuedAt'>;
+
+export type Outcome =
 	| { outcome: 'done' }
 	| { outcome: 'failed' | 'dead'; reason: JobReason; message: string }
-	| { outcome: 'later'; delayMs: number; holdsQueue: boolean }
-);
+	| { outcome: 'later'; delayMs: number; holdsQueue: boolean };
+
+export type Settlement = JobRef & Outcome;
 
 export interface Outlook {
 	/** How many jobs could start now, and in how many more executions. */
@@ -138,8 +145,15 @@ export interface Counts {
 	heldUntil?: number;
 }
 
-/** A job by its ID, or else by the digest of its event ID or lane. */
-export type JobQuery = { id: number } | { digest: string };
+/** A job by its ID, by the digest of its event ID, or as the newest in the lane of that digest. */
+export type JobQuery = { id: number } | { event: string } | { lane: string };
+
+export interface DeadQuery {
+	/** The time of death and the ID of the last job already seen. */
+	after: { at: number; id: number };
+	limit: number;
+	withPayloads: boolean;
+}
 
 /** An ID without a job is one that has finished, or has been replaced or removed. */
 export interface Match {
@@ -163,13 +177,15 @@ export interface JobStore {
 
 /** What operators do to a queue. */
 export interface QueueAdmin {
-	find(queue: string, queries: JobQuery[]): Promise<Match[]>;
-	/** The next dead jobs by ID; fewer than `limit` if they are large. */
-	listDead(queue: string, afterId: number, limit: number): Promise<Job[]>;
+	find(queue: string, queries: JobQuery[], withPayloads: boolean): Promise<Match[]>;
+	/** The next dead jobs in the order that they died; fewer than the limit if they are large. */
+	listDead(queue: string, query: DeadQuery): Promise<Job[]>;
 	/** Gives dead jobs all their attempts again. Returns those that were dead. */
 	redrive(queue: string, ids: number[]): Promise<Set<number>>;
 	/** Deletes jobs that are not running, or only dead ones. Returns those that it deleted. */
 	discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>>;
+	/** Clears a test queue of the jobs that are that old and not running. */
+	dropStale(queue: string, ageMs: number): Promise<void>;
 	count(queue: string): Promise<Counts>;
 	setPaused(queue: string, paused: boolean): Promise<void>;
 }

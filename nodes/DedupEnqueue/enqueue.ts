@@ -1,6 +1,7 @@
 import { parseDurationMs } from '../../core/duration';
 import { pack } from '../../core/jobs/parcel';
 import type { Newcomer } from '../../core/jobs/store';
+import { TEST_KEEP_MS } from '../../core/limits';
 import { Problem, quote } from '../../core/problem';
 import { parcelOf } from '../shared/jobItems';
 import { refuseBrokenLoop } from '../shared/loops';
@@ -21,6 +22,7 @@ export async function enqueue(run: NodeRun): Promise<void> {
 	const { queue, isTest } = workingQueue(run);
 	const request = {
 		...readRule(settings),
+		token: run.token,
 		keepMs: readKeepMs(settings, isTest),
 		blocksLane: settings.flag('options.blockOnDead', false),
 	};
@@ -29,6 +31,7 @@ export async function enqueue(run: NodeRun): Promise<void> {
 	const arrivals = await readArrivals(run, async () => (await claims.inspect(queue.id, [])).now);
 	if (arrivals.length === 0) return;
 	await catalog.add(namedQueue(settings));
+	if (isTest) await jobs.dropStale(queue.id, TEST_KEEP_MS);
 	const placed = await jobs.enqueue(queue.id, {
 		...request,
 		newcomers: arrivals.map(({ newcomer }) => newcomer),

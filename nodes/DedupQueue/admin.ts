@@ -1,6 +1,7 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
-import type { Job, JobQuery, Match, QueueAdmin } from '../../core/jobs/store';
+import { deadPages } from '../../core/jobs/deadPages';
+import type { JobQuery, Match, QueueAdmin } from '../../core/jobs/store';
 import { toKey } from '../../core/keys/key';
 import type { Scope } from '../../core/scope';
 import { templateReader } from '../shared/keyReader';
@@ -10,8 +11,6 @@ import { includeDetailsOption } from '../shared/options';
 import { namedQueue, queueField } from '../shared/queue';
 import { wholeNumber } from '../shared/settings';
 import { openStore } from '../shared/store';
-
-const PAGE = 500;
 
 export interface Desk {
 	admin: QueueAdmin;
@@ -59,21 +58,22 @@ export function findFields(operation: string): INodeProperties[] {
 			noDataExpression: true,
 			options: [
 				{ name: 'Job ID', value: 'id' },
-				{ name: 'Event ID or Group', value: 'key', description: 'For a group, its newest job' },
+				{ name: 'Event ID', value: 'event' },
+				{ name: 'Group', value: 'group', description: 'Its newest job' },
 			],
 			default: 'id',
 			displayOptions: { show: { operation: [operation] } },
 		},
 		jobIdField({ operation: [operation], findBy: ['id'] }),
 		{
-			displayName: 'Event ID or Group',
+			displayName: 'Key',
 			name: 'key',
 			type: 'string',
 			default: '',
 			required: true,
 			placeholder: 'e.g. evt_1042',
-			description: "As it stands in the job's details",
-			displayOptions: { show: { operation: [operation], findBy: ['key'] } },
+			description: "The event ID or group, as it stands in the job's details",
+			displayOptions: { show: { operation: [operation], findBy: ['event', 'group'] } },
 		},
 	];
 }
@@ -81,29 +81,23 @@ export function findFields(operation: string): INodeProperties[] {
 export async function findJobs(
 	run: NodeRun,
 	{ admin, queue }: Desk,
+	withPayloads: boolean,
 ): Promise<Array<Match & { index: number }>> {
-	const byKey = run.settings.choice('findBy', ['id', 'key'], 'id') === 'key';
-	const readKey =
-		byKey && templateReader(run, 'key', { label: 'Event ID or Group', allowPlainText: true });
-	const queryOf = (index: number): JobQuery =>
-		readKey ? { digest: toKey(readKey(index), false).digest } : { id: readJobId(run, index) };
-	const asked = await run.readEach((index) => ({ index, query: queryOf(index) }));
-	const matches = await admin.find(
-		queue.id,
-		asked.map(({ query }) => query),
-	);
+	const readQuery = queryReader(run);
+	const asked = await run.readEach((index) => ({ index, query: readQuery(index) }));
+	const queries = asked.map(({ query }) => query);
+	const matches = await admin.find(queue.id, queries, withPayloads);
 	return asked.map(({ index }, position) => ({ index, ...matches[position] }));
 }
 
-/** The queue's dead jobs, oldest first, a page at a time. */
-export async function* deadPages({ admin, queue }: Desk, limit = Infinity): AsyncGenerator<Job[]> {
-	for (let afterId = 0, left = limit; left > 0;) {
-		const page = await admin.listDead(queue.id, afterId, Math.min(left, PAGE));
-		if (page.length === 0) return;
-		yield page;
-		afterId = page[page.length - 1].id;
-		left -= page.length;
-	}
+function queryReader(run: NodeRun): (index: number) => JobQuery {
+	const findBy = run.settings.choice('findBy', ['id', 'event', 'group'], 'id');
+	if (findBy === 'id') return (index) => ({ id: readJobId(run, index) });
+	const readKey = templateReader(run, 'key', { allowPlainText: true });
+	return (index) => {
+		const { digest } = toKey(readKey(index), false);
+		return findBy === 'event' ? { event: digest } : { lane: digest };
+	};
 }
 
 /** The fields of an operation on one dead job for each item, or on all. */
@@ -137,13 +131,12 @@ export async function actOnDead(
 	const queue = desk.queue.name;
 	if (run.settings.choice('jobs', ['each', 'all'], 'each') === 'all') {
 		let count = 0;
-		for await (const page of deadPages(desk))
-			count += (
-				await act(
-					desk,
-					page.map(({ id }) => id),
-				)
-			).size;
+		// No more than are dead now, or a job that keeps dying would be met again and again.
+		const { dead: limit } = await desk.admin.count(desk.queue.id);
+		for await (const page of deadPages(desk.admin, desk.queue.id, { limit })) {
+			const ids = page.map(({ id }) => id);
+			count += (await act(desk, ids)).size;
+		}
 		for (const index of run.items.keys()) run.send(0, index, () => ({ status, queue, count }));
 		return;
 	}

@@ -1,7 +1,8 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { Run, type AssignedJob } from '../../core/jobs/assignment';
-import type { Settlement } from '../../core/jobs/store';
+import type { Outcome } from '../../core/jobs/store';
+import { Problem } from '../../core/problem';
 import { ledgerOf } from '../shared/ledger';
 import type { Details, NodeRun } from '../shared/nodeRun';
 import { allowCombinedOption, includeDetailsOption } from '../shared/options';
@@ -50,22 +51,32 @@ export function stepDetails(status: string, jobs: AssignedJob[]): Details {
 export async function endAttempts(
 	run: NodeRun,
 	status: string,
-	read: (index: number) => (id: number) => Settlement,
+	read: (index: number) => Outcome,
 ): Promise<void> {
 	const readJobs = jobsReader(run);
 	const items = await run.readEach((index) => ({
 		index,
-		jobs: readJobs(index),
-		settlement: read(index),
+		jobs: readJobs(index).map(unlessDone),
+		outcome: read(index),
 	}));
-	const settlements = new Map<number, Settlement>();
-	for (const { jobs, settlement } of items) {
-		for (const { id } of jobs) if (!settlements.has(id)) settlements.set(id, settlement(id));
+	const outcomes = new Map<AssignedJob, Outcome>();
+	for (const { jobs, outcome } of items) {
+		for (const job of jobs) if (!outcomes.has(job)) outcomes.set(job, outcome);
 	}
-	const notHeld = await (await heldRun(run))?.settle([...settlements.values()]);
+	for (const [job, { outcome }] of outcomes) job.decision = outcome;
+	const notHeld = await (await heldRun(run))?.settle(outcomes);
 	for (const { index, jobs } of items) {
 		run.send(0, index, () =>
 			stepDetails(jobs.some(({ id }) => notHeld?.has(id)) ? 'not_held' : status, jobs),
 		);
 	}
+}
+
+function unlessDone(job: AssignedJob): AssignedJob {
+	if (job.decision !== 'done' || !job.settled) return job;
+	throw new Problem(
+		'job_done',
+		`Job ${job.id} has been completed by another of its items, so it cannot run again`,
+		'When a job is split into several items, let them reach this step before any reaches Complete, or enqueue each as a job of its own.',
+	);
 }

@@ -1,6 +1,7 @@
 import { randomToken } from '../../core/ids';
 import { Run } from '../../core/jobs/assignment';
 import type { JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
+import { TEST_KEEP_MS } from '../../core/limits';
 import { pollUntil } from '../../core/poll';
 import { STEPS } from '../DedupQueue/steps';
 import { itemOf, jobDetails } from '../shared/jobItems';
@@ -38,6 +39,7 @@ export async function take(run: NodeRun): Promise<void> {
 	};
 
 	const { jobs: store } = await openStore(run);
+	if (isTest) await store.dropStale(queue.id, TEST_KEEP_MS);
 	const { jobs, startedAt } = engine.isEditorRun
 		? await takeInEditor(run, store, queue.id, request)
 		: await store.take(queue.id, request);
@@ -45,16 +47,18 @@ export async function take(run: NodeRun): Promise<void> {
 
 	const assignment = {
 		...{ ...terms, queue, isTest, doneBy, run: request.run, token: request.run },
-		jobs: jobs.map(({ id }) => ({ id })),
+		jobs: jobs.map(({ id, enqueuedAt }) => ({ id, enqueuedAt })),
+		forerunners: jobs.flatMap(({ executions }) =>
+			executions.slice(0, -1).map(({ executionId }) => executionId),
+		),
 		storeId: storeIdOf(engine.node),
 		triggerName: engine.node.name,
 	};
 	const held = new Run(store, assignment, keeper);
 	if (context.getExecutionCancelSignal()?.aborted) {
 		// Stopped meanwhile, so no end is left to settle them.
-		await held.settle(
-			jobs.map(({ id }) => ({ id, outcome: 'later', delayMs: 0, holdsQueue: false })),
-		);
+		const putBack = { outcome: 'later', delayMs: 0, holdsQueue: false } as const;
+		await held.settle(new Map(assignment.jobs.map((job) => [job, putBack])));
 		return;
 	}
 	ledgerOf(context).jobs = assignment;

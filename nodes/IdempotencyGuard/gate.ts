@@ -2,7 +2,6 @@ import { admit, ticketsOf, type Admission } from '../../core/claims/admit';
 import type { Holdings } from '../../core/claims/holdings';
 import type { Hold, Terms } from '../../core/claims/holds';
 import type { ClaimRecord, KeyToClaim, Reason } from '../../core/claims/store';
-import { randomToken } from '../../core/ids';
 import { fingerprintOf } from '../../core/keys/key';
 import { encodeInput } from '../../core/payloads';
 import { Problem } from '../../core/problem';
@@ -58,7 +57,7 @@ export async function passGate(
 	const inProduction = await productionRecords(holdings, placement, entrants, gate);
 	const admission: Admission = {
 		keys: entrants.filter(({ digest }) => !inProduction.has(digest)),
-		token: randomToken(),
+		token: run.token,
 		holder,
 		lease,
 		leaseMs: terms.leaseMs,

@@ -1,5 +1,6 @@
 import { judge, type Verdict } from '../../core/claims/verdict';
 import { Problem, quote, quoteList } from '../../core/problem';
+import { ledgerOf } from '../shared/ledger';
 import type { NodeRun } from '../shared/nodeRun';
 import { verdictDetails } from './details';
 import { passGate, type Entrant, type Gate, type Passage } from './gate';
@@ -14,6 +15,7 @@ interface Routing {
 
 /** Sorts items into New, Duplicate and Interrupted, for Claim and for Mark Seen. */
 export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Promise<void> {
+	const forerunners = new Set(ledgerOf(run.context).jobs?.forerunners);
 	const choices = ['ignore', 'duplicate', 'stop'] as const;
 	const onOtherContent = run.settings.choice('options.onOtherContent', choices, 'ignore');
 
@@ -40,7 +42,11 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 				}
 				if (gate.markDone) continue;
 			}
-			const objection = objectionTo(verdict, entrant, passage, routing, onOtherContent === 'stop');
+			const objection = objectionTo(verdict, entrant, passage, {
+				...routing,
+				forerunners,
+				stopOnOtherContent: onOtherContent === 'stop',
+			});
 			if (objection) {
 				run.reject(entrant.index, objection);
 				continue;
@@ -74,8 +80,11 @@ function objectionTo(
 	verdict: Verdict,
 	{ text }: Entrant,
 	{ lease }: Passage,
-	{ stopIfRunning }: Routing,
-	stopOnOtherContent: boolean,
+	{
+		stopIfRunning,
+		stopOnOtherContent,
+		forerunners,
+	}: Routing & { stopOnOtherContent: boolean; forerunners: Set<string> },
 ): Problem | undefined {
 	if (verdict.status !== 'duplicate') return undefined;
 	if (verdict.reason === 'content_differs' && stopOnOtherContent) {
@@ -85,12 +94,20 @@ function objectionTo(
 			'The sender reused a key, or the key does not identify the item. Check both, or change "If Content Differs".',
 		);
 	}
-	if (verdict.reason === 'in_progress' && stopIfRunning && verdict.record?.lease !== lease) {
+	if (verdict.reason !== 'in_progress' || verdict.record?.lease === lease) return undefined;
+	const { executionId } = verdict.record!.holder;
+	// Skipping it would finish the job, and leave nobody to try again if that attempt fails.
+	if (forerunners.has(executionId)) {
 		return new Problem(
 			'in_progress',
-			`The key ${quote(text)} is being worked on by execution ${verdict.record?.holder.executionId}`,
-			'Send it again later. To treat it as a duplicate instead, change "If Still Running".',
+			`An earlier attempt of this job, execution ${executionId}, is still working on the key ${quote(text)}`,
+			'The job is tried again after its backoff. If this happens often, raise "Lease" in the trigger.',
 		);
 	}
-	return undefined;
+	if (!stopIfRunning) return undefined;
+	return new Problem(
+		'in_progress',
+		`The key ${quote(text)} is being worked on by execution ${executionId}`,
+		'Send it again later. To treat it as a duplicate instead, change "If Still Running".',
+	);
 }

@@ -6,6 +6,7 @@ import {
 	type INodeExecutionData,
 } from 'n8n-workflow';
 
+import { randomToken } from '../../core/ids';
 import { Problem } from '../../core/problem';
 import { closeFirstOutput, Engine } from './engine';
 import { Settings } from './settings';
@@ -19,11 +20,18 @@ export function isoTime(ms: number | undefined): string | undefined {
 	return ms === undefined ? undefined : new Date(ms).toISOString();
 }
 
+// By a node's execute data, which "Retry On Fail" uses again. It also runs a node again if its first
+// item merely has a field called `error`.
+const tokens = new WeakMap<object, string>();
+const answers = new WeakMap<object, Outputs>();
+
 /** One run of one of our nodes: its input, and the only way for items to leave it. */
 export class NodeRun {
 	readonly items: INodeExecutionData[];
 	readonly engine: Engine;
 	readonly settings: Settings;
+	/** The same if this run is tried again, so that the store gives its first answer again. */
+	readonly token: string;
 	private readonly outputs: Outputs;
 	private readonly hints = new Set<string>();
 	/** The index of the error output, if the user turned it on and connected it. */
@@ -36,6 +44,8 @@ export class NodeRun {
 		this.items = context.getInputData();
 		this.engine = new Engine(context);
 		this.settings = Settings.of(context);
+		this.token = tokens.get(context.getExecuteData()) ?? randomToken();
+		tokens.set(context.getExecuteData(), this.token);
 		const { node, graph } = this.engine;
 		// Unconnected, it would swallow items and leave the execution green.
 		if (node.onError === 'continueErrorOutput' && graph.isConnected(node, outputCount)) {
@@ -107,9 +117,6 @@ export class NodeRun {
 		return this.outputs;
 	}
 }
-
-// "Retry On Fail" runs a node again if its first item merely has a field called `error`.
-const answers = new WeakMap<object, Outputs>();
 
 /** Runs a node so that nothing leaves by its first output unless `work` sent it there. */
 export async function failClosed(

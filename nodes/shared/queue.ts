@@ -63,7 +63,7 @@ export function workingQueue(run: NodeRun): { queue: Scope; isTest: boolean } {
 		return { queue, isTest: false };
 	}
 	run.hint(
-		'This is a test run. It uses a test queue, which only other runs from the editor see. The option "Use Production Queue in Editor" makes it real.',
+		'This is a test run. It uses a test queue, which only other runs from the editor see, and which keeps jobs for five minutes. The option "Use Production Queue in Editor" makes it real.',
 	);
 	return { queue: toScope(queue.name, 'test jobs'), isTest: true };
 }

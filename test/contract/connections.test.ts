@@ -2,6 +2,7 @@ import { ticketsOf } from '../../core/claims/admit';
 import { digestOf, randomToken } from '../../core/ids';
 import { credentialTest } from '../../nodes/shared/credentialTests';
 import { makeCertificates, type Certificates } from '../support/certificates';
+import { queueIn } from '../support/queues';
 import { freePort, PASSWORD, STORES, type StoreName } from '../support/servers';
 import { claimOf, names, newNamespace, useServer } from '../support/stores';
 import { until } from '../support/until';
@@ -218,6 +219,21 @@ describe('Redis', () => {
 		expect(await test()).toMatch(/^OK: Connected, with a warning.* evicts keys.*volatile-lru/);
 		await kit.redis('CONFIG', 'SET', 'maxmemory', '1gb');
 		expect(await test()).toMatch(/^Error: Connected, with a warning.* evicts keys/);
+	});
+
+	it('refuses new work when it is full, but finishes what it has accepted', async () => {
+		const [store, scope, request] = [kit.open(), randomToken(), claimOf(['a'])];
+		const queue = queueIn(store);
+		await queue.enqueue(['x']);
+		await store.claims.claim(scope, request);
+		await kit.redis('CONFIG', 'SET', 'maxmemory', 1);
+		await expect(queue.enqueue(['y'])).rejects.toThrow('out of memory');
+		await store.claims.renew(scope, request);
+		await store.claims.complete(scope, { ...request, tickets: ticketsOf(request) });
+		const run = await queue.take();
+		await store.jobs.renew(queue.id, run.ticket, 1000);
+		await run.done();
+		expect(await queue.counts()).toMatchObject({ waiting: 0, running: 0 });
 	});
 
 	it('warns about a lack of persistence', async () => {

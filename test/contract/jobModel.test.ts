@@ -81,7 +81,7 @@ class Judge {
 	private inLane = (payloads: string[], lane: Lane) =>
 		payloads.filter((each) => this.laneOf.get(each) === lane);
 	private running = () => this.runs.filter(({ live }) => live).flatMap(({ payloads }) => payloads);
-	private dead = () => this.queue.store.listDead(this.queue.id, 0, 1000);
+	private dead = () => this.queue.dead();
 
 	async enqueue(lane: Lane, events: Array<number | null>) {
 		const dead = (await this.dead()).flatMap(({ payloads }) => payloads);

@@ -12,7 +12,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 
 	const inLane = (...payloads: string[]) => payloads.map((payload) => ({ payload, lane: 'a' }));
 	const outcomes = (placed: Array<{ outcome: string }>) => placed.map(({ outcome }) => outcome);
-	const jobAt = async (id: number) => (await queue.store.find(queue.id, [{ id }]))[0].job!;
+	const jobAt = async (id: number) => (await queue.store.find(queue.id, [{ id }], true))[0].job!;
 	const eventually = (changes = {}) =>
 		until('a job', async () => {
 			const run = await queue.take(changes);
@@ -67,7 +67,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 		const payload = JSON.stringify([text, [], {}]);
 		await queue.enqueue([{ payload, labels: { key: text } }]);
 		await (await queue.take()).settle({ outcome: 'dead', reason: 'rejected', message: text });
-		expect(await queue.store.listDead(queue.id, 0, 1)).toMatchObject([
+		expect(await queue.dead()).toMatchObject([
 			{ payloads: [payload], labels: { key: text }, message: text },
 		]);
 	});
@@ -97,7 +97,58 @@ describe.each(STORES)('jobs in %s', (name) => {
 		);
 	});
 
+	it('gives a request that is made again its first answer, chunk by chunk', async () => {
+		const arrivals = names(3000).map((name) => ({ payload: name, event: name }));
+		const token = randomToken();
+		await queue.enqueue(arrivals.slice(0, 2500), { token });
+		expect(new Set(outcomes(await queue.enqueue(arrivals, { token })))).toEqual(new Set(['added']));
+		expect(await queue.counts()).toMatchObject({ waiting: 3000 });
+	});
+
+	it('does not take a late "done" for a job that merely has the same ID', async () => {
+		await queue.enqueue(['x']);
+		const [stranger, { enqueuedAt }] = [{ run: 'old', token: 'old' }, await jobAt(1)];
+		await queue.store.settle(queue.id, stranger, [
+			{ id: 1, enqueuedAt: enqueuedAt - 1, outcome: 'done' },
+		]);
+		expect(await queue.counts()).toMatchObject({ waiting: 1 });
+	});
+
+	it('lists dead jobs as they died, and finds jobs, in replies of a bounded size', async () => {
+		await queue.enqueue(names(3).map((payload) => ({ payload, bytes: MAX_JOB_BYTES })));
+		const runs = [await queue.take(), await queue.take(), await queue.take()];
+		for (const run of runs.reverse()) await run.kill().then(() => queue.clockPasses(0));
+		expect(await queue.dead({ withPayloads: false })).toMatchObject(
+			[3, 2, 1].map((id) => ({ id, payloads: [] })),
+		);
+		const [{ id, diedAt }] = await queue.dead();
+		expect(await queue.dead({ after: { at: diedAt, id } })).toMatchObject([{ payloads: ['k1'] }]);
+		const matches = await queue.store.find(queue.id, [{ id: 1 }, { id: 9 }, { id: 3 }], true);
+		expect(matches.map(({ job }) => job?.payloads)).toEqual([['k0'], undefined, ['k2']]);
+	});
+
+	it('clears a test queue of old jobs, but not of running or recent ones', async () => {
+		await queue.enqueue(
+			['running', ...inLane('dead', 'blocked'), { payload: 'late', delayMs: LONG_MS }],
+			{ blocksLane: true },
+		);
+		await queue.take();
+		await (await queue.take()).kill();
+		await queue.store.dropStale(queue.id, LONG_MS);
+		expect(await queue.counts()).toMatchObject({ waiting: 1, delayed: 1, running: 1, dead: 1 });
+		await queue.store.dropStale(queue.id, 0);
+		expect(await queue.counts()).toMatchObject({ waiting: 0, delayed: 0, running: 1, dead: 0 });
+	});
+
 	describe('attempts', () => {
+		it('stay marked as crashed when the next is put off', async () => {
+			await queue.enqueue(['x']);
+			await queue.take({ leaseMs: 1 });
+			await queue.clockPasses(1);
+			await (await queue.take()).settle({ outcome: 'later', delayMs: 0, holdsQueue: false });
+			expect((await queue.take()).jobs).toMatchObject([{ attempts: 2, reason: 'crashed' }]);
+		});
+
 		it('back off exponentially, with jitter, up to a limit', async () => {
 			await queue.enqueue(names(50));
 			const policy = { ...POLICY, maxAttempts: 9, maxBackoffMs: 500_000 };
@@ -236,12 +287,12 @@ describe.each(STORES)('jobs in %s', (name) => {
 		await (await queue.take()).done();
 		const queries = [
 			{ id: 2 },
-			{ digest: digestOf('a') },
-			{ digest: digestOf('e') },
+			{ lane: digestOf('a') },
+			{ event: digestOf('e') },
 			{ id: 3 },
-			{ digest: digestOf('z') },
+			{ lane: digestOf('e') },
 		];
-		const matches = await queue.store.find(queue.id, queries);
+		const matches = await queue.store.find(queue.id, queries, false);
 		expect(matches.map(({ id, job }) => [id, job?.state])).toEqual([
 			[2, 'ready'],
 			[2, 'ready'],

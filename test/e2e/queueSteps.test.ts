@@ -1,6 +1,16 @@
 import { cluster, onSite } from '../support/jest/sites';
 import { askQueue, idsOf, pipeline, QUEUE, rows, through } from '../support/n8n/pipeline';
-import { branch, call, code, enqueue, guard, noOp, queueStep, wait } from '../support/n8n/workflow';
+import {
+	branch,
+	call,
+	code,
+	enqueue,
+	guard,
+	noOp,
+	queueStep,
+	splitOut,
+	wait,
+} from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 
 const detailsOf = (items: any[]) => items.map(({ idempotency }) => idempotency);
@@ -65,6 +75,24 @@ describe.each(STORES)('jobs on %s', (store) => {
 	);
 
 	it.concurrent(
+		'that were split stay failed when another of their items reaches Complete',
+		onSite(store, async (site) => {
+			const nodes = {
+				Lines: splitOut({ fieldToSplitOut: 'lines' }),
+				Bad: branch('$json.bad'),
+				Fail: { ...step('fail'), position: [900, -200] },
+				Complete: step('complete'),
+			};
+			const flow = await site.deploy(
+				pipeline({ nodes, chains: ['Jobs > Lines > Bad > Fail', 'Bad:1 > Complete'] }),
+			);
+			await flow.send([{ id: 1, lines: [{ bad: true }, { bad: false }] }]);
+			await flow.settled(2);
+			expect(await site.drained(QUEUE)).toBe(1);
+		}),
+	);
+
+	it.concurrent(
 		'are not done while a Guard leaves their claim interrupted, although the execution succeeds',
 		onSite(store, async (site) => {
 			const nodes = {
@@ -112,7 +140,7 @@ describe.each(STORES)('jobs on %s', (store) => {
 			await flow.send(rows('a', 'b'));
 			const byKey = {
 				queue: { __rl: true, mode: 'name', value: ' Work ' },
-				findBy: 'key',
+				findBy: 'event',
 				key: '={{ $json.id }}',
 			};
 			const found = await askQueue(site, 'getJob', byKey, rows(' a ', 'z'));

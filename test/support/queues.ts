@@ -28,6 +28,7 @@ export function queueIn({ jobs: store, claims }: Store) {
 		store,
 		enqueue: (arrivals: Arrival[], changes: Partial<EnqueueRequest> = {}) =>
 			store.enqueue(id, {
+				token: randomToken(),
 				rule: 'append',
 				keepMs: LONG_MS,
 				blocksLane: false,
@@ -50,7 +51,9 @@ export function queueIn({ jobs: store, claims }: Store) {
 				store.settle(
 					id,
 					ticket,
-					taken.jobs.map((job) => ({ id: job.id, ...settlement }) as Settlement),
+					taken.jobs.map(
+						(job) => ({ id: job.id, enqueuedAt: job.enqueuedAt, ...settlement }) as Settlement,
+					),
 				);
 			return {
 				...taken,
@@ -64,6 +67,9 @@ export function queueIn({ jobs: store, claims }: Store) {
 					store.extend(id, { ...ticket, leaseMs: LONG_MS, parked: false, ...extension }),
 			};
 		},
+
+		dead: (changes = {}) =>
+			store.listDead(id, { after: { at: 0, id: 0 }, limit: 1000, withPayloads: true, ...changes }),
 
 		counts: () => store.count(id),
 

@@ -1,6 +1,6 @@
 import { parseRetryAfterMs } from '../../core/duration';
 import type { Ending } from '../../core/ending';
-import { settlementOf } from '../../core/jobs/assignment';
+import { outcomeOf } from '../../core/jobs/assignment';
 import { pack, unpack } from '../../core/jobs/parcel';
 import { MAX_JOB_BYTES } from '../../core/limits';
 
@@ -12,14 +12,20 @@ describe('an open job when its execution ends', () => {
 	it.each<[string, Ending, object, string | undefined]>([
 		['success', success, {}, 'done'],
 		['an error', failed, {}, 'failed: failed'],
-		['an error after Complete', failed, { completed: true }, 'done'],
+		['an error after Complete', failed, { decision: 'done' }, 'done'],
 		['success that missed Complete', success, { doneBy: 'step' }, 'failed: not_completed'],
 		['success beside an interrupted claim', success, { doubt: 'k' }, 'failed: unresolved'],
 		[
 			'Complete beside an interrupted claim',
 			success,
-			{ completed: true, doubt: 'k' },
+			{ decision: 'done', doubt: 'k' },
 			'failed: unresolved',
+		],
+		[
+			'success after a Retry Later that could not reach the store',
+			success,
+			{ decision: 'later' },
+			'failed: not_completed',
 		],
 		['a long Wait', waiting, {}, undefined],
 		['success after a long Wait', success, { inherited: true }, 'dead: not_completed'],
@@ -37,12 +43,7 @@ describe('an open job when its execution ends', () => {
 			'done',
 		],
 	])('by %s', (_what, ending, facts: any, expected) => {
-		const settlement: any = settlementOf(
-			facts,
-			{ doneBy: 'success', ...facts },
-			ending,
-			facts.doubt,
-		);
+		const settlement: any = outcomeOf(facts, { doneBy: 'success', ...facts }, ending, facts.doubt);
 		expect(settlement && [settlement.outcome, settlement.reason].filter(Boolean).join(': ')).toBe(
 			expected,
 		);

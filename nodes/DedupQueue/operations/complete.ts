@@ -1,3 +1,4 @@
+import type { AssignedJob } from '../../../core/jobs/assignment';
 import { doubtIn, ledgerOf } from '../../shared/ledger';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { heldRun, jobsReader, stepDetails, stepOptions } from '../steps';
@@ -18,14 +19,20 @@ export const complete: Operation = {
 		const jobs = new Set(items.flatMap((item) => item.jobs));
 		// Noted first, so that the end of the execution completes what this step cannot: a job whose
 		// Guard has not settled yet, or all of them if the store is out of reach now.
-		for (const job of jobs) job.completed = true;
+		// A job that another of its items has failed or put off stays so.
+		for (const job of jobs) job.decision ??= 'done';
 		const doubt = doubtIn(ledgerOf(run.context));
-		const clear = [...jobs].filter(({ id }) => doubt(id) === undefined);
-		await (await heldRun(run))?.settle(clear.map(({ id }) => ({ id, outcome: 'done' })));
+		const clear = [...jobs].filter(
+			({ id, decision }) => decision === 'done' && doubt(id) === undefined,
+		);
+		await (await heldRun(run))?.settle(new Map(clear.map((job) => [job, { outcome: 'done' }])));
 
-		for (const item of items) {
-			const isDone = item.jobs.every(({ settled }) => settled);
-			run.send(0, item.index, () => stepDetails(isDone ? 'done' : 'completing', item.jobs));
-		}
+		for (const item of items)
+			run.send(0, item.index, () => stepDetails(statusOf(item.jobs), item.jobs));
 	},
 };
+
+function statusOf(jobs: AssignedJob[]): string {
+	if (jobs.some(({ decision }) => decision !== 'done')) return 'not_held';
+	return jobs.every(({ settled }) => settled) ? 'done' : 'completing';
+}

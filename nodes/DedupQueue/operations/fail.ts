@@ -27,7 +27,7 @@ export const fail: Operation = {
 			const typed =
 				run.context.getNodeParameter('message', index, '') || `Failed by "${run.engine.node.name}"`;
 			const message = typeof typed === 'string' ? typed : JSON.stringify(typed);
-			return (id) => ({ id, outcome: 'dead', reason: 'rejected', message });
+			return { outcome: 'dead', reason: 'rejected', message };
 		});
 	},
 };

@@ -15,7 +15,7 @@ export const getJob: Operation = {
 
 	async execute(run) {
 		const desk = await openDesk(run);
-		for (const { index, id, job } of await findJobs(run, desk)) {
+		for (const { index, id, job } of await findJobs(run, desk, true)) {
 			const details = job
 				? { ...jobDetails(job, desk.queue), payload: unpack(job).json }
 				: { status: id === undefined ? 'unknown' : 'gone', jobId: id, queue: desk.queue.name };

@@ -1,6 +1,7 @@
+import { deadPages } from '../../../core/jobs/deadPages';
 import { itemOf, jobDetails } from '../../shared/jobItems';
 import type { Operation } from '../../shared/operation';
-import { deadPages, openDesk, queueFieldOf } from '../admin';
+import { openDesk, queueFieldOf } from '../admin';
 
 export const listDead: Operation = {
 	option: {
@@ -37,7 +38,7 @@ export const listDead: Operation = {
 			? Infinity
 			: settings.number('limit', 50, 1, 1_000_000);
 		const desk = await openDesk(run);
-		for await (const page of deadPages(desk, limit)) {
+		for await (const page of deadPages(desk.admin, desk.queue.id, { limit, withPayloads: true })) {
 			for (const job of page)
 				run.emit(0, await itemOf(run, job), 0, () => jobDetails(job, desk.queue), true);
 		}

@@ -15,7 +15,7 @@ export const removeJob: Operation = {
 
 	async execute(run) {
 		const desk = await openDesk(run);
-		const matches = await findJobs(run, desk);
+		const matches = await findJobs(run, desk, false);
 		const removed = await desk.admin.discard(
 			desk.queue.id,
 			matches.flatMap(({ job }) => job?.id ?? []),

@@ -1,4 +1,5 @@
 import { parseRetryAfterMs } from '../../../core/duration';
+import { ledgerOf } from '../../shared/ledger';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { endAttempts, stepOptions } from '../steps';
 
@@ -32,13 +33,14 @@ export const retryLater: Operation = {
 	],
 
 	async execute(run) {
-		const holdsQueue = run.settings.flag('holdQueue', false);
+		// Nothing could lift a hold on a test queue.
+		const holdsQueue = run.settings.flag('holdQueue', false) && !ledgerOf(run.context).jobs?.isTest;
 		await endAttempts(run, 'delayed', (index) => {
 			const delayMs = parseRetryAfterMs(
 				run.context.getNodeParameter('retryAfter', index),
 				'Retry After',
 			);
-			return (id) => ({ id, outcome: 'later', delayMs, holdsQueue });
+			return { outcome: 'later', delayMs, holdsQueue };
 		});
 	},
 };

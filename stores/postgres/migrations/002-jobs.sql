@@ -50,7 +50,8 @@ CREATE INDEX idempotency_jobs_ready ON idempotency_jobs (queue, priority DESC, p
 CREATE INDEX idempotency_jobs_delayed ON idempotency_jobs (queue, due_at, id)
   WHERE state = 'delayed';
 CREATE INDEX idempotency_jobs_running ON idempotency_jobs (run) WHERE run IS NOT NULL;
-CREATE INDEX idempotency_jobs_dead ON idempotency_jobs (queue, id) WHERE died_at IS NOT NULL;
+CREATE INDEX idempotency_jobs_dead ON idempotency_jobs (queue, died_at, id)
+  WHERE died_at IS NOT NULL;
 CREATE INDEX idempotency_jobs_in_lane ON idempotency_jobs (queue, lane, place) WHERE in_lane;
 CREATE UNIQUE INDEX idempotency_one_replaceable_dead_job_in_a_lane ON idempotency_jobs (lane, queue)
   WHERE state = 'dead' AND rule = 'replace';

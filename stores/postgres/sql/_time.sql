@@ -8,3 +8,14 @@ CREATE OR REPLACE FUNCTION idempotency_in(ms jsonb) RETURNS timestamptz
 LANGUAGE sql STABLE AS $$
   SELECT now() + ms::float8 * interval '1 millisecond'
 $$;
+
+CREATE OR REPLACE FUNCTION idempotency_at(ms jsonb) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+  SELECT to_timestamp(0) + ms::float8 * interval '1 millisecond'
+$$;
+
+-- For moments that lists are ordered by: a caller's cursor has only whole milliseconds.
+CREATE OR REPLACE FUNCTION idempotency_now() RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+  SELECT date_trunc('milliseconds', now())
+$$;

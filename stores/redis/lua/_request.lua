@@ -11,6 +11,12 @@ local function after(ms)
   return ms and now + ms
 end
 
+-- A full Redis refuses a script's first write if that takes memory, but no later one. Steps that
+-- finish accepted work call this first, or a backlog that filled the memory could never drain.
+local function evenWhenFull()
+  redis.call('DEL', base)
+end
+
 -- A record is stored as the values of its fields in MessagePack, which spares it their names.
 local function packRecord(fields, record)
   local values = {}

@@ -62,8 +62,7 @@ BEGIN
   ELSIF outcome = 'later' THEN
     due := idempotency_in(settlement -> 'delayMs');
     UPDATE idempotency_jobs SET
-      state = idempotency_waiting_state(due), due_at = due, run = NULL, attempts = attempts - 1,
-      reason = NULL, message = NULL
+      state = idempotency_waiting_state(due), due_at = due, run = NULL, attempts = attempts - 1
     WHERE id = job.id AND queue = job.queue;
   ELSIF outcome = 'dead' OR attempts_left <= 0
     OR (crashed AND NOT (policy -> 'retryCrashed')::boolean)
@@ -73,7 +72,7 @@ BEGIN
       WHERE lane = job.lane AND queue = job.queue AND state = 'dead' AND rule = 'replace';
     END IF;
     UPDATE idempotency_jobs SET
-      state = 'dead', died_at = now(), run = NULL, in_lane = in_lane AND blocks_lane,
+      state = 'dead', died_at = idempotency_now(), run = NULL, in_lane = in_lane AND blocks_lane,
       reason = settlement ->> 'reason', message = settlement ->> 'message'
     WHERE id = job.id AND queue = job.queue;
     PERFORM idempotency_advance(job.queue, job.lane);
@@ -93,12 +92,12 @@ BEGIN
 END $$;
 
 -- A job as it is sent to the caller.
-CREATE OR REPLACE FUNCTION idempotency_describe_job(stored idempotency_jobs) RETURNS json
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION idempotency_describe_job(stored idempotency_jobs, with_payloads boolean)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  payloads text[] := ARRAY[stored.payload];
+  payloads text[] := CASE WHEN with_payloads THEN ARRAY[stored.payload] END;
 BEGIN
-  IF stored.rule = 'collect' THEN
+  IF with_payloads AND stored.rule = 'collect' THEN
     payloads := payloads || ARRAY(
       SELECT payload FROM idempotency_parts
       WHERE job = stored.id AND queue = stored.queue ORDER BY arrival

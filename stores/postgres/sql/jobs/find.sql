@@ -1,28 +1,33 @@
--- Finds a job for each query: by ID, or by a digest, as an event ID or else as a lane's newest job.
+-- Finds a job for each query: by its ID, by its event ID, or as its lane's newest. Stops early once
+-- their payloads are as large as one job may be.
 CREATE OR REPLACE FUNCTION idempotency_find(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
-  query jsonb;
-  asked_digest uuid;
+  with_payloads CONSTANT boolean := request -> 'withPayloads';
+  query record;
   job_id bigint;
+  job idempotency_jobs;
+  total_bytes bigint := 0;
   matches json[] := '{}';
 BEGIN
   PERFORM idempotency_catch_up(in_queue, request);
-  FOR query IN SELECT jsonb_array_elements(request -> 'queries') LOOP
-    asked_digest := query ->> 'digest';
+  FOR query IN
+    SELECT * FROM jsonb_to_recordset(request -> 'queries') AS asked (id bigint, event uuid, lane uuid)
+  LOOP
     job_id := coalesce(
-      (SELECT (query -> 'id')::bigint FROM idempotency_queues
-        WHERE queue = in_queue AND (query -> 'id')::bigint <= last_id),
-      (SELECT job FROM idempotency_events
-        WHERE digest = asked_digest AND queue = in_queue AND (expires_at <= now()) IS NOT TRUE),
-      (idempotency_lane_tail(in_queue, asked_digest)).id,
+      (SELECT query.id FROM idempotency_queues WHERE queue = in_queue AND query.id <= last_id),
+      (SELECT known.job FROM idempotency_events AS known
+        WHERE digest = query.event AND queue = in_queue AND (expires_at <= now()) IS NOT TRUE),
+      (idempotency_lane_tail(in_queue, query.lane)).id,
       (SELECT id FROM idempotency_jobs
-        WHERE lane = asked_digest AND queue = in_queue AND state = 'dead' AND rule = 'replace')
+        WHERE lane = query.lane AND queue = in_queue AND state = 'dead' AND rule = 'replace')
     );
-    matches := array_append(matches, json_build_object('id', job_id, 'job', (
-      SELECT idempotency_describe_job(job) FROM idempotency_jobs AS job
-      WHERE id = job_id AND queue = in_queue
-    )));
+    SELECT * INTO job FROM idempotency_jobs WHERE id = job_id AND queue = in_queue;
+    matches := array_append(matches, json_build_object(
+      'id', job_id, 'job', CASE WHEN FOUND THEN idempotency_describe_job(job, with_payloads) END
+    ));
+    total_bytes := total_bytes + coalesce(job.bytes, 0);
+    EXIT WHEN with_payloads AND total_bytes >= (request -> 'maxJobBytes')::integer;
   END LOOP;
   RETURN to_json(matches);
 END $$;

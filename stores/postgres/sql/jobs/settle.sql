@@ -25,6 +25,14 @@ BEGIN
   FROM jsonb_to_recordset(request -> 'settlements') AS asked (id bigint, outcome text);
 
   IF done && not_held THEN
+    -- A store that has lost writes gives IDs out again.
+    done := ARRAY(
+      SELECT asked.id
+      FROM jsonb_to_recordset(request -> 'settlements')
+        AS asked (id bigint, outcome text, "enqueuedAt" bigint)
+      JOIN idempotency_jobs AS stored ON stored.id = asked.id AND queue = in_queue
+      WHERE outcome = 'done' AND idempotency_ms(enqueued_at) = "enqueuedAt"
+    );
     UPDATE idempotency_jobs SET finished = true
     WHERE id = ANY (done) AND queue = in_queue AND state = 'running';
     done := ARRAY(

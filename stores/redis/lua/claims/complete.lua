@@ -1,6 +1,8 @@
 -- Marks keys done, whoever holds them and even if nobody does: a Complete is evidence that the
 -- effect happened. The first wins. Returns the digests that another token finished first.
 
+evenWhenFull()
+
 local beaten = {}
 for _, ticket in ipairs(request.keys) do
   local claim = load(ticket.digest)

@@ -1,6 +1,8 @@
 -- Extends the claims that their tokens still hold, and returns the digests of the rest.
 -- A lapse that nobody has noticed is forgiven. An heir also takes interrupted claims back.
 
+evenWhenFull()
+
 local heir = request.heirToken
 local lost = {}
 for _, ticket in ipairs(request.keys) do

@@ -1,6 +1,8 @@
 -- Ends the running claims that their tokens hold as interrupted.
 -- "failed" never replaces another reason: that earlier attempt is as much in doubt as it was.
 
+evenWhenFull()
+
 for _, ticket in ipairs(request.keys) do
   local claim = loadOwn(ticket)
   if claim then

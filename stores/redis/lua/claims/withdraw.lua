@@ -1,6 +1,8 @@
 -- Undoes the running claims that their tokens hold. A key that was new is free again, and one that
 -- was taken over is interrupted as before.
 
+evenWhenFull()
+
 for _, ticket in ipairs(request.keys) do
   local claim = loadOwn(ticket)
   if claim and claim.reason then

@@ -5,7 +5,7 @@
 --   p:<id>        a list of the job's payloads.
 --   ready         IDs, scored by priority and then place.
 --   delayed       IDs, scored by when they are due.
---   dead          IDs, scored by themselves.
+--   dead          when each died and its ID, as digits, in the order of that text.
 --   lane:<digest> the IDs of a lane, scored by place. Only the first can be other than blocked.
 --   replaceable   a hash, by lane, of the dead job that a newcomer would replace.
 --   runs          the executions that hold jobs, scored by when their leases lapse.
@@ -39,15 +39,20 @@ local function waitingState(dueAt)
   return dueAt <= now and 'ready' or 'delayed'
 end
 
+local function deadEntry(diedAt, id)
+  return string.format('%013d%016d', diedAt, id)
+end
+
 local function unindex(job)
   if job.state == 'running' then
     redis.call('SREM', base .. 'rj:' .. job.run, job.id)
     job.run = nil
+  elseif job.state == 'dead' then
+    redis.call('ZREM', base .. 'dead', deadEntry(job.diedAt, job.id))
+    if job.rule == 'replace' then redis.call('HDEL', base .. 'replaceable', job.lane) end
+    job.diedAt = nil
   elseif job.state and job.state ~= 'blocked' then
     redis.call('ZREM', base .. job.state, job.id)
-    if job.state == 'dead' and job.rule == 'replace' then
-      redis.call('HDEL', base .. 'replaceable', job.lane)
-    end
   end
 end
 
@@ -66,7 +71,8 @@ local function move(job, state, run)
   elseif state == 'running' then
     redis.call('SADD', base .. 'rj:' .. run, job.id)
   elseif state == 'dead' then
-    redis.call('ZADD', base .. 'dead', job.id, job.id)
+    job.diedAt = now
+    redis.call('ZADD', base .. 'dead', 0, deadEntry(now, job.id))
     if job.rule == 'replace' then redis.call('HSET', base .. 'replaceable', job.lane, job.id) end
   end
   saveJob(job)
@@ -108,13 +114,13 @@ local function retire(job, policy, settlement)
 
   local crashed = settlement.reason == 'crashed'
   local attemptsLeft = policy.maxAttempts - job.attempts
-  job.reason, job.message = settlement.reason, settlement.message
+  -- Putting a job off says nothing new about the attempt before.
+  if settlement.reason then job.reason, job.message = settlement.reason, settlement.message end
   if settlement.outcome == 'later' then
     job.attempts, job.dueAt = job.attempts - 1, after(settlement.delayMs)
   elseif settlement.outcome == 'dead' or attemptsLeft <= 0 or (crashed and not policy.retryCrashed) then
     if job.rule == 'replace' then dropReplaceable(job.lane) end
     if not job.blocksLane then leaveLane(job) end
-    job.diedAt = now
     return move(job, 'dead')
   else
     local backoff = math.min(policy.backoffMs * 2 ^ (job.attempts - 1), policy.maxBackoffMs)
@@ -127,11 +133,12 @@ local function retire(job, policy, settlement)
 end
 
 -- A job as it is sent to the caller.
-local function describeJob(job)
+local function describeJob(job, withPayloads)
   return {
     id = job.id, place = job.place, state = job.state, rule = job.rule, labels = job.labels,
     priority = job.priority, attempts = job.attempts, enqueuedAt = job.enqueuedAt,
     dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
-    executions = job.executions or {}, payloads = redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1),
+    executions = job.executions or {},
+    payloads = withPayloads and redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1),
   }
 end

@@ -51,6 +51,7 @@ end
 
 -- Ends runs whose leases have lapsed and readies jobs that have come due, a bounded number of each.
 local function catchUp()
+  evenWhenFull()
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', base .. 'runs', '-inf', now, 'LIMIT', 0, 10)) do
     local run = loadRun(id)
     local settlement = run.waited and { outcome = 'dead', reason = 'wait_expired' }

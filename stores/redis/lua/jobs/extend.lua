@@ -1,6 +1,8 @@
 -- Sets a run's lease, hands it to an heir if there is one, and returns the jobs that it still holds.
 -- A lapse that nobody has noticed is forgiven.
 
+evenWhenFull()
+
 local run, held = loadRun(request.run), {}
 if run and (run.token == request.token or run.token == request.heir) then
   run.token, run.waited = request.heir or run.token, run.waited or request.parked

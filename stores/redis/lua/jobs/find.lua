@@ -1,22 +1,22 @@
--- Finds a job for each query: by ID, or by a digest, as an event ID or else as a lane's newest job.
+-- Finds a job for each query: by its ID, by its event ID, or as its lane's newest. Stops early once
+-- their payloads are as large as one job may be.
 
 local function idOf(query)
-  if query.id then
-    local lastId = tonumber(redis.call('HGET', base .. 'meta', 'lastId')) or 0
-    return query.id <= lastId and query.id or nil
+  if query.event then return redis.call('GET', base .. 'e:' .. query.event) end
+  if query.lane then
+    return redis.call('ZRANGE', laneKey(query.lane), -1, -1)[1]
+      or redis.call('HGET', base .. 'replaceable', query.lane)
   end
-  return tonumber(
-    redis.call('GET', base .. 'e:' .. query.digest)
-      or redis.call('ZRANGE', laneKey(query.digest), -1, -1)[1]
-      or redis.call('HGET', base .. 'replaceable', query.digest)
-  )
+  return query.id <= (tonumber(redis.call('HGET', base .. 'meta', 'lastId')) or 0) and query.id
 end
 
 catchUp()
-local matches = {}
+local matches, totalBytes = {}, 0
 for position, query in ipairs(request.queries) do
-  local id = idOf(query)
+  local id = tonumber(idOf(query))
   local job = loadJob(id)
-  matches[position] = { id = id, job = job and describeJob(job) }
+  matches[position] = { id = id, job = job and describeJob(job, request.withPayloads) }
+  totalBytes = totalBytes + (job and job.bytes or 0)
+  if request.withPayloads and totalBytes >= request.maxJobBytes then break end
 end
 return cjson.encode(matches)

@@ -1,11 +1,12 @@
--- Returns the next dead jobs by ID, stopping early once they are as large as one job may be.
+-- Returns the next dead jobs in the order that they died, stopping early once their payloads are as
+-- large as one job may be.
 
 catchUp()
+local from = '(' .. deadEntry(request.after.at, request.after.id)
 local jobs, totalBytes = {}, 0
-local ids = redis.call('ZRANGEBYSCORE', base .. 'dead', request.afterId + 1, '+inf', 'LIMIT', 0, request.limit)
-for position, id in ipairs(ids) do
-  local job = loadJob(id)
-  jobs[position], totalBytes = describeJob(job), totalBytes + job.bytes
-  if totalBytes >= request.maxJobBytes then break end
+for position, entry in ipairs(redis.call('ZRANGEBYLEX', base .. 'dead', from, '+', 'LIMIT', 0, request.limit)) do
+  local job = loadJob(tonumber(string.sub(entry, 14)))
+  jobs[position], totalBytes = describeJob(job, request.withPayloads), totalBytes + job.bytes
+  if request.withPayloads and totalBytes >= request.maxJobBytes then break end
 end
 return cjson.encode(jobs)

@@ -2,7 +2,7 @@
 -- goes first; any other goes to the end of the line.
 
 local function redrive(job)
-  job.attempts, job.dueAt, job.diedAt, job.solo = 0, now, nil, job.reason == 'crashed'
+  job.attempts, job.dueAt, job.solo = 0, now, job.reason == 'crashed'
   if not job.inLane then job.place = reserveIds(1) + 1 end
   if not job.lane then return move(job, 'ready') end
   job.inLane = true

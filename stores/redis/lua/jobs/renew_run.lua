@@ -1,5 +1,7 @@
 -- Extends a run's lease, if the token still holds it. Never shortens it.
 
+evenWhenFull()
+
 local run = loadRun(request.run)
 if run and run.token == request.token then
   local current = tonumber(redis.call('ZSCORE', base .. 'runs', request.run))

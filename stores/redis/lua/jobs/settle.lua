@@ -1,6 +1,8 @@
 -- Ends attempts, and returns the jobs that the run did not hold. "done" counts even for those,
 -- since it is evidence that the work happened; one that is running again keeps its lane meanwhile.
 
+evenWhenFull()
+
 local function holdQueue(delayMs)
   local _, heldUntil = restraints()
   redis.call('HSET', base .. 'meta', 'heldUntil', math.max(heldUntil or 0, after(delayMs)))
@@ -11,6 +13,8 @@ return once(function()
   local isOwn = run and run.token == request.token
   for _, settlement in ipairs(request.settlements) do
     local job = loadJob(settlement.id)
+    -- A store that has lost writes gives IDs out again.
+    if job and job.enqueuedAt ~= settlement.enqueuedAt then job = nil end
     local held = isOwn and job and job.run == request.run
     if not held then table.insert(notHeld, settlement.id) end
 

@@ -40,5 +40,5 @@ else
   end
 end
 
-for position, job in ipairs(jobs) do jobs[position] = describeJob(job) end
+for position, job in ipairs(jobs) do jobs[position] = describeJob(job, true) end
 return cjson.encode({ startedAt = run.startedAt, jobs = jobs })
