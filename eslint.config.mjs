@@ -62,6 +62,8 @@ export default tseslint.config(
 			'@n8n/community-nodes/require-node-api-error': 'off',
 			// It cannot follow `testedBy` through a shared constant. An end-to-end test presses the button.
 			'@n8n/community-nodes/credential-test-required': 'off',
+			// The dashboard's webhook is not registered with any outside service.
+			'@n8n/community-nodes/webhook-lifecycle-complete': 'off',
 			// The project has no mailbox.
 			'@n8n/community-nodes/valid-author': 'off',
 		},

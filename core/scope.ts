@@ -10,7 +10,7 @@ export interface Scope {
 type Kind = 'claims' | 'locks' | 'jobs';
 
 /** Claims, locks, jobs and their editor twins never meet, whatever they are called. */
-export type Realm = Kind | `test ${Kind}`;
+export type Realm = Kind | `test ${Kind}` | 'alerts';
 
 export function toScope(name: string, realm: Realm): Scope {
 	const folded = foldName(name);

@@ -2,6 +2,18 @@ import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
 import { hostField, passwordField, tlsFields } from './fields';
 
+const sentinelFields: INodeProperties[] = [
+	{
+		displayName: 'Primary Name',
+		name: 'primaryName',
+		type: 'string',
+		default: 'mymaster',
+		description: 'The name under which the Sentinels monitor the primary',
+	},
+	{ displayName: 'Sentinel User', name: 'sentinelUser', type: 'string', default: '' },
+	{ ...passwordField, displayName: 'Sentinel Password', name: 'sentinelPassword' },
+];
+
 export class IdempotencyRedis implements ICredentialType {
 	name = 'idempotencyRedis';
 
@@ -19,9 +31,43 @@ export class IdempotencyRedis implements ICredentialType {
 			type: 'notice',
 			default: '',
 		},
+		{
+			displayName: 'Topology',
+			name: 'topology',
+			type: 'options',
+			options: [
+				{ name: 'Single Server', value: 'single' },
+				{
+					name: 'Sentinel',
+					value: 'sentinel',
+					description: 'Host and Port are those of a Sentinel',
+				},
+				{ name: 'Cluster', value: 'cluster', description: 'Host and Port are those of any node' },
+			],
+			default: 'single',
+		},
 		hostField,
 		{ displayName: 'Port', name: 'port', type: 'number', default: 6379 },
-		{ displayName: 'Database', name: 'database', type: 'number', default: 0 },
+		{
+			displayName: 'Other Hosts',
+			name: 'otherHosts',
+			type: 'string',
+			default: '',
+			placeholder: 'e.g. redis-2:6379, redis-3:6379',
+			description: 'More Sentinels or nodes, to ask when the first is down',
+			displayOptions: { show: { topology: ['sentinel', 'cluster'] } },
+		},
+		...sentinelFields.map((field) => ({
+			...field,
+			displayOptions: { show: { topology: ['sentinel'] } },
+		})),
+		{
+			displayName: 'Database',
+			name: 'database',
+			type: 'number',
+			default: 0,
+			displayOptions: { hide: { topology: ['cluster'] } },
+		},
 		{
 			displayName: 'User',
 			name: 'user',

@@ -5,6 +5,7 @@ const RECONNECT_MS = 1000;
 export interface Listening {
 	/** Called with a queue's ID when it has changed. */
 	onQueue: (queue: string) => void;
+	/** Called when any queue may have. */
 	onReady: () => void;
 	signal: AbortSignal;
 }

@@ -1,31 +1,47 @@
 import { digestOf } from '../core/ids';
-import type { Scope } from '../core/scope';
+import { toScope, type Scope } from '../core/scope';
 import type { Connection } from './connection';
 import { listOf } from './wire';
 
-const QUEUES = digestOf('catalog', 'queues');
 const REMEMBER_MS = 60_000;
 
-/** The names of the queues in a store, for the editor's list. No guarantee depends on it. */
+export interface Entry extends Scope {
+	/** What lists show. A Guard's own scope is named after IDs, which tell nobody anything. */
+	label: string;
+}
+
+/** The production scopes of claims, or the queues, that a store has seen. */
 export class Catalog {
+	private readonly id: string;
 	private readonly added = new Set<string>();
 	private addedSince = 0;
 
-	constructor(private readonly connection: Connection) {}
+	constructor(
+		private readonly connection: Connection,
+		private readonly realm: 'claims' | 'jobs',
+	) {
+		this.id = digestOf('catalog', realm);
+	}
 
-	/** Costs a round trip once a minute, so that a store which was emptied learns the name again. */
-	async add({ id, name }: Scope): Promise<void> {
+	/**
+	 * Call it before the first write there, or alerts would not know where to look. It costs a round
+	 * trip once a minute, so that a store which was emptied learns the name again.
+	 */
+	async add({ id, name }: Scope, label = name): Promise<void> {
 		if (performance.now() - this.addedSince > REMEMBER_MS) {
 			this.added.clear();
 			this.addedSince = performance.now();
 		}
-		if (this.added.has(id)) return;
-		await this.connection.run('add_name', QUEUES, { id, name: JSON.stringify(name) });
-		this.added.add(id);
+		const entry = JSON.stringify({ name, label });
+		if (this.added.has(entry)) return;
+		await this.connection.run('add_name', this.id, { id, entry });
+		this.added.add(entry);
 	}
 
-	async list(): Promise<string[]> {
-		const names = listOf<string>(await this.connection.run('list_names', QUEUES, {}));
-		return names.map((name) => JSON.parse(name) as string).sort();
+	async list(): Promise<Entry[]> {
+		return listOf<string>(await this.connection.run('list_names', this.id, {}))
+			.map((entry) => JSON.parse(entry) as Omit<Entry, 'id'>)
+			.map(({ name, label }) => ({ ...toScope(name, this.realm), label }))
+			.sort((a, b) => a.label.localeCompare(b.label));
 	}
 }

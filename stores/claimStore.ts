@@ -9,9 +9,13 @@ import type {
 	Reason,
 	Ticket,
 } from '../core/claims/store';
+import type { ClaimAdmin, Listed, ListQuery, Tallies } from '../core/claims/unfinished';
+import { digestOf } from '../core/ids';
 import { chunks } from './chunks';
 import type { Connection } from './connection';
 import { decodeHolder, encodeHolder, listOf } from './wire';
+
+const LAPSES_IN_A_STEP = 500;
 
 /** A record as both stores send it. */
 interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
@@ -29,6 +33,7 @@ interface WireFound {
 function decodeRecord(wire: WireRecord): ClaimRecord {
 	const { holder, reason, interruptedHolder, interruptedAt, ...rest } = wire;
 	const record: ClaimRecord = { ...rest, holder: decodeHolder(holder) };
+	if (wire.key) record.key = JSON.parse(wire.key) as string;
 	if (reason) {
 		record.interruption = { reason, holder: decodeHolder(interruptedHolder), at: interruptedAt };
 	}
@@ -44,7 +49,7 @@ function decodeFound(replies: WireFound[]): Found {
 }
 
 /** The claim steps of either store. Both take the same requests and give the same replies. */
-export class RemoteClaimStore implements ClaimStore {
+export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	constructor(private readonly connection: Pick<Connection, 'run'>) {}
 
 	async claim(scope: string, { keys, holder, ...rest }: ClaimRequest): Promise<Found> {
@@ -58,6 +63,10 @@ export class RemoteClaimStore implements ClaimStore {
 		return decodeFound(await this.send('claim', scope, entries, request));
 	}
 
+	async now(): Promise<number> {
+		return (await this.inspect(digestOf('clock'), [])).now;
+	}
+
 	async inspect(scope: string, digests: string[]): Promise<Found> {
 		const entries = digests.map((digest) => ({ digest }));
 		return decodeFound(await this.send('inspect', scope, entries));
@@ -68,7 +77,11 @@ export class RemoteClaimStore implements ClaimStore {
 	}
 
 	async confirm(scope: string, { tickets, heir, ...rest }: ConfirmRequest): Promise<Set<string>> {
-		const inheritance = heir && { heirToken: heir.token, heirHolder: encodeHolder(heir.holder) };
+		const inheritance = heir && {
+			heirToken: heir.token,
+			heirHolder: encodeHolder(heir.holder),
+			isNewAttempt: heir.isNewAttempt,
+		};
 		return await this.digests('confirm', scope, tickets, { ...rest, ...inheritance });
 	}
 
@@ -91,6 +104,23 @@ export class RemoteClaimStore implements ClaimStore {
 
 	async forget(scope: string, tickets: Ticket[]): Promise<Set<string>> {
 		return await this.digests('remove', scope, tickets, { evenIfDone: true });
+	}
+
+	async noticeLapses(scope: string): Promise<void> {
+		while (await this.connection.run('notice', scope, { most: LAPSES_IN_A_STEP }));
+	}
+
+	async list(scope: string, query: ListQuery): Promise<Listed[]> {
+		const reply = await this.connection.run('list_claims', scope, query);
+		return listOf<Omit<Listed, 'record'> & { record: WireRecord }>(reply).map((each) => ({
+			...each,
+			key: JSON.parse(each.key) as string,
+			record: decodeRecord(each.record),
+		}));
+	}
+
+	async count(scope: string, olderThanMs: number): Promise<Tallies> {
+		return (await this.connection.run('count_claims', scope, { olderThanMs })) as Tallies;
 	}
 
 	private async digests(...call: Parameters<RemoteClaimStore['send']>): Promise<Set<string>> {

@@ -14,7 +14,7 @@ export function serverName(product: string, { host, port }: Endpoint): string {
 }
 
 /** A driver's own words, which can echo what was sent. The error itself is never passed on. */
-export function wordsOf(error: Error, { password }: Endpoint): string {
+export function wordsOf(error: Error, { password }: Pick<Endpoint, 'password'>): string {
 	return password ? error.message.replaceAll(password, '***') : error.message;
 }
 

@@ -5,7 +5,10 @@ import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { RemoteJobStore } from './jobStore';
 import { listenToPostgres, openPostgres, type PostgresSettings } from './postgres/driver';
-import { listenToRedis, openRedis, type RedisSettings } from './redis/driver';
+import type { RedisSettings } from './redis/client';
+import { listenToRedis, openRedis } from './redis/driver';
+
+export type { Address, Topology } from './redis/client';
 
 export type StoreSettings =
 	({ store: 'postgres' } & PostgresSettings) | ({ store: 'redis' } & RedisSettings);
@@ -15,7 +18,8 @@ export interface Store {
 	connection: Connection;
 	claims: RemoteClaimStore;
 	jobs: RemoteJobStore;
-	catalog: Catalog;
+	scopes: Catalog;
+	queues: Catalog;
 	announcements: Announcements;
 }
 
@@ -30,7 +34,8 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		connection,
 		claims: new RemoteClaimStore(connection),
 		jobs: new RemoteJobStore(connection),
-		catalog: new Catalog(connection),
+		scopes: new Catalog(connection, 'claims'),
+		queues: new Catalog(connection, 'jobs'),
 		announcements: new Announcements(
 			async (listening) =>
 				await (isPostgres

@@ -142,8 +142,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	async count(queue: string): Promise<Counts> {
-		const counts = await this.send<Counts>('count', queue);
-		return { ...counts, heldUntil: counts.heldUntil ?? undefined };
+		return await this.send('count', queue);
 	}
 
 	async setPaused(queue: string, paused: boolean): Promise<void> {

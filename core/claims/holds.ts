@@ -28,7 +28,7 @@ export interface Hold extends Ticket {
 /** Plain data, because it is saved with the execution and outlives the process. */
 export interface Batch {
 	terms: Terms;
-	/** By the index of the item in the Guard's input. */
+	/** By the index of the item in the Guard's input; for Recover, in its output. */
 	holds: Record<number, Hold>;
 }
 

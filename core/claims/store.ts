@@ -39,7 +39,8 @@ export interface ClaimRecord {
 	parked?: boolean;
 	/** The unfinished attempt that nobody has resolved. It stays while a later one runs. */
 	interruption?: Interruption;
-	/** Given by `inspect` only. */
+	/** Kept until it is done, and not given by `claim`. */
+	key?: string;
 	input?: Payload;
 	finishedAt?: number;
 	expiresAt?: number;
@@ -92,14 +93,15 @@ export interface Found {
 export interface CompleteRequest {
 	tickets: Array<Ticket & { result?: Payload }>;
 	holder: Holder;
+	/** For a key without a claim. One with a claim is remembered as that was told. */
 	keepMs?: number;
 }
 
 export interface ConfirmRequest extends Lease {
 	tickets: Ticket[];
 	parked: boolean;
-	/** Hands the claims to a resumed or retried execution, even if they are interrupted by now. */
-	heir?: { token: string; holder: Holder };
+	/** Hands the claims to another execution, even if they are interrupted by now. */
+	heir?: { token: string; holder: Holder; isNewAttempt?: boolean };
 }
 
 /**
@@ -109,6 +111,8 @@ export interface ConfirmRequest extends Lease {
 export interface ClaimStore {
 	/** Claims keys. Returns the records of all but those that were simply new. */
 	claim(scope: string, request: ClaimRequest): Promise<Found>;
+	/** The time on the store's clock. */
+	now(): Promise<number>;
 	/** Reads records and changes nothing. */
 	inspect(scope: string, digests: string[]): Promise<Found>;
 	renew(scope: string, lease: Lease): Promise<void>;

@@ -15,7 +15,7 @@ export interface Dispatch {
 }
 
 interface WakeUp {
-	forgetAt: number;
+	sentAt: number;
 	ended: boolean;
 }
 
@@ -33,6 +33,8 @@ export class Dispatcher {
 	private stopped = false;
 	/** Rounds in a row in which wake-ups came to nothing. */
 	private failures = 0;
+	/** Rounds in a row in which wake-ups were forgotten without a word from n8n. */
+	private silences = 0;
 	private quietUntil = 0;
 	private storeIsDown = false;
 
@@ -62,11 +64,13 @@ export class Dispatcher {
 
 	/** Returns how long to rest. */
 	private async round(): Promise<number> {
-		const { limits, survey, pollMs } = this.dispatch;
+		const { limits, survey, pollMs, forgetAfterMs = 10_000 } = this.dispatch;
+		// While all workers are down, wake-ups pile up in n8n's own queue ever more slowly.
+		const forgetBefore = performance.now() - forgetAfterMs * Math.min(2 ** this.silences, 32);
 		// Before the survey: one that ends during it may have taken its job just too late to be seen.
-		const overdue = [...this.unanswered]
-			.filter(([, { ended, forgetAt }]) => ended || forgetAt <= performance.now())
-			.map(([id]) => id);
+		const overdue = [...this.unanswered].filter(
+			([, { ended, sentAt }]) => ended || sentAt <= forgetBefore,
+		);
 		const {
 			answered,
 			startable,
@@ -76,8 +80,9 @@ export class Dispatcher {
 		this.storeIsDown = false;
 
 		for (const id of answered) this.unanswered.delete(id);
-		const failed = overdue.filter((id) => this.unanswered.delete(id));
-		if (answered.length > 0) [this.failures, this.quietUntil] = [0, 0];
+		const failed = overdue.filter(([id]) => this.unanswered.delete(id));
+		if (answered.length > 0) [this.failures, this.silences, this.quietUntil] = [0, 0, 0];
+		if (failed.some(([, { ended }]) => !ended)) this.silences++;
 		if (failed.length > 0) this.backOff();
 
 		const quietMs = this.quietUntil - performance.now();
@@ -88,18 +93,15 @@ export class Dispatcher {
 	}
 
 	private send(): void {
-		const { wake, forgetAfterMs = 60_000 } = this.dispatch;
 		const id = randomToken();
-		// While all workers are down, wake-ups pile up in n8n's own queue ever more slowly.
-		const forgetAt = performance.now() + forgetAfterMs * Math.min(2 ** this.failures, 8);
-		const wakeUp = { forgetAt, ended: false };
+		const wakeUp = { sentAt: performance.now(), ended: false };
 		this.unanswered.set(id, wakeUp);
 		const onEnd = (): void => {
 			wakeUp.ended = true;
 			// A slot is free, which no announcement says behind a transaction pooler.
 			this.nudge();
 		};
-		void wake(id).then(onEnd, onEnd);
+		void this.dispatch.wake(id).then(onEnd, onEnd);
 	}
 
 	private backOff(): void {

@@ -143,6 +143,9 @@ export interface Counts {
 	dead: number;
 	paused: boolean;
 	heldUntil?: number;
+	/** When the longest-waiting job that could start came due, and when the first dead one died. */
+	waitingSince?: number;
+	deadSince?: number;
 }
 
 /** A job by its ID, by the digest of its event ID, or as the newest in the lane of that digest. */

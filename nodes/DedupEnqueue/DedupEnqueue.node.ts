@@ -5,10 +5,11 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
+import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
 import { failClosed, type Outputs } from '../shared/nodeRun';
 import { labelledOutputs } from '../shared/operation';
-import { listSearch, queueField } from '../shared/queue';
+import { queueField } from '../shared/queue';
 import { storeCredentials, storeField } from '../shared/store';
 import { enqueue, OUTPUTS } from './enqueue';
 import { enqueueFields } from './fields';

@@ -27,10 +27,10 @@ export async function enqueue(run: NodeRun): Promise<void> {
 		blocksLane: settings.flag('options.blockOnDead', false),
 	};
 
-	const { jobs, claims, catalog } = await openStore(run);
-	const arrivals = await readArrivals(run, async () => (await claims.inspect(queue.id, [])).now);
+	const { jobs, claims, queues } = await openStore(run);
+	const arrivals = await readArrivals(run, async () => await claims.now());
 	if (arrivals.length === 0) return;
-	await catalog.add(namedQueue(settings));
+	await queues.add(namedQueue(settings));
 	if (isTest) await jobs.dropStale(queue.id, TEST_KEEP_MS);
 	const placed = await jobs.enqueue(queue.id, {
 		...request,

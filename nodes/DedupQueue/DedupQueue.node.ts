@@ -5,10 +5,10 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
+import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
 import type { Outputs } from '../shared/nodeRun';
 import { executeOperation, operationFields, subtitleOf } from '../shared/operation';
-import { listSearch } from '../shared/queue';
 import { storeCredentials, storeField } from '../shared/store';
 import { complete } from './operations/complete';
 import { confirm } from './operations/confirm';

@@ -7,13 +7,14 @@ import {
 	type ITriggerResponse,
 } from 'n8n-workflow';
 
+import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
 import { failClosed, toNodeError, type Outputs } from '../shared/nodeRun';
-import { listSearch, queueField } from '../shared/queue';
+import { queueField } from '../shared/queue';
 import { storeCredentials, storeField } from '../shared/store';
 import { triggerOptions } from './options';
 import { take } from './take';
-import { startWaking } from './wake';
+import { wake } from './wake';
 
 export class DedupQueueTrigger implements INodeType {
 	description: INodeTypeDescription = {
@@ -38,7 +39,7 @@ export class DedupQueueTrigger implements INodeType {
 	/** Runs on the main process while the workflow is active. */
 	async trigger(this: ITriggerFunctions): Promise<ITriggerResponse> {
 		try {
-			return await startWaking(this);
+			return await wake(this);
 		} catch (error) {
 			throw toNodeError(this, error);
 		}

@@ -6,7 +6,7 @@ import { includeDetailsOption, optionsField } from '../shared/options';
 import { productionQueueOption } from '../shared/queue';
 import { wholeNumber, type Settings } from '../shared/settings';
 
-const DEFAULTS = {
+export const DEFAULTS = {
 	concurrency: 10,
 	batchSize: 1,
 	attempts: 5,
@@ -119,12 +119,4 @@ export function readPolicy(settings: Settings): RetryPolicy {
 		maxBackoffMs: settings.duration('options.longestBackoff', DEFAULTS.longestBackoff, 0),
 		retryCrashed: settings.choice('options.afterCrash', ['retry', 'dead'], 'retry') === 'retry',
 	};
-}
-
-export function readPollMs(settings: Settings): number {
-	// Node's timers cannot count past 24 days.
-	return Math.min(
-		settings.duration('options.pollInterval', DEFAULTS.pollInterval, 100),
-		86_400_000,
-	);
 }

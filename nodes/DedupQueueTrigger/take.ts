@@ -1,9 +1,9 @@
 import { randomToken } from '../../core/ids';
-import { Run } from '../../core/jobs/assignment';
 import type { JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { pollUntil } from '../../core/poll';
 import { STEPS } from '../DedupQueue/steps';
+import { holdJobs, wakeUpOf } from '../shared/dispatch';
 import { itemOf, jobDetails } from '../shared/jobItems';
 import { readLeaseTerms } from '../shared/leases';
 import { ledgerOf } from '../shared/ledger';
@@ -26,16 +26,15 @@ export async function take(run: NodeRun): Promise<void> {
 	const doneBy = checkWiring(run);
 	const { queue, isTest } = workingQueue(run);
 	const terms = readLeaseTerms(settings);
-	const { holder, keeper } = stintOf(run);
-	const { wakeUp } = run.items[0]?.json ?? {};
+	const stint = stintOf(run);
 	const request: TakeRequest = {
 		...readLimits(settings),
 		// In a test, a job that failed is there again for the next try.
 		policy: { ...readPolicy(settings), ...(isTest && { backoffMs: 0 }) },
 		run: randomToken(),
-		holder,
+		holder: stint.holder,
 		leaseMs: terms.leaseMs,
-		wakeUp: typeof wakeUp === 'string' ? wakeUp : undefined,
+		wakeUp: wakeUpOf(run),
 	};
 
 	const { jobs: store } = await openStore(run);
@@ -54,15 +53,9 @@ export async function take(run: NodeRun): Promise<void> {
 		storeId: storeIdOf(engine.node),
 		triggerName: engine.node.name,
 	};
-	const held = new Run(store, assignment, keeper);
-	if (context.getExecutionCancelSignal()?.aborted) {
-		// Stopped meanwhile, so no end is left to settle them.
-		const putBack = { outcome: 'later', delayMs: 0, holdsQueue: false } as const;
-		await held.settle(new Map(assignment.jobs.map((job) => [job, putBack])));
-		return;
-	}
+	stint.run = await holdJobs(run, store, assignment);
+	if (!stint.run) return;
 	ledgerOf(context).jobs = assignment;
-	stintOf(run).run = held;
 	for (const job of jobs) {
 		run.emit(0, await itemOf(run, job), 0, () => ({
 			...jobDetails(job, queue),

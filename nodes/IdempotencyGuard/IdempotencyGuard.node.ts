@@ -5,6 +5,7 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
+import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
 import type { Outputs } from '../shared/nodeRun';
 import { executeOperation, operationFields, outputsOf, subtitleOf } from '../shared/operation';
@@ -12,13 +13,32 @@ import { storeCredentials, storeField } from '../shared/store';
 import { claim } from './operations/claim';
 import { complete } from './operations/complete';
 import { confirm } from './operations/confirm';
+import { count } from './operations/count';
 import { forget } from './operations/forget';
 import { get } from './operations/get';
+import { list } from './operations/list';
 import { lock } from './operations/lock';
+import { markDone } from './operations/markDone';
 import { markSeen } from './operations/markSeen';
+import { recover } from './operations/recover';
 import { release } from './operations/release';
+import { releaseKey } from './operations/releaseKey';
 
-const operations = [claim, complete, release, confirm, markSeen, lock, get, forget];
+const operations = [
+	claim,
+	complete,
+	release,
+	confirm,
+	markSeen,
+	lock,
+	recover,
+	list,
+	count,
+	get,
+	markDone,
+	releaseKey,
+	forget,
+];
 
 export class IdempotencyGuard implements INodeType {
 	description: INodeTypeDescription = {
@@ -36,7 +56,7 @@ export class IdempotencyGuard implements INodeType {
 		properties: [storeField, ...operationFields(operations)],
 	};
 
-	methods = { credentialTest };
+	methods = { credentialTest, listSearch };
 
 	async execute(this: IExecuteFunctions): Promise<Outputs> {
 		return await executeOperation(this, operations);

@@ -1,30 +1,32 @@
-import type { Terms } from '../../core/claims/holds';
-import { providerKey } from '../../core/scope';
-import type { ClaimRecord } from '../../core/claims/store';
+import type { Ticket } from '../../core/claims/store';
 import type { Verdict } from '../../core/claims/verdict';
 import type { Key } from '../../core/keys/key';
-import { decode } from '../../core/payloads';
-import { isoTime, type Details } from '../shared/nodeRun';
+import { providerKey, type Scope } from '../../core/scope';
+import { recordDetails } from '../shared/claimItems';
+import { isoTime, type Details, type NodeRun } from '../shared/nodeRun';
+import { storeNameIn } from '../shared/store';
 
-/** What users are told about the attempt that a record stands for. */
-export function recordDetails(record: ClaimRecord): Record<string, unknown> {
-	return {
-		...record.holder,
-		firstSeenAt: isoTime(record.claimedAt),
-		finishedAt: isoTime(record.finishedAt),
-		result: decode(record.result),
-	};
+/** What the SQL function `idempotency_complete_claim` takes. */
+export function ticketDetail(
+	{ settings }: NodeRun,
+	scope: Scope,
+	{ digest, token }: Ticket,
+): { ticket?: string } {
+	return storeNameIn(settings) === 'postgres' ? { ticket: scope.id + digest + token } : {};
 }
 
-export function verdictDetails(verdict: Verdict, key: Key, { scope }: Terms): Details {
+export function verdictDetails(run: NodeRun, verdict: Verdict, key: Key, scope: Scope): Details {
 	const common = { status: verdict.status, key: key.text, scope: scope.name };
 	if (verdict.status === 'duplicate') {
 		const { reason, record } = verdict;
 		return { ...common, reason, ...(record && recordDetails(record)) };
 	}
-	const forProvider = providerKey(scope, key.digest);
+	const forProvider = {
+		providerKey: providerKey(scope, key.digest),
+		...ticketDetail(run, scope, { digest: key.digest, token: run.token }),
+	};
 	if (verdict.status === 'new') {
-		return { ...common, attempt: verdict.attempt, providerKey: forProvider };
+		return { ...common, attempt: verdict.attempt, ...forProvider };
 	}
 	const { record, held } = verdict;
 	return {
@@ -32,7 +34,7 @@ export function verdictDetails(verdict: Verdict, key: Key, { scope }: Terms): De
 		reason: record.interruption?.reason,
 		// Holding it counts as an attempt in the store; users are told of the one that was cut short.
 		attempt: held ? record.attempt - 1 : record.attempt,
-		providerKey: forProvider,
+		...forProvider,
 		...recordDetails(record),
 		...record.interruption?.holder,
 		interruptedAt: isoTime(record.interruption?.at),

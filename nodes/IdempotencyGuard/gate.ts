@@ -9,6 +9,7 @@ import { holdingsOf, recordBatch } from '../shared/holdings';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
 import { isExpression } from '../shared/settings';
+import { openStore } from '../shared/store';
 import { WAIT_LIMIT } from './options';
 import { readTerms, type Placement } from './terms';
 
@@ -49,11 +50,12 @@ export async function passGate(
 	const placement = readTerms(run, gate.doneBy);
 	const { terms } = placement;
 	const waitMs = gate.waits ? run.settings.duration('options.waitLimit', WAIT_LIMIT) : 0;
-	const entrants = await readEntrants(run, gate, terms);
+	const entrants = await readEntrants(run, gate);
 	if (entrants.length === 0) return;
 
 	const holdings = await holdingsOf(run);
 	const { store, lease, holder } = holdings;
+	if (!terms.ephemeral) await (await openStore(run)).scopes.add(terms.scope, placement.label);
 	const inProduction = await productionRecords(holdings, placement, entrants, gate);
 	const admission: Admission = {
 		keys: entrants.filter(({ digest }) => !inProduction.has(digest)),
@@ -97,11 +99,11 @@ export async function passGate(
 	if (!gate.markDone) recordBatch(run, holdings, { terms, holds });
 }
 
-async function readEntrants(run: NodeRun, gate: Gate, terms: Terms): Promise<Entrant[]> {
+async function readEntrants(run: NodeRun, gate: Gate): Promise<Entrant[]> {
 	const readKey = await keyReader(run, {
 		ignoreCase: run.settings.flag('options.ignoreCase', false),
 		allowPlainText: gate.doneBy === 'nothing',
-		now: async () => (await (await holdingsOf(run)).store.inspect(terms.scope.id, [])).now,
+		now: async () => await (await holdingsOf(run)).store.now(),
 	});
 	const readContent = gate.compareContent ? contentReader(run) : undefined;
 	return await run.readEach(async (index) => ({

@@ -1,75 +1,138 @@
 import type { INode, INodeProperties } from 'n8n-workflow';
 
-import { toScope, type Scope } from '../../core/scope';
-import type { ClaimRecord, ClaimStore } from '../../core/claims/store';
+import type { ClaimRecord, ClaimStore, Ticket } from '../../core/claims/store';
+import { groupBy } from '../../core/groupBy';
 import { canonical, canonicalText } from '../../core/keys/canonical';
 import type { Key } from '../../core/keys/key';
-import { Problem, quoteList } from '../../core/problem';
+import { Problem, quote, quoteList } from '../../core/problem';
+import { toScope, type Scope } from '../../core/scope';
+import { locatorPath, scopeField } from '../shared/catalogs';
 import { keyFields, keyOptions } from '../shared/keyFields';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
 import { optionsOf } from '../shared/operation';
 import { isExpression } from '../shared/settings';
 import { openStore } from '../shared/store';
-import { guardNameOption, scopeOption } from './options';
+import { guardNameOption } from './options';
 import { nodesDoing, optionOf, pickedGuard } from './roles';
 import { ownScopeName } from './terms';
 
+export const OWN_GUARD = 'Whose keys are meant. Not needed if the Guard is in this workflow.';
+
+/** With `followsList`, the defaults act on the items of List Unfinished or of an alert. */
 export function lookupFields(
 	operation: string,
 	options: INodeProperties[] = [],
+	followsList = false,
 ): INodeProperties[] {
+	const show = { operation: [operation] };
 	return [
-		...keyFields(
-			{ operation: [operation] },
-			{ placeholder: 'e.g. evt_1042', description: 'The key as the Guard saw it' },
-		),
-		optionsOf(operation, [
-			...options,
-			...keyOptions,
-			guardNameOption,
-			{
-				...scopeOption,
-				description:
-					'A shared scope name, or the "scope" in an item\'s details. Not needed if the Guard is in this workflow.',
-			},
-		]),
+		{
+			...scopeField(OWN_GUARD),
+			...(followsList && { default: { mode: 'name', value: '={{ $json.idempotency.scope }}' } }),
+			displayOptions: { show },
+		},
+		...keyFields(show, {
+			placeholder: 'e.g. evt_1042',
+			description: 'The key as the Guard saw it',
+			...(followsList && { default: '={{ $json.idempotency.key }}' }),
+		}),
+		optionsOf(operation, [...options, ...keyOptions, guardNameOption]),
 	];
 }
 
-export interface Lookup {
-	store: ClaimStore;
+export interface Sought {
+	index: number;
 	scope: Scope;
-	found: Array<{ index: number; key: Key; record?: ClaimRecord }>;
+	key: Key;
+	record?: ClaimRecord;
 }
 
-/** Finds each item's record for Get and Forget. These act on production, even in the editor. */
-export async function lookUp(run: NodeRun): Promise<Lookup> {
-	const named = run.settings.text('options.scopeName');
-	const guard = named ? undefined : guardToAsk(run);
-	const optionOfGuard = (name: string): unknown => {
-		const raw = guard && optionOf(guard, name);
-		return isExpression(raw) ? run.context.evaluateExpression(raw.slice(1), 0) : raw;
-	};
-	const scopeName = guard
-		? canonicalText(canonical(optionOfGuard('scopeName')) ?? '') || ownScopeName(run, guard)
-		: named;
-	const scope = toScope(scopeName, 'claims');
-
+/** Finds each item's record. Operations that inspect or repair act on production, even in the editor. */
+export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: Sought[] }> {
+	const path = locatorPath(run.settings, 'scope');
+	const guard = run.settings.raw(path) ? undefined : guardToAsk(run);
+	const ownScope = guard && scopeOfGuard(run, guard);
 	const { claims: store } = await openStore(run);
 	const readKey = await keyReader(run, {
-		ignoreCase: run.settings.flag('options.ignoreCase', optionOfGuard('ignoreCase') === true),
+		ignoreCase: run.settings.flag(
+			'options.ignoreCase',
+			guard !== undefined && optionOf(guard, 'ignoreCase') === true,
+		),
 		allowPlainText: true,
-		now: async () => (await store.inspect(scope.id, [])).now,
+		now: async () => await store.now(),
 	});
-	const asked = await run.readEach(async (index) => ({ index, key: await readKey(index) }));
-	const digests = asked.map(({ key }) => key.digest);
-	const { records } = await store.inspect(scope.id, digests);
-	const found = asked.map((each) => ({ ...each, record: records.get(each.key.digest) }));
-	return { store, scope, found };
+	const found: Sought[] = await run.readEach(async (index) => ({
+		index,
+		scope: ownScope ?? namedScope(run.context.getNodeParameter(path, index, '')),
+		key: await readKey(index),
+	}));
+	for (const [scope, group] of groupBy(found, (each) => each.scope.id)) {
+		const { records } = await store.inspect(
+			scope,
+			group.map(({ key }) => key.digest),
+		);
+		for (const each of group) each.record = records.get(each.key.digest);
+	}
+	return { store, found };
 }
 
-function guardToAsk({ engine: { graph, node } }: NodeRun): INode {
+/**
+ * Sends a step for the records that were found, by the tokens just seen, so that a step sent twice
+ * cannot touch a later claim. Returns the items whose digests it named.
+ */
+export async function actOn(
+	found: Sought[],
+	step: (scope: string, tickets: Ticket[]) => Promise<Set<string>>,
+): Promise<Set<Sought>> {
+	const named = new Set<Sought>();
+	for (const [scope, group] of groupBy(
+		found.filter(({ record }) => record),
+		(each) => each.scope.id,
+	)) {
+		const digests = await step(
+			scope,
+			group.map(({ key, record }) => ({ digest: key.digest, token: record!.token })),
+		);
+		for (const each of group) if (digests.has(each.key.digest)) named.add(each);
+	}
+	return named;
+}
+
+export function warnOfUnknown(run: NodeRun, found: Sought[]): void {
+	const unknown = found.filter(({ record }) => !record);
+	for (const [scope, group] of groupBy(unknown, (each) => each.scope.name)) {
+		run.warn(
+			`The scope ${quote(scope)} has no record of ${quoteList(group.map(({ key }) => key.text))}.`,
+		);
+	}
+}
+
+export function claimedMeanwhile({ key }: Sought): Problem {
+	return new Problem(
+		'claimed_meanwhile',
+		`Another execution claimed or completed the key ${quote(key.text)} just now`,
+		'Look at it with the Get operation, and try again if that is still right.',
+	);
+}
+
+function namedScope(typed: unknown): Scope {
+	const name = canonicalText(canonical(typed) ?? '');
+	if (name !== '') return toScope(name, 'claims');
+	throw new Problem(
+		'invalid_setting',
+		'"Scope" is empty for this item',
+		'Pick a scope from the list, or give this node the items of List Unfinished.',
+	);
+}
+
+export function scopeOfGuard(run: NodeRun, guard: INode): Scope {
+	const raw = optionOf(guard, 'scopeName');
+	const typed = isExpression(raw) ? run.context.evaluateExpression(raw.slice(1), 0) : raw;
+	return toScope(canonicalText(canonical(typed) ?? '') || ownScopeName(run, guard), 'claims');
+}
+
+export function guardToAsk({ engine: { graph, node } }: NodeRun): INode {
 	const guards = nodesDoing(graph, ['claim', 'markSeen']);
 	const guard = pickedGuard(node, guards) ?? (guards.length === 1 ? guards[0] : undefined);
 	if (guard) return guard;
@@ -77,11 +140,11 @@ function guardToAsk({ engine: { graph, node } }: NodeRun): INode {
 		? new Problem(
 				'unknown_guard',
 				'This workflow has no Guard, so it is not clear whose keys are meant',
-				'Add the option "Scope Name", and type the Guard\'s shared scope name or the "scope" from the details of one of its items.',
+				'Pick a "Scope" from the list, or type its name.',
 			)
 		: new Problem(
 				'unknown_guard',
 				'This workflow has several Guards, so it is not clear whose keys are meant',
-				`Add the option "Guard Name", and type one of ${quoteList(guards.map(({ name }) => name))}.`,
+				`Pick a "Scope", or add the option "Guard Name" and type one of ${quoteList(guards.map(({ name }) => name))}.`,
 			);
 }

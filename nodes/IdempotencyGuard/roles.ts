@@ -10,9 +10,9 @@ export const INTERRUPTED = 2;
 
 /** Each step, and the operations whose claims it can act on. */
 export const STEPS = {
-	complete: ['claim'],
-	release: ['claim', 'lock'],
-	confirm: ['claim', 'lock'],
+	complete: ['claim', 'recover'],
+	release: ['claim', 'recover', 'lock'],
+	confirm: ['claim', 'recover', 'lock'],
 };
 
 export type Step = keyof typeof STEPS;

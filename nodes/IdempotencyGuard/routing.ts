@@ -2,8 +2,10 @@ import { judge, type Verdict } from '../../core/claims/verdict';
 import { Problem, quote, quoteList } from '../../core/problem';
 import { ledgerOf } from '../shared/ledger';
 import type { NodeRun } from '../shared/nodeRun';
+import { holderOf } from '../shared/stint';
 import { verdictDetails } from './details';
 import { passGate, type Entrant, type Gate, type Passage } from './gate';
+import { logCounts } from './log';
 import { DUPLICATE, INTERRUPTED, NEW } from './roles';
 
 const OUTPUTS = { new: NEW, duplicate: DUPLICATE, interrupted: INTERRUPTED };
@@ -53,18 +55,18 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 			}
 			if (verdict.status === 'new') passage.hold(entrant);
 			run.send(OUTPUTS[verdict.status], entrant.index, () =>
-				verdictDetails(verdict, entrant, passage.terms),
+				verdictDetails(run, verdict, entrant, passage.terms.scope),
 			);
 		}
+		const counts = { new: 0, duplicate: 0, interrupted: 0 };
+		for (const { verdict } of judged) counts[verdict.status]++;
+		logCounts(run, counts, passage.terms.scope);
 	});
 }
 
 function announce(run: NodeRun, { message, remedy }: Problem): void {
 	run.warn(`${message}. ${remedy}`);
-	run.context.logger.warn(`Idempotency Guard: ${message}`, {
-		workflowId: run.context.getWorkflow().id,
-		executionId: run.context.getExecutionId(),
-	});
+	run.context.logger.warn(`Idempotency Guard: ${message}`, { ...holderOf(run.context) });
 }
 
 function interrupted(keys: string[]): Problem {

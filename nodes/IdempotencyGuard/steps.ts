@@ -7,7 +7,7 @@ import { allowCombinedOption, includeDetailsOption } from '../shared/options';
 import type { Details, NodeRun } from '../shared/nodeRun';
 import { combined, noteAbsence, tracer, untraceable, type Ancestry } from '../shared/pairing';
 import { guardNameOption } from './options';
-import { DUPLICATE, guardsOfStep } from './roles';
+import { DUPLICATE, guardsOfStep, operationOf } from './roles';
 
 export const stepOptions: INodeProperties[] = [
 	guardNameOption,
@@ -32,10 +32,10 @@ export function subjectReader(run: NodeRun): (index: number) => Subject {
 	function subjectOf(ancestry: Ancestry): Subject {
 		const { origins } = ancestry;
 		if (origins.length === 0) throw untraceable(ancestry, 'a Guard');
-		const claims = origins.flatMap(({ node, runIndex, inputIndex }): Held[] => {
+		const claims = origins.flatMap(({ node, runIndex, index, inputIndex }): Held[] => {
 			const batch = batchOf(run, node.name, runIndex);
 			if (!batch) noteAbsence(run, node.name);
-			const hold = batch?.holds[inputIndex];
+			const hold = batch?.holds[operationOf(node) === 'recover' ? index : inputIndex];
 			return hold ? [{ terms: batch.terms, hold }] : [];
 		});
 		const keys = [...new Set(claims.map(({ hold }) => hold.key))];

@@ -1,6 +1,7 @@
 import type { INode } from 'n8n-workflow';
 
 import type { Terms } from '../../core/claims/holds';
+import { foldName } from '../../core/ids';
 import { toScope, type Scope } from '../../core/scope';
 import { readLeaseTerms } from '../shared/leases';
 import type { NodeRun } from '../shared/nodeRun';
@@ -13,6 +14,8 @@ export function ownScopeName(run: NodeRun, guard: INode): string {
 
 export interface Placement {
 	terms: Terms;
+	/** What lists call the scope. */
+	label: string;
 	/** In a test run, the production scope: it is read first and never written. */
 	production?: Scope;
 }
@@ -22,13 +25,17 @@ export function readTerms(run: NodeRun, doneBy: Terms['doneBy']): Placement {
 	const isTest = engine.isEditorRun && !settings.flag('options.useProductionKeys', false);
 	const isLock = doneBy === 'nothing';
 	const realm = isLock ? 'locks' : 'claims';
-	const scopeName = settings.text('options.scopeName') || ownScopeName(run, engine.node);
+	const sharedName = settings.text('options.scopeName');
+	const scopeName = sharedName || ownScopeName(run, engine.node);
 	if (isTest) {
 		run.hint(
 			'This is a test run. It reads production keys but writes only test keys, which are kept for five minutes. The option "Use Production Keys in Editor" makes it real.',
 		);
 	}
 	return {
+		label: sharedName
+			? foldName(sharedName)
+			: `${run.context.getWorkflow().name} / ${engine.node.name}`,
 		production: isTest ? toScope(scopeName, realm) : undefined,
 		terms: {
 			...readLeaseTerms(settings),

@@ -4,7 +4,7 @@ import type { ICredentialDataDecryptedObject } from 'n8n-workflow';
 
 import { foldName } from '../../core/ids';
 import { Problem } from '../../core/problem';
-import type { StoreSettings } from '../../stores';
+import type { Address, StoreSettings, Topology } from '../../stores';
 import type { Endpoint } from '../../stores/driver';
 
 export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idempotencyRedis' };
@@ -52,20 +52,55 @@ function certificates(value: unknown): string | undefined {
 		.join('');
 }
 
-function endpoint(data: ICredentialDataDecryptedObject, defaultPort: number): Endpoint {
-	const host = foldName(text(data.host)).replace(/^\[(.*)\]$/, '$1');
-	if (!isIP(host) && !/^[\p{L}\d_.-]+$/u.test(host)) {
-		throw invalid(
-			'Host',
-			'Type only the name or address, such as db.example.com. The port, user and password have fields of their own.',
-		);
-	}
+function hostName(value: unknown, field: string, remedy: string): string {
+	const host = foldName(text(value)).replace(/^\[(.*)\]$/, '$1');
+	if (isIP(host) || /^[\p{L}\d_.-]+$/u.test(host)) return host;
+	throw invalid(field, remedy);
+}
+
+// Spaces can be part of a password.
+function secret(value: unknown): string {
+	return typeof value === 'string' ? value : text(value);
+}
+
+/** Reads "a.example.com:7000, b.example.com". */
+function addresses(value: unknown, defaultPort: number): Address[] {
+	const remedy = 'Separate them by commas, such as redis-2:6379, redis-3:6379.';
+	return text(value)
+		.split(/[\s,;]+/)
+		.filter(Boolean)
+		.map((typed) => {
+			const [, host = typed, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(typed) ?? [];
+			return {
+				host: hostName(host, 'Other Hosts', remedy),
+				port: wholeNumber(port, 'Other Hosts', defaultPort, 1),
+			};
+		});
+}
+
+function topology(data: ICredentialDataDecryptedObject, port: number): Topology {
+	const kind = foldName(text(data.topology)) || 'single';
+	if (kind === 'single') return { kind };
+	const others = addresses(data.otherHosts, port);
+	if (kind === 'cluster') return { kind, others };
+	if (kind !== 'sentinel') throw invalid('Topology', 'Pick one from the list.');
 	return {
-		host,
+		kind,
+		others,
+		name: text(data.primaryName) || 'mymaster',
+		user: text(data.sentinelUser),
+		password: secret(data.sentinelPassword),
+	};
+}
+
+function endpoint(data: ICredentialDataDecryptedObject, defaultPort: number): Endpoint {
+	const remedy =
+		'Type only the name or address, such as db.example.com. The port, user and password have fields of their own.';
+	return {
+		host: hostName(data.host, 'Host', remedy),
 		port: wholeNumber(data.port, 'Port', defaultPort, 1),
 		user: text(data.user),
-		// Spaces can be part of a password.
-		password: typeof data.password === 'string' ? data.password : text(data.password),
+		password: secret(data.password),
 		tls: isOn(data.tls)
 			? {
 					ca: certificates(data.caCertificate),
@@ -97,10 +132,9 @@ export function toStoreSettings(
 	const prefix = foldName(text(data.prefix)).replace(/:+$/, '') || DEFAULT_NAMESPACE;
 	// Braces would decide which cluster slot a key goes to.
 	if (/[{}]/.test(prefix)) throw invalid('Key Prefix', 'Use a prefix without curly braces.');
-	return {
-		store,
-		...endpoint(data, 6379),
-		database: wholeNumber(data.database, 'Database', 0, 0),
-		prefix,
-	};
+	const first = endpoint(data, 6379);
+	const servers = topology(data, first.port);
+	// A cluster has only one.
+	const database = servers.kind === 'cluster' ? 0 : wholeNumber(data.database, 'Database', 0, 0);
+	return { store, ...first, topology: servers, database, prefix };
 }

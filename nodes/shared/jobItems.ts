@@ -48,9 +48,13 @@ export async function itemOf({ context }: NodeRun, job: Job): Promise<INodeExecu
 	};
 }
 
+export function statusOf({ state }: Job): string {
+	return STATUSES[state];
+}
+
 export function jobDetails(job: Job, queue: Scope): Details {
 	return {
-		status: STATUSES[job.state],
+		status: statusOf(job),
 		jobId: job.id,
 		queue: queue.name,
 		...job.labels,

@@ -11,6 +11,7 @@ export interface KeyWording {
 	label?: string;
 	placeholder?: string;
 	description?: string;
+	default?: string;
 	/** Leaves out the sender presets, which give event IDs. */
 	withoutSenders?: boolean;
 }

@@ -1,13 +1,10 @@
-import type { ILoadOptionsFunctions, INodeListSearchResult, INodeProperties } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
 
-import { foldName } from '../../core/ids';
-import { isFields } from '../../core/keys/canonical';
 import { Problem } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
-import type { StoreName } from './credentials';
+import { locatorModes, locatorPath } from './catalogs';
 import type { NodeRun } from './nodeRun';
 import type { Settings } from './settings';
-import { storeOf } from './store';
 
 export const queueField: INodeProperties = {
 	displayName: 'Queue',
@@ -16,15 +13,7 @@ export const queueField: INodeProperties = {
 	default: { mode: 'name', value: '' },
 	required: true,
 	description: 'A queue exists as soon as it is named. Letter case does not matter.',
-	modes: [
-		{ displayName: 'By Name', name: 'name', type: 'string', placeholder: 'e.g. orders' },
-		{
-			displayName: 'From List',
-			name: 'list',
-			type: 'list',
-			typeOptions: { searchListMethod: 'searchQueues', searchable: true },
-		},
-	],
+	modes: locatorModes('searchQueues'),
 };
 
 export const productionQueueOption: INodeProperties = {
@@ -35,17 +24,9 @@ export const productionQueueOption: INodeProperties = {
 	description: 'Whether a run from the editor counts as real, instead of using a test queue',
 };
 
-export const listSearch = {
-	async searchQueues(this: ILoadOptionsFunctions, filter = ''): Promise<INodeListSearchResult> {
-		const { catalog } = await storeOf(this, this.getCurrentNodeParameter('store') as StoreName);
-		const names = (await catalog.list()).filter((name) => name.includes(foldName(filter)));
-		return { results: names.map((name) => ({ name, value: name })) };
-	},
-};
-
 /** The production queue that a node names: picked, typed, or given as plain text. */
 export function namedQueue(settings: Settings): Scope {
-	const name = settings.text(isFields(settings.raw('queue')) ? 'queue.value' : 'queue');
+	const name = settings.text(locatorPath(settings, 'queue'));
 	if (name === '' || Buffer.byteLength(name) > 256) {
 		throw new Problem(
 			'invalid_setting',

@@ -1,3 +1,5 @@
+import type { IExecuteFunctions } from 'n8n-workflow';
+
 import type { Holdings } from '../../core/claims/holdings';
 import type { Holder } from '../../core/claims/store';
 import type { Ending } from '../../core/ending';
@@ -12,6 +14,8 @@ export class Stint {
 	readonly holdings = new Map<string, Holdings>();
 	/** Its jobs, if a queue started it. */
 	run?: Run;
+	/** Settles what else it holds. Must not throw. */
+	alsoAtEnd?: (ending: Ending) => Promise<void>;
 
 	constructor(
 		readonly holder: Holder,
@@ -23,9 +27,14 @@ export class Stint {
 		await Promise.all([...this.holdings.values()].map(async (each) => await each.end(ending)));
 		// After the claims, since one that stays unfinished keeps its job from being done.
 		await this.run?.end(ending, doubtIn(this.ledger));
+		await this.alsoAtEnd?.(ending);
 		// Last, because what is still being settled needs its lease.
 		this.keeper.stop();
 	}
+}
+
+export function holderOf(context: IExecuteFunctions): Holder {
+	return { executionId: context.getExecutionId(), workflowId: context.getWorkflow().id ?? '' };
 }
 
 const stints = new WeakMap<object, Stint>();
@@ -39,11 +48,10 @@ export function stintOf({ context, engine }: NodeRun): Stint {
 	const signal = context.getExecutionCancelSignal();
 	// The end has been announced already, so nothing would stop what is started from here on.
 	signal?.throwIfAborted();
-	const holder = {
-		executionId: context.getExecutionId(),
-		workflowId: context.getWorkflow().id ?? '',
-	};
-	const keeper = new Keeper((message) => logger.warn(`Idempotency Guard: ${message}`, holder));
+	const holder = holderOf(context);
+	const keeper = new Keeper((message) =>
+		logger.warn(`Idempotency Guard: ${message}`, { ...holder }),
+	);
 	const stint = new Stint(holder, keeper, ledgerOf(context));
 
 	const stopRenewing = (): void => keeper.stop();

@@ -55,9 +55,16 @@ export function storeNameIn(settings: Settings): StoreName {
 	return settings.choice('store', ['postgres', 'redis'], 'postgres');
 }
 
+// By execution, because n8n reads and decrypts a credential anew each time that it is asked.
+const opened = new WeakMap<object, Map<string, Store>>();
+
 /** Connects to the node's store, so that a wrong credential shows before any step is sent. */
 export async function openStore(run: NodeRun): Promise<Store> {
-	const store = await storeOf(run.context, storeNameIn(run.settings));
+	const { stint, node } = run.engine;
+	const stores = opened.get(stint) ?? new Map<string, Store>();
+	const store =
+		stores.get(storeIdOf(node)) ?? (await storeOf(run.context, storeNameIn(run.settings)));
+	opened.set(stint, stores.set(storeIdOf(node), store));
 	const warnings = await store.connection.ready();
 	if (run.engine.isEditorRun) for (const { message } of warnings) run.warn(message);
 	return store;

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Client, escapeIdentifier, Pool, type ClientConfig } from 'pg';
 
@@ -14,6 +15,7 @@ export interface PostgresSettings extends Endpoint {
 }
 
 const POOL_SIZE = 4;
+const POOLED_POLL_MS = 1000;
 
 function clientConfig(settings: PostgresSettings): ClientConfig {
 	return {
@@ -72,6 +74,12 @@ export async function openPostgres(settings: PostgresSettings): Promise<Driver> 
 	};
 }
 
+/** A pooler makes up a process ID for its clients, since they meet many processes. */
+async function isPooled(client: Client): Promise<boolean> {
+	const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
+	return rows[0].pid !== (client as Client & { processID: number }).processID;
+}
+
 export async function listenToPostgres(
 	settings: PostgresSettings,
 	{ onQueue, onReady, signal }: Listening,
@@ -80,10 +88,18 @@ export async function listenToPostgres(
 	client.on('error', () => undefined).on('notification', ({ payload = '' }) => onQueue(payload));
 	try {
 		await client.connect();
-		await client.query(`LISTEN ${escapeIdentifier(settings.schema)}`);
-		onReady();
-		await once(client, 'end', { signal });
+		if (!(await isPooled(client))) {
+			await client.query(`LISTEN ${escapeIdentifier(settings.schema)}`);
+			onReady();
+			await once(client, 'end', { signal });
+			return;
+		}
 	} finally {
 		await client.end();
+	}
+	// There, LISTEN would stay on a shared connection, and our announcements go to strangers.
+	for (;;) {
+		onReady();
+		await sleep(POOLED_POLL_MS, undefined, { signal });
 	}
 }

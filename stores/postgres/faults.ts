@@ -26,6 +26,13 @@ export function postgresFault(error: Error, settings: PostgresSettings): StoreFa
 				`${server} does not let the user ${user} log in: ${words}`,
 				'Check "User" and "TLS" in the credential, and the server\'s pg_hba.conf.',
 			);
+		// PgBouncer has this one code for all that goes wrong, from a password to a lost server.
+		case '08P01':
+			return new StoreFault(
+				`${server} reported: ${words}`,
+				'Check "User", "Password" and "Database" in the credential, and the log of the server or its pooler.',
+				true,
+			);
 		case '3D000':
 			return new StoreFault(
 				`${server} has no database ${quote(settings.database)}`,

@@ -3,9 +3,17 @@ import type { Redis } from 'ioredis';
 import type { Warning } from '../driver';
 
 /** Reads INFO rather than CONFIG, which hosted Redis services usually forbid. */
-export async function durabilityWarnings(client: Redis): Promise<Warning[]> {
+export async function infoOf(server: Redis): Promise<string> {
 	// A user without the right to INFO can still claim keys.
-	const info = await client.info().catch(() => '');
+	return await server.info().catch(() => '');
+}
+
+/** The warnings about these servers, each once. */
+export function durabilityWarnings(infos: string[]): Warning[] {
+	return [...new Map(infos.flatMap(warningsIn).map((each) => [each.message, each])).values()];
+}
+
+function warningsIn(info: string): Warning[] {
 	const setting = (name: string): string | undefined =>
 		new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
 	const policy = setting('maxmemory_policy');

@@ -1,6 +1,6 @@
-import { StoreFault } from '../../core/problem';
+import { quote, StoreFault } from '../../core/problem';
 import { needsPassword, networkFault, serverName, wordsOf } from '../faults';
-import type { RedisSettings } from './driver';
+import type { RedisSettings } from './client';
 
 const TRANSIENT = ['LOADING', 'BUSY', 'MASTERDOWN', 'TRYAGAIN', 'CLUSTERDOWN'];
 
@@ -23,6 +23,8 @@ export function redisFault(error: Error, settings: RedisSettings): StoreFault {
 			return needsPassword(server);
 		case 'NOPERM':
 			return new StoreFault(`The user lacks rights in ${server}: ${words}`, rights);
+		case 'MOVED':
+			return partOfCluster(server);
 		case 'OOM':
 			return new StoreFault(
 				`${server} is out of memory`,
@@ -37,8 +39,24 @@ export function redisFault(error: Error, settings: RedisSettings): StoreFault {
 		default:
 			return new StoreFault(
 				`${server} reported: ${words}`,
-				`Check "Database" in the credential, the server's health, and the user's rights. ${rights}`,
+				`Check "Database" and "Topology" in the credential, the server's health, and the user's rights. ${rights}`,
 				TRANSIENT.includes(code),
 			);
 	}
+}
+
+export function partOfCluster(server: string): StoreFault {
+	return new StoreFault(
+		`${server} is part of a cluster`,
+		'Set "Topology" in the credential to Cluster.',
+	);
+}
+
+export function noPrimary(error: Error, { topology }: RedisSettings): StoreFault {
+	const { name = '', password = '' } = topology.kind === 'sentinel' ? topology : {};
+	return new StoreFault(
+		`No Sentinel gave the address of the primary ${quote(name)} (${wordsOf(error, { password })})`,
+		'Check "Host", "Port", "Primary Name" and "Sentinel Password" in the credential.',
+		true,
+	);
 }

@@ -1,24 +1,10 @@
 import { ticketsOf } from '../../core/claims/admit';
 import { digestOf, randomToken } from '../../core/ids';
-import { credentialTest } from '../../nodes/shared/credentialTests';
 import { makeCertificates, type Certificates } from '../support/certificates';
 import { queueIn } from '../support/queues';
-import { freePort, PASSWORD, STORES, type StoreName } from '../support/servers';
-import { claimOf, names, newNamespace, useServer } from '../support/stores';
+import { freePort, PASSWORD, STORES } from '../support/servers';
+import { claimOf, names, newNamespace, testButton, useServer } from '../support/stores';
 import { until } from '../support/until';
-
-function testButton(name: StoreName, kit: ReturnType<typeof useServer>) {
-	const test =
-		name === 'postgres'
-			? credentialTest.testIdempotencyPostgres
-			: credentialTest.testIdempotencyRedis;
-	return async (changes = {}) => {
-		const data = { ...kit.server.credential, ...changes };
-		const { status, message } = await test({ id: '', name: '', type: '', data });
-		expect(message).not.toContain(PASSWORD);
-		return `${status}: ${message}`;
-	};
-}
 
 describe.each(STORES)('connections to %s', (name) => {
 	const kit = useServer(name);

@@ -384,9 +384,9 @@ describe.each(STORES)('Claim on %s', (store) => {
 				workflow(
 					{
 						Webhook: webhook(),
-						Get: guard({ operation: 'get', key: ' ae\u0301 ', options: { scopeName: scope } }),
-						Forget: guard({ operation: 'forget', key, options: { scopeName: scope } }),
-						Again: guard({ operation: 'get', key, options: { scopeName: scope } }),
+						Get: guard({ operation: 'get', key: ' ae\u0301 ', scope }),
+						Forget: guard({ operation: 'forget', key, scope }),
+						Again: guard({ operation: 'get', key, scope }),
 					},
 					['Webhook > Get > Forget > Again'],
 				),

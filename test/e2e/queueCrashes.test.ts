@@ -193,7 +193,7 @@ describe('a queue on both stores', () => {
 			const worker = await cluster.workerOf(headers.execution as string);
 			await together();
 			const stopped = worker.stop('SIGTERM');
-			await worker.waitForLog('Stopping worker');
+			await worker.waitForLog('Received SIGTERM');
 			finish();
 			await stopped;
 			expect(await site.counts(QUEUE)).toMatchObject({

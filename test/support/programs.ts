@@ -8,6 +8,8 @@ import { withProgress } from './progress';
 const PACKAGES = {
 	postgres: { apt: 'postgresql', brew: 'postgresql' },
 	'redis-server': { apt: 'redis-server', brew: 'redis' },
+	pgbouncer: { apt: 'pgbouncer', brew: 'pgbouncer' },
+	chromium: { apt: 'chromium', brew: 'chromium' },
 	openssl: { apt: 'openssl', brew: 'openssl' },
 };
 
@@ -15,11 +17,15 @@ const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 
 function find(program: string): string | undefined {
 	const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).reverse() : [];
-	return (process.env.PATH ?? '')
-		.split(delimiter)
-		.concat(versions.map((version) => join(DEBIAN_POSTGRES, version, 'bin')))
-		.map((folder) => join(folder, program))
-		.find((path) => existsSync(path));
+	return (
+		(process.env.PATH ?? '')
+			.split(delimiter)
+			.concat(versions.map((version) => join(DEBIAN_POSTGRES, version, 'bin')))
+			// Debian puts PgBouncer here, which is not on an ordinary user's path.
+			.concat('/usr/sbin')
+			.map((folder) => join(folder, program))
+			.find((path) => existsSync(path))
+	);
 }
 
 /** The path of one of the machine's programs, which is installed first if it may be. */

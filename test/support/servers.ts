@@ -24,6 +24,8 @@ export interface Server {
 	start(): Promise<void>;
 	/** Stops it without a clean shutdown. */
 	crash(): Promise<void>;
+	/** What it has printed since it was last started. */
+	log(): string;
 }
 
 export interface ServerOptions {
@@ -35,7 +37,10 @@ export interface ServerOptions {
 
 export const freePort = () => getPort({ host: HOST });
 
-async function serve(
+/** Postgres and PgBouncer refuse to run as root. */
+export const owner = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+
+export async function serve(
 	store: StoreName,
 	credential: { port: number } & Server['credential'],
 	launch: () => Process,
@@ -48,6 +53,7 @@ async function serve(
 		credential: { host: HOST, password: PASSWORD, ...credential },
 		start: async () => await (child = launch()).waitForLog(readyText),
 		crash: async () => await child.stop(),
+		log: () => child.log,
 	};
 	await server.start();
 	return server;
@@ -56,8 +62,6 @@ async function serve(
 async function startPostgres({ durable, tls, args = [] }: ServerOptions): Promise<Server> {
 	const postgres = await programPath('postgres');
 	const [port, cwd] = [await freePort(), scratchFolder('postgres')];
-	// Postgres refuses to run as root.
-	const owner = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 	writeFileSync(join(cwd, 'password'), PASSWORD);
 	if (tls) copyFileSync(tls.keyFile, join(cwd, 'server.key'));
 	if (tls) copyFileSync(tls.certificateFile, join(cwd, 'server.crt'));

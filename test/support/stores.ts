@@ -6,6 +6,7 @@ import { Client } from 'pg';
 import { digestOf, randomToken } from '../../core/ids';
 import type { ClaimRequest } from '../../core/claims/store';
 import { toStoreSettings } from '../../nodes/shared/credentials';
+import { credentialTest } from '../../nodes/shared/credentialTests';
 import { createStore, type Store } from '../../stores';
 import { cleanUp } from './process';
 import { Proxy } from './proxy';
@@ -83,4 +84,18 @@ export function useServer(
 	afterEach(() => Promise.all(opened.splice(0).map((each) => each.close())));
 	afterAll(cleanUp);
 	return kit;
+}
+
+/** Presses the credential's Test button, and returns what it says. */
+export function testButton(name: StoreName, kit: ReturnType<typeof useServer>) {
+	const test =
+		name === 'postgres'
+			? credentialTest.testIdempotencyPostgres
+			: credentialTest.testIdempotencyRedis;
+	return async (changes = {}) => {
+		const data = { ...kit.server.credential, ...changes };
+		const { status, message } = await test({ id: '', name: '', type: '', data });
+		expect(message).not.toContain(PASSWORD);
+		return `${status}: ${message}`;
+	};
 }

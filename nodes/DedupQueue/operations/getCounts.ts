@@ -14,11 +14,13 @@ export const getCounts: Operation = {
 
 	async execute(run) {
 		const { admin, queue } = await openDesk(run);
-		const { paused, heldUntil, ...counts } = await admin.count(queue.id);
+		const { paused, heldUntil, waitingSince, deadSince, ...counts } = await admin.count(queue.id);
 		const details = {
 			status: paused ? 'paused' : 'active',
 			queue: queue.name,
 			...counts,
+			waitingSince: isoTime(waitingSince),
+			deadSince: isoTime(deadSince),
 			heldUntil: isoTime(heldUntil),
 		};
 		for (const index of run.items.keys()) run.send(0, index, () => details, true);

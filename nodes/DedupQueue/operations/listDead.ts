@@ -1,5 +1,6 @@
 import { deadPages } from '../../../core/jobs/deadPages';
 import { itemOf, jobDetails } from '../../shared/jobItems';
+import { limitFields, readLimit } from '../../shared/limit';
 import type { Operation } from '../../shared/operation';
 import { openDesk, queueFieldOf } from '../admin';
 
@@ -11,32 +12,10 @@ export const listDead: Operation = {
 		description: 'Give each dead job as an item, with why it died',
 	},
 	outputs: [''],
-	fields: [
-		queueFieldOf('listDead'),
-		{
-			displayName: 'Return All',
-			name: 'returnAll',
-			type: 'boolean',
-			default: false,
-			description: 'Whether to return all results or only up to a given limit',
-			displayOptions: { show: { operation: ['listDead'] } },
-		},
-		{
-			displayName: 'Limit',
-			name: 'limit',
-			type: 'number',
-			typeOptions: { minValue: 1 },
-			default: 50,
-			description: 'Max number of results to return',
-			displayOptions: { show: { operation: ['listDead'], returnAll: [false] } },
-		},
-	],
+	fields: [queueFieldOf('listDead'), ...limitFields('listDead')],
 
 	async execute(run) {
-		const { settings } = run;
-		const limit = settings.flag('returnAll', false)
-			? Infinity
-			: settings.number('limit', 50, 1, 1_000_000);
+		const limit = readLimit(run.settings);
 		const desk = await openDesk(run);
 		for await (const page of deadPages(desk.admin, desk.queue.id, { limit, withPayloads: true })) {
 			for (const job of page)

@@ -1,7 +1,9 @@
 import { Problem, quote } from '../../../core/problem';
 import { holdingsOf } from '../../shared/holdings';
+import type { Details, NodeRun } from '../../shared/nodeRun';
 import { optionsOf, type Operation } from '../../shared/operation';
-import { claimsOf, stepDetails, stepOptions, subjectReader } from '../steps';
+import { ticketDetail } from '../details';
+import { claimsOf, stepDetails, stepOptions, subjectReader, type Subject } from '../steps';
 
 export const confirm: Operation = {
 	option: {
@@ -22,10 +24,17 @@ export const confirm: Operation = {
 			const gone = lost.size > 0 && subject.claims.find(({ hold }) => lost.has(hold));
 			if (gone) run.reject(index, claimLost(gone.hold.key));
 			else if (subject.isDuplicate) run.reject(index, neverHeld());
-			else run.send(0, index, () => stepDetails('held', subject));
+			else run.send(0, index, () => heldDetails(run, subject));
 		}
 	},
 };
+
+/** A long Wait or a retry changes a claim's ticket, so this gives the present one. */
+function heldDetails(run: NodeRun, subject: Subject): Details {
+	const { claims } = subject;
+	const ticket = claims.length === 1 && ticketDetail(run, claims[0].terms.scope, claims[0].hold);
+	return { ...stepDetails('held', subject), ...ticket };
+}
 
 function claimLost(key: string): Problem {
 	return new Problem(

@@ -1,7 +1,7 @@
-import { Problem, quote, quoteList } from '../../../core/problem';
 import type { Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
-import { lookUp, lookupFields } from '../lookup';
+import { logCounts } from '../log';
+import { actOn, claimedMeanwhile, lookUp, lookupFields, warnOfUnknown } from '../lookup';
 
 export const forget: Operation = {
 	option: {
@@ -14,20 +14,14 @@ export const forget: Operation = {
 	fields: lookupFields('forget', [includeDetailsOption]),
 
 	async execute(run) {
-		const { store, scope, found } = await lookUp(run);
-		// By the token just seen, so that a step sent twice cannot delete a later claim.
-		const tickets = found.flatMap(({ key, record }) =>
-			record ? [{ digest: key.digest, token: record.token }] : [],
-		);
-		const kept = await store.forget(scope.id, tickets);
-
-		const unknown = found.filter(({ record }) => !record).map(({ key }) => key.text);
-		if (unknown.length > 0) {
-			run.warn(`The scope ${quote(scope.name)} has no record of ${quoteList(unknown)}.`);
-		}
-		for (const { index, key, record } of found) {
-			if (kept.has(key.digest)) {
-				run.reject(index, claimedMeanwhile(key.text));
+		const { store, found } = await lookUp(run);
+		const kept = await actOn(found, async (scope, tickets) => await store.forget(scope, tickets));
+		logCounts(run, { forgotten: found.filter((each) => each.record && !kept.has(each)).length });
+		warnOfUnknown(run, found);
+		for (const each of found) {
+			const { index, key, scope, record } = each;
+			if (kept.has(each)) {
+				run.reject(index, claimedMeanwhile(each));
 				continue;
 			}
 			run.send(0, index, () => ({
@@ -39,11 +33,3 @@ export const forget: Operation = {
 		}
 	},
 };
-
-function claimedMeanwhile(key: string): Problem {
-	return new Problem(
-		'claimed_meanwhile',
-		`Another execution claimed the key ${quote(key)} just now`,
-		'Look at it with the Get operation, and forget it again if that is still right.',
-	);
-}

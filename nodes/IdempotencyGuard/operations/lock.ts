@@ -1,8 +1,8 @@
+import { recordDetails } from '../../shared/claimItems';
 import { keyFields, keyOptions } from '../../shared/keyFields';
 import { leaseOptions } from '../../shared/leases';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
-import { recordDetails } from '../details';
 import { passGate } from '../gate';
 import { productionOption, scopeOption, waitLimitOption } from '../options';
 import { refuseUnsafeWiring } from '../wiring';

@@ -1,5 +1,6 @@
 import { holdingsOf } from '../../shared/holdings';
 import { optionsOf, type Operation } from '../../shared/operation';
+import { logCounts } from '../log';
 import { claimsOf, stepDetails, stepOptions, subjectReader } from '../steps';
 
 export const release: Operation = {
@@ -16,7 +17,9 @@ export const release: Operation = {
 		const holdings = await holdingsOf(run);
 		const readSubject = subjectReader(run);
 		const items = await run.readEach((index) => ({ index, subject: readSubject(index) }));
-		const kept = await holdings.release(claimsOf(items));
+		const claims = claimsOf(items);
+		const kept = await holdings.release(claims);
+		logCounts(run, { released: claims.length - kept.size }, claims[0]?.terms.scope);
 		for (const { index, subject } of items) {
 			run.send(0, index, () =>
 				stepDetails(

@@ -6,9 +6,13 @@ CREATE TABLE idempotency_claims (
   -- The earliest that a running claim can lapse. A row in idempotency_leases puts that off.
   lease_until timestamptz,
   interrupted_at timestamptz,
+  -- When it last became interrupted, by whatever way.
+  turn_at timestamptz,
   finished_at timestamptz,
   -- When the row may be worth deleting: a done key's expiry, or an ephemeral claim's first lease.
   expires_at timestamptz,
+  -- How long it is to be remembered once it is done; for ever if null.
+  keep_ms bigint,
   attempt integer NOT NULL DEFAULT 1,
   duplicates integer NOT NULL DEFAULT 0,
   parked boolean NOT NULL DEFAULT false,
@@ -30,16 +34,19 @@ CREATE TABLE idempotency_claims (
   CONSTRAINT idempotency_state_has_its_evidence CHECK (
     CASE state
       WHEN 'running' THEN lease IS NOT NULL AND lease_until IS NOT NULL
-      WHEN 'interrupted' THEN reason IS NOT NULL
+      WHEN 'interrupted' THEN reason IS NOT NULL AND turn_at IS NOT NULL
       WHEN 'done' THEN finished_at IS NOT NULL
       ELSE false
     END
   )
 );
 
-CREATE INDEX idempotency_claims_unfinished ON idempotency_claims (scope, claimed_at)
-  WHERE finished_at IS NULL;
-
+CREATE INDEX idempotency_claims_running ON idempotency_claims (scope, claimed_at, digest)
+  WHERE state = 'running';
+CREATE INDEX idempotency_claims_interrupted ON idempotency_claims (scope, claimed_at, digest)
+  WHERE state = 'interrupted';
+CREATE INDEX idempotency_claims_turns ON idempotency_claims (scope, turn_at, digest)
+  WHERE state = 'interrupted';
 CREATE INDEX idempotency_claims_expiring ON idempotency_claims (expires_at)
   WHERE expires_at IS NOT NULL;
 

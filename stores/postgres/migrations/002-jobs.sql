@@ -103,10 +103,10 @@ CREATE TABLE idempotency_receipts (
 );
 CREATE INDEX idempotency_receipts_expiring ON idempotency_receipts (expires_at);
 
--- The names of queues, as JSON text, for the editor's list.
+-- The names and labels of scopes and queues, as JSON text.
 CREATE TABLE idempotency_names (
   catalog uuid NOT NULL,
   id uuid NOT NULL,
-  name text NOT NULL,
+  entry text NOT NULL,
   PRIMARY KEY (catalog, id)
 );

@@ -19,3 +19,8 @@ CREATE OR REPLACE FUNCTION idempotency_now() RETURNS timestamptz
 LANGUAGE sql STABLE AS $$
   SELECT date_trunc('milliseconds', now())
 $$;
+
+CREATE OR REPLACE FUNCTION idempotency_ago(ms jsonb) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+  SELECT now() - ms::float8 * interval '1 millisecond'
+$$;

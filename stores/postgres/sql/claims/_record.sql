@@ -22,6 +22,7 @@ BEGIN
   claim.reason := CASE WHEN claim.parked THEN 'wait_expired' ELSE 'crashed' END;
   claim.interrupted_holder := claim.holder;
   claim.interrupted_at := now();
+  claim.turn_at := idempotency_now();
   RETURN claim;
 END $$;
 
@@ -55,6 +56,7 @@ BEGIN
     'reason', claim.reason,
     'interruptedHolder', claim.interrupted_holder,
     'interruptedAt', idempotency_ms(claim.interrupted_at),
+    'key', CASE WHEN with_input THEN claim.key END,
     'input', CASE WHEN with_input THEN claim.input END,
     'finishedAt', idempotency_ms(claim.finished_at),
     'expiresAt', CASE WHEN claim.state = 'done' THEN idempotency_ms(claim.expires_at) END,

@@ -8,6 +8,7 @@ DECLARE
   is_ephemeral CONSTANT boolean := request -> 'ephemeral';
   lease_end CONSTANT timestamptz := idempotency_in(request -> 'leaseMs');
   kept_until CONSTANT timestamptz := idempotency_in(request -> 'keepMs');
+  kept_ms CONSTANT bigint := request -> 'keepMs';
   inserted integer;
   met record;
   claim idempotency_claims;
@@ -15,12 +16,12 @@ DECLARE
   records json[] := '{}';
 BEGIN
   INSERT INTO idempotency_claims AS existing (
-    digest, scope, state, token, holder, claimed_at, fingerprint, ephemeral,
+    digest, scope, state, token, holder, claimed_at, fingerprint, ephemeral, keep_ms,
     lease, lease_until, key, input, finished_at, expires_at
   )
   SELECT
     asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, own_token,
-    request ->> 'holder', now(), asked.fingerprint, is_ephemeral,
+    request ->> 'holder', idempotency_now(), asked.fingerprint, is_ephemeral, kept_ms,
     CASE WHEN NOT done THEN request ->> 'lease' END,
     CASE WHEN NOT done THEN lease_end END,
     CASE WHEN NOT done THEN asked.key END,
@@ -74,6 +75,7 @@ BEGIN
         claim.lease := request ->> 'lease';
         claim.lease_until := lease_end;
         claim.parked := false;
+        claim.keep_ms := kept_ms;
       END IF;
 
       IF claim IS DISTINCT FROM met.stored THEN
@@ -82,7 +84,7 @@ BEGIN
           lease = claim.lease, lease_until = claim.lease_until, parked = claim.parked,
           duplicates = claim.duplicates, sighting = claim.sighting, expires_at = claim.expires_at,
           reason = claim.reason, interrupted_holder = claim.interrupted_holder,
-          interrupted_at = claim.interrupted_at
+          interrupted_at = claim.interrupted_at, turn_at = claim.turn_at, keep_ms = claim.keep_ms
         WHERE digest = claim.digest AND scope = in_scope;
       END IF;
       digests := array_append(digests, met.digest);

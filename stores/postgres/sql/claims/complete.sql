@@ -15,10 +15,13 @@ BEGIN
   ORDER BY asked.digest
   ON CONFLICT (digest, scope) DO UPDATE SET
     state = 'done', token = excluded.token, holder = excluded.holder, result = excluded.result,
-    finished_at = excluded.finished_at, expires_at = excluded.expires_at,
+    finished_at = excluded.finished_at,
     lease = NULL, lease_until = NULL, key = NULL, input = NULL,
-    reason = NULL, interrupted_holder = NULL, interrupted_at = NULL,
+    reason = NULL, interrupted_holder = NULL, interrupted_at = NULL, turn_at = NULL,
     -- Nothing is carried over from a done row, which gets here only if it has expired.
+    expires_at = CASE existing.state
+      WHEN 'done' THEN excluded.expires_at ELSE now() + existing.keep_ms * interval '1 millisecond'
+    END,
     attempt = CASE existing.state WHEN 'done' THEN 1 ELSE existing.attempt END,
     duplicates = CASE existing.state WHEN 'done' THEN 0 ELSE existing.duplicates END,
     claimed_at = CASE existing.state WHEN 'done' THEN now() ELSE existing.claimed_at END,

@@ -10,6 +10,7 @@ BEGIN
     state = 'running',
     token = coalesce(heir, token),
     holder = coalesce(request ->> 'heirHolder', holder),
+    attempt = attempt + coalesce((request -> 'isNewAttempt')::boolean::integer, 0),
     lease = request ->> 'lease',
     lease_until = idempotency_in(request -> 'leaseMs'),
     parked = (request -> 'parked')::boolean

@@ -9,7 +9,7 @@ BEGIN
   UPDATE idempotency_claims SET reason = why, interrupted_holder = holder, interrupted_at = now()
   WHERE digest = ANY (own) AND scope = in_scope AND state = 'running'
     AND (why <> 'failed' OR coalesce(reason, why) = 'failed');
-  UPDATE idempotency_claims SET state = 'interrupted'
+  UPDATE idempotency_claims SET state = 'interrupted', turn_at = idempotency_now()
   WHERE digest = ANY (own) AND scope = in_scope AND state = 'running';
   RETURN NULL;
 END $$;

@@ -8,7 +8,8 @@ BEGIN
   DELETE FROM idempotency_claims
   WHERE digest = ANY (own) AND scope = in_scope AND state = 'running' AND reason IS NULL;
   UPDATE idempotency_claims
-  SET state = 'interrupted', holder = interrupted_holder, attempt = greatest(attempt - 1, 1)
+  SET state = 'interrupted', holder = interrupted_holder, attempt = greatest(attempt - 1, 1),
+    turn_at = idempotency_now()
   WHERE digest = ANY (own) AND scope = in_scope AND state = 'running';
   RETURN NULL;
 END $$;

@@ -2,19 +2,19 @@
 --
 --   c:<digest>   a claim. Only a done one has a time to live.
 --   l:<lease>    when a lease was last renewed; it expires with the lease.
---   unfinished   the digests of claims that are not done, scored by when they were claimed.
-
-local unfinished = base .. 'unfinished'
+--   unfinished   see _index.lua.
 
 -- This order is the stored format: add at the end only.
 local FIELDS = {
   'state', 'token', 'holder', 'attempt', 'duplicates', 'claimedAt', 'finishedAt', 'expiresAt',
   'sighting', 'fingerprint', 'result', 'key', 'input', 'lease', 'leaseUntil', 'parked',
-  'ephemeral', 'reason', 'interruptedHolder', 'interruptedAt',
+  'ephemeral', 'reason', 'interruptedHolder', 'interruptedAt', 'turnAt', 'keepMs',
 }
 
 local function load(digest)
-  return unpackRecord(FIELDS, redis.call('GET', base .. 'c:' .. digest))
+  local claim = unpackRecord(FIELDS, redis.call('GET', base .. 'c:' .. digest))
+  indexed[digest] = entriesOf(digest, claim)
+  return claim
 end
 
 local function save(digest, claim)
@@ -24,11 +24,12 @@ local function save(digest, claim)
   else
     redis.call('SET', key, packed)
   end
+  reindex(digest, claim)
 end
 
 local function delete(digest)
   redis.call('DEL', base .. 'c:' .. digest)
-  redis.call('ZREM', unfinished, digest)
+  reindex(digest, nil)
 end
 
 local function renewedAt(claim)
@@ -46,7 +47,7 @@ end
 
 local function markInterrupted(claim, reason)
   claim.state, claim.reason = 'interrupted', reason
-  claim.interruptedHolder, claim.interruptedAt = claim.holder, now
+  claim.interruptedHolder, claim.interruptedAt, claim.turnAt = claim.holder, now, now
 end
 
 -- A claim as it stands now: interrupted if its lease has lapsed, nil if it has ceased to count.
@@ -55,6 +56,21 @@ local function current(digest)
   if not exists(claim) then return nil end
   if hasLapsed(claim) then markInterrupted(claim, claim.parked and 'wait_expired' or 'crashed') end
   return claim
+end
+
+-- Looks at up to that many running claims whose deadlines have passed, and returns how many.
+local function noticeLapses(most)
+  local list = LISTS.deadlines
+  local due = redis.call('ZRANGEBYLEX', unfinished, '[' .. list, '(' .. entry(list, now + 1, ''), 'LIMIT', 0, most)
+  for _, each in ipairs(due) do
+    local _, digest = parseEntry(each)
+    local claim = current(digest)
+    if claim and claim.state == 'running' then
+      claim.leaseUntil = after(math.max(redis.call('PTTL', base .. 'l:' .. claim.lease), 1))
+    end
+    if claim then save(digest, claim) else delete(digest) end
+  end
+  return #due
 end
 
 -- The stored claim, if it is running under the ticket's token.
@@ -71,7 +87,8 @@ local function describe(claim, withInput)
   else
     claim.lease, claim.parked = nil, nil
   end
-  if not withInput then claim.input = nil end
-  claim.key, claim.sighting, claim.leaseUntil, claim.ephemeral = nil, nil, nil, nil
+  if not withInput then claim.key, claim.input = nil, nil end
+  claim.sighting, claim.leaseUntil, claim.ephemeral = nil, nil, nil
+  claim.turnAt, claim.keepMs = nil, nil
   return claim
 end

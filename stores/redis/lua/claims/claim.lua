@@ -7,6 +7,7 @@ local keptUntil = after(request.keepMs)
 local function start(claim)
   claim.state, claim.token, claim.holder = 'running', request.token, request.holder
   claim.lease, claim.leaseUntil, claim.parked = request.lease, after(request.leaseMs), nil
+  claim.keepMs = request.keepMs
 end
 
 local function insert(asked)
@@ -17,7 +18,6 @@ local function insert(asked)
   else
     start(claim)
     claim.key, claim.input, claim.ephemeral = asked.key, asked.input, request.ephemeral
-    redis.call('ZADD', unfinished, now, asked.digest)
   end
   save(asked.digest, claim)
 end
@@ -40,11 +40,7 @@ local function meet(asked, claim)
 end
 
 -- An ephemeral claim has no time to live while it runs, so one whose worker died is removed here.
-if request.ephemeral then
-  for _, digest in ipairs(redis.call('ZRANGE', unfinished, 0, #request.keys + 10)) do
-    if not exists(load(digest)) then delete(digest) end
-  end
-end
+if request.ephemeral then noticeLapses(#request.keys + 10) end
 
 local records = {}
 for _, asked in ipairs(request.keys) do

@@ -15,6 +15,7 @@ for _, ticket in ipairs(request.keys) do
     claim.state, claim.parked = 'running', request.parked
     claim.token, claim.holder = heir or claim.token, request.heirHolder or claim.holder
     claim.lease, claim.leaseUntil = request.lease, after(request.leaseMs)
+    if request.isNewAttempt then claim.attempt = claim.attempt + 1 end
     save(ticket.digest, claim)
   elseif claim.token ~= heir or claim.state ~= 'running' then
     table.insert(lost, ticket.digest)

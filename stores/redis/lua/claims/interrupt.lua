@@ -9,7 +9,7 @@ for _, ticket in ipairs(request.keys) do
     if request.reason ~= 'failed' or (claim.reason or 'failed') == 'failed' then
       markInterrupted(claim, request.reason)
     end
-    claim.state = 'interrupted'
+    claim.state, claim.turnAt = 'interrupted', now
     save(ticket.digest, claim)
   end
 end

@@ -6,7 +6,7 @@ evenWhenFull()
 for _, ticket in ipairs(request.keys) do
   local claim = loadOwn(ticket)
   if claim and claim.reason then
-    claim.state, claim.holder = 'interrupted', claim.interruptedHolder
+    claim.state, claim.holder, claim.turnAt = 'interrupted', claim.interruptedHolder, now
     claim.attempt = math.max(claim.attempt - 1, 1)
     save(ticket.digest, claim)
   elseif claim then

@@ -39,6 +39,10 @@ local function waitingState(dueAt)
   return dueAt <= now and 'ready' or 'delayed'
 end
 
+local function readyScore(priority, place)
+  return place - priority * 2 ^ 42
+end
+
 local function deadEntry(diedAt, id)
   return string.format('%013d%016d', diedAt, id)
 end
@@ -65,7 +69,7 @@ local function move(job, state, run)
   unindex(job)
   job.state, job.run = state, run
   if state == 'ready' then
-    redis.call('ZADD', base .. 'ready', job.place - job.priority * 2 ^ 42, job.id)
+    redis.call('ZADD', base .. 'ready', readyScore(job.priority, job.place), job.id)
   elseif state == 'delayed' then
     redis.call('ZADD', base .. 'delayed', job.dueAt, job.id)
   elseif state == 'running' then

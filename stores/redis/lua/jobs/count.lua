@@ -1,6 +1,14 @@
 -- Counts a queue's jobs. "waiting" is those that are ready, or behind another job of their lane.
 
+-- The earliest that a ready job came due, among the first of each priority.
+local function waitingSince(from)
+  local job = loadJob(redis.call('ZRANGEBYSCORE', base .. 'ready', from, '+inf', 'LIMIT', 0, 1)[1])
+  if not job then return nil end
+  return math.min(job.dueAt, waitingSince(readyScore(job.priority - 1, 0)) or math.huge)
+end
+
 catchUp()
+local firstDead = redis.call('ZRANGE', base .. 'dead', 0, 0)[1]
 local running = 0
 for _, id in ipairs(redis.call('ZRANGE', base .. 'runs', 0, -1)) do
   running = running + redis.call('SCARD', base .. 'rj:' .. id)
@@ -10,4 +18,5 @@ local paused, heldUntil = restraints()
 return cjson.encode({
   waiting = redis.call('HLEN', base .. 'jobs') - delayed - running - dead,
   delayed = delayed, running = running, dead = dead, paused = paused, heldUntil = heldUntil,
+  waitingSince = waitingSince('-inf'), deadSince = firstDead and tonumber(string.sub(firstDead, 1, 13)),
 })

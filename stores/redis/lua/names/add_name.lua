@@ -1,4 +1,5 @@
--- Adds a name to a catalog.
+-- Adds a name to a catalog, or changes its label.
 
-redis.call('HSETNX', base .. 'names', request.id, request.name)
+evenWhenFull()
+redis.call('HSET', base .. 'names', request.id, request.entry)
 return 'null'

@@ -1,0 +1,48 @@
+import {
+	NodeConnectionTypes,
+	type IExecuteFunctions,
+	type INodeType,
+	type INodeTypeDescription,
+	type ITriggerFunctions,
+	type ITriggerResponse,
+} from 'n8n-workflow';
+
+import { listSearch } from '../shared/catalogs';
+import { credentialTest } from '../shared/credentialTests';
+import { failClosed, toNodeError, type Outputs } from '../shared/nodeRun';
+import { storeCredentials, storeField } from '../shared/store';
+import { deliver } from './deliver';
+import { alertFields } from './fields';
+import { watch } from './watch';
+
+export class IdempotencyAlertTrigger implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Idempotency Alert Trigger',
+		name: 'idempotencyAlertTrigger',
+		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
+		group: ['trigger'],
+		version: 1,
+		description: 'Start when a claim is interrupted or a job goes dead',
+		activationMessage:
+			'Interrupted claims and dead jobs will now start executions of this workflow.',
+		defaults: { name: 'Idempotency Alert Trigger' },
+		inputs: [],
+		outputs: [NodeConnectionTypes.Main],
+		credentials: storeCredentials,
+		properties: [storeField, ...alertFields],
+	};
+
+	methods = { credentialTest, listSearch };
+
+	async trigger(this: ITriggerFunctions): Promise<ITriggerResponse> {
+		try {
+			return await watch(this);
+		} catch (error) {
+			throw toNodeError(this, error);
+		}
+	}
+
+	async execute(this: IExecuteFunctions): Promise<Outputs> {
+		return await failClosed(this, () => ({ outputCount: 1, work: deliver }));
+	}
+}

@@ -1,0 +1,82 @@
+import type { IExecuteFunctions } from 'n8n-workflow';
+
+import { cursorAt, unfinishedPages } from '../../core/claims/unfinished';
+import { digestOf } from '../../core/ids';
+import { deadPages } from '../../core/jobs/deadPages';
+import type { Limits } from '../../core/jobs/store';
+import { quote } from '../../core/problem';
+import { toScope, type Scope } from '../../core/scope';
+import type { Store } from '../../stores';
+import { entriesNamed, locatorPath } from '../shared/catalogs';
+import { claimDetails, executionUrl, type Linker } from '../shared/claimItems';
+import { jobDetails } from '../shared/jobItems';
+import type { Details } from '../shared/nodeRun';
+import type { Settings } from '../shared/settings';
+
+export const LIMITS: Limits = { concurrency: 1, batchSize: 100 };
+
+export interface Alert {
+	/** The same whenever this interruption or death is seen. */
+	id: string;
+	/** Without the input or payload: an alert is sent on to people, and those can hold secrets. */
+	details: Details;
+}
+
+/** The typed name of the scope and of the queue to watch: '' for all, and absent for none. */
+export interface Watched {
+	scope?: string;
+	queue?: string;
+}
+
+export function readWatched(settings: Settings): Watched {
+	const typed = (name: string): string => settings.text(locatorPath(settings, name));
+	const alertOn = settings.choice('alertOn', ['both', 'claims', 'jobs'], 'both');
+	if (alertOn === 'both') return { scope: '', queue: '' };
+	return alertOn === 'claims' ? { scope: typed('scope') } : { queue: typed('queue') };
+}
+
+/** Each trigger has a queue of its own, which is what makes its alerts survive crashes. */
+export function outboxOf(context: Pick<IExecuteFunctions, 'getWorkflow' | 'getNode'>): Scope {
+	return toScope(`${context.getWorkflow().id}/${context.getNode().id}`, 'alerts');
+}
+
+/** What became interrupted or dead since that time on the store's clock, and still is. */
+export async function* alertsSince(
+	context: Linker,
+	store: Store,
+	watched: Watched,
+	since: number,
+): AsyncGenerator<Alert[]> {
+	const scopes =
+		watched.scope === undefined ? [] : entriesNamed(await store.scopes.list(), watched.scope);
+	for (const scope of scopes) {
+		for await (const page of unfinishedPages(store.claims, scope.id, {
+			list: 'turns',
+			after: cursorAt(since),
+		})) {
+			yield page.map(({ digest, key, record }) => ({
+				id: digestOf(scope.id, digest, String(record.interruption?.at)),
+				details: {
+					summary: `The key ${quote(key)} in ${quote(scope.label)} is interrupted (${record.interruption?.reason})`,
+					...claimDetails(context, scope, { text: key, digest }, record),
+					scopeLabel: scope.label,
+				},
+			}));
+		}
+	}
+
+	const queues =
+		watched.queue === undefined ? [] : entriesNamed(await store.queues.list(), watched.queue);
+	for (const queue of queues) {
+		for await (const page of deadPages(store.jobs, queue.id, { since })) {
+			yield page.map((job) => ({
+				id: digestOf(queue.id, String(job.id), String(job.diedAt)),
+				details: {
+					summary: `Job ${job.id} of the queue ${quote(queue.name)}, with the key ${quote(job.labels.key)}, is dead (${job.reason})`,
+					...jobDetails(job, queue),
+					executionUrl: executionUrl(context, job.executions.at(-1)),
+				},
+			}));
+		}
+	}
+}

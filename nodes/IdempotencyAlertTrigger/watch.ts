@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
+
+import { randomToken } from '../../core/ids';
+import { pack } from '../../core/jobs/parcel';
+import type { Scope } from '../../core/scope';
+import type { Store } from '../../stores';
+import { checkOnActivation, readPollMs, startWaking, warnerOf } from '../shared/dispatch';
+import { Settings } from '../shared/settings';
+import { storeNameIn, storeOf } from '../shared/store';
+import { alertsSince, LIMITS, outboxOf, readWatched, type Alert } from './alerts';
+import { POLL_INTERVAL } from './fields';
+
+/** A change is dated when its step begins, and may be committed that much later. */
+const OVERLAP_MS = 60_000;
+const REMEMBER_MS = 30 * 86_400_000;
+
+/**
+ * The main process's part: it finds what needs an alert, and enqueues that for the workers. It looks
+ * at everything again when it starts, so it needs no saved position: the queue drops what it has seen.
+ */
+export async function watch(context: ITriggerFunctions): Promise<ITriggerResponse> {
+	const settings = Settings.ofTrigger(context);
+	const [watched, pollMs, queue] = [
+		readWatched(settings),
+		readPollMs(settings, POLL_INTERVAL),
+		outboxOf(context),
+	];
+	const store = await storeOf(context, storeNameIn(settings));
+	await checkOnActivation(context, store.connection.ready());
+
+	const stopping = new AbortController();
+	const { signal } = stopping;
+	async function keepLooking(): Promise<void> {
+		let [since, failing] = [0, false];
+		while (!signal.aborted) {
+			try {
+				const now = await store.claims.now();
+				for await (const alerts of alertsSince(context, store, watched, since)) {
+					if (signal.aborted) return;
+					await post(store, queue, alerts);
+				}
+				[since, failing] = [now - OVERLAP_MS, false];
+			} catch (error) {
+				if (!failing) warnerOf(context)(`Could not look for alerts: ${(error as Error).message}`);
+				failing = true;
+			}
+			await sleep(pollMs, undefined, { signal }).catch(() => undefined);
+		}
+	}
+
+	const looking = keepLooking();
+	const stopWaking = startWaking(context, store, { queue, limits: LIMITS, pollMs });
+	return {
+		closeFunction: async () => {
+			stopping.abort();
+			await Promise.all([looking, stopWaking()]);
+		},
+	};
+}
+
+async function post({ jobs }: Store, queue: Scope, alerts: Alert[]): Promise<void> {
+	await jobs.enqueue(queue.id, {
+		token: randomToken(),
+		rule: 'append',
+		keepMs: REMEMBER_MS,
+		blocksLane: false,
+		newcomers: alerts.map(({ id, details }) => ({
+			event: id,
+			labels: { key: id },
+			priority: 0,
+			delayMs: 0,
+			...pack({ json: details, files: new Map() }),
+		})),
+	});
+}

@@ -1,0 +1,72 @@
+import type {
+	INodeType,
+	INodeTypeDescription,
+	IWebhookDescription,
+	IWebhookFunctions,
+	IWebhookResponseData,
+} from 'n8n-workflow';
+
+import { credentialTest } from '../shared/credentialTests';
+import { storeCredentials, storeField } from '../shared/store';
+import { LOGIN, testIdempotencyDashboardLogin } from './login';
+import { serve } from './serve';
+
+const address: Pick<IWebhookDescription, 'path' | 'isFullPath' | 'responseMode'> = {
+	path: '={{ $parameter.path }}',
+	isFullPath: true,
+	responseMode: 'onReceived',
+};
+
+export class IdempotencyDashboard implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Idempotency Dashboard',
+		name: 'idempotencyDashboard',
+		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
+		group: ['trigger'],
+		version: 1,
+		description: 'Serve a page that shows stuck keys and dead jobs, with buttons to resolve them',
+		activationMessage: 'The dashboard is now at its Production URL.',
+		defaults: { name: 'Idempotency Dashboard' },
+		inputs: [],
+		outputs: [],
+		credentials: [
+			...storeCredentials,
+			{
+				name: LOGIN,
+				displayName: 'Login',
+				required: true,
+				testedBy: 'testIdempotencyDashboardLogin',
+			},
+		],
+		webhooks: [
+			{ ...address, name: 'setup', httpMethod: 'GET', ndvHideMethod: true },
+			{ ...address, name: 'default', httpMethod: 'POST', ndvHideUrl: true },
+		],
+		properties: [
+			storeField,
+			{
+				displayName: 'Path',
+				name: 'path',
+				type: 'string',
+				default: 'idempotency',
+				required: true,
+				noDataExpression: true,
+				description: "The end of the page's address",
+			},
+			{
+				displayName:
+					'Publish this workflow, then open the <b>Production URL</b> above. The page starts no executions.',
+				name: 'openNotice',
+				type: 'notice',
+				default: '',
+			},
+		],
+	};
+
+	methods = { credentialTest: { ...credentialTest, testIdempotencyDashboardLogin } };
+
+	async webhook(this: IWebhookFunctions): Promise<IWebhookResponseData> {
+		await serve(this);
+		return { noWebhookResponse: true };
+	}
+}

@@ -1,0 +1,101 @@
+// How records are shown. All of it is plain text, which the views escape.
+
+import ms from 'ms';
+
+import type { ClaimRecord } from '../../core/claims/store';
+import type { Job, JobReason } from '../../core/jobs/store';
+import type { Entry } from '../../stores/catalog';
+import { statusOf } from '../shared/jobItems';
+import { isoTime } from '../shared/nodeRun';
+import { linkTo, type Visit } from './visit';
+
+const LONGEST_NAME = 120;
+const LONGEST_CONTENT = 100_000;
+
+export const REASONS: Record<JobReason, string> = {
+	failed: 'An error',
+	stopped: 'Stopped',
+	timed_out: 'Timed out',
+	crashed: 'Its worker died or froze',
+	wait_expired: 'A Wait ran out',
+	not_completed: 'Did not reach Complete',
+	rejected: 'Failed for good',
+	unresolved: 'A Guard left a key interrupted',
+};
+
+/** A line in a table of records. Every field is set, or a view would take the page's own of that name. */
+export interface Row {
+	href: string;
+	name: string;
+	place: string;
+	state: string;
+	why: string;
+	at: number;
+	age: string;
+}
+
+export function shorten(text: string, longest = LONGEST_NAME): string {
+	return text.length > longest ? `${text.slice(0, longest)}…` : text;
+}
+
+export function ageOf({ now }: Visit, at?: number): string {
+	return at === undefined ? '' : ms(Math.max(now - at, 1000), { long: true });
+}
+
+export function countOf(count: number): string {
+	return count.toLocaleString('en-US');
+}
+
+export function contentOf(value: unknown): string {
+	return value === undefined ? '' : shorten(JSON.stringify(value, null, 2), LONGEST_CONTENT);
+}
+
+export function momentOf(visit: Visit, at?: number): string | undefined {
+	const distance =
+		at !== undefined && at > visit.now
+			? `in ${ms(at - visit.now, { long: true })}`
+			: `${ageOf(visit, at)} ago`;
+	return isoTime(at)
+		?.replace('T', ' ')
+		.replace(/\.\d+Z/, ` UTC, ${distance}`);
+}
+
+/** The lines of a record's page, less those without a value. */
+export function factsOf(facts: Record<string, string | number | undefined>): object[] {
+	return Object.entries(facts).flatMap(([label, value]) =>
+		value === undefined ? [] : { label, value },
+	);
+}
+
+/** `address` is the key's digest, or its text where the store no longer has that. */
+export function claimRow(
+	visit: Visit,
+	scope: Entry,
+	key: string,
+	record: ClaimRecord,
+	address: Record<string, string>,
+): Row {
+	const { state, interruption, claimedAt } = record;
+	return {
+		href: linkTo({ scope: scope.id, ...address }),
+		name: shorten(key),
+		place: scope.label,
+		state,
+		why: state === 'interrupted' ? REASONS[interruption!.reason] : '',
+		at: claimedAt,
+		age: ageOf(visit, claimedAt),
+	};
+}
+
+export function jobRow(visit: Visit, queue: Entry, job: Job): Row {
+	const at = job.diedAt ?? job.enqueuedAt;
+	return {
+		href: linkTo({ queue: queue.id, job: job.id }),
+		name: shorten(job.labels.key),
+		place: queue.label,
+		state: statusOf(job),
+		why: shorten(job.message ?? (job.reason ? REASONS[job.reason] : '')),
+		at,
+		age: ageOf(visit, at),
+	};
+}

@@ -1,0 +1,77 @@
+import { createHmac, hash, timingSafeEqual } from 'node:crypto';
+
+import basicAuth from 'basic-auth';
+import type {
+	ICredentialDataDecryptedObject,
+	ICredentialsDecrypted,
+	INodeCredentialTestResult,
+} from 'n8n-workflow';
+
+import { foldName } from '../../core/ids';
+import { Problem } from '../../core/problem';
+
+export const LOGIN = 'idempotencyDashboardLogin';
+
+const SHORTEST_PASSWORD = 12;
+const FORM_LIFE_MS = 12 * 3_600_000;
+
+function same(one: string, other: string): boolean {
+	return timingSafeEqual(hash('sha256', one, 'buffer'), hash('sha256', other, 'buffer'));
+}
+
+function secretOf(user: string, password: string): string {
+	return `${foldName(user)}:${password.normalize('NFC')}`;
+}
+
+/** Who may see a dashboard. There is no way to make one that lets everybody in. */
+export class Login {
+	private readonly secret: string;
+
+	constructor({ user, password }: ICredentialDataDecryptedObject = {}) {
+		if (typeof user !== 'string' || !/^[^:]+$/.test(user.trim())) {
+			throw new Problem(
+				'invalid_credential',
+				'"User" in the dashboard\'s login is empty or has a colon',
+				'Type a name, such as "ops".',
+			);
+		}
+		if (typeof password !== 'string' || password.trim().length < SHORTEST_PASSWORD) {
+			throw new Problem(
+				'invalid_credential',
+				'"Password" in the dashboard\'s login is too short',
+				`Use at least ${SHORTEST_PASSWORD} characters, since anyone who reaches your webhooks can try to guess it.`,
+			);
+		}
+		this.secret = secretOf(user, password);
+	}
+
+	admits(authorization = ''): boolean {
+		const given = basicAuth.parse(authorization);
+		return given !== undefined && same(secretOf(given.name, given.pass), this.secret);
+	}
+
+	/**
+	 * What each form carries. A browser sends the login with another site's requests too, and in
+	 * n8n's sandbox our own have no origin to tell them by; but another site cannot read this.
+	 */
+	formToken(expiresAt = Date.now() + FORM_LIFE_MS): string {
+		return `${expiresAt}.${createHmac('sha256', this.secret).update(`form ${expiresAt}`).digest('hex')}`;
+	}
+
+	issued(formToken: string): boolean {
+		const expiresAt = parseInt(formToken);
+		return expiresAt > Date.now() && same(formToken, this.formToken(expiresAt));
+	}
+}
+
+export function testIdempotencyDashboardLogin({
+	data,
+}: ICredentialsDecrypted): Promise<INodeCredentialTestResult> {
+	try {
+		new Login(data);
+		return Promise.resolve({ status: 'OK', message: 'This login can be used' });
+	} catch (error) {
+		const { message, remedy } = error as Problem;
+		return Promise.resolve({ status: 'Error', message: `${message}. ${remedy}` });
+	}
+}

@@ -1,0 +1,64 @@
+import { unpack } from '../../../core/jobs/parcel';
+import { executionUrl } from '../../shared/claimItems';
+import { statusOf } from '../../shared/jobItems';
+import { contentOf, factsOf, jobRow, momentOf, REASONS, shorten } from '../display';
+import { entryOf, linkTo, notFound, numberIn, PAGE_SIZE, type Page, type Visit } from '../visit';
+
+/** A queue's dead jobs, in the order that they died. */
+export async function queuePage(visit: Visit): Promise<Page> {
+	const queue = await entryOf(visit, 'queue');
+	const after = visit.field('at')
+		? { at: numberIn(visit, 'at'), id: numberIn(visit, 'after') }
+		: { at: 0, id: 0 };
+	const found = await visit.store.jobs.listDead(queue.id, {
+		after,
+		limit: PAGE_SIZE + 1,
+		withPayloads: false,
+	});
+	const last = found.length > PAGE_SIZE && found[PAGE_SIZE - 1];
+	return {
+		view: 'queue',
+		title: queue.label,
+		data: {
+			rows: found.slice(0, PAGE_SIZE).map((job) => jobRow(visit, queue, job)),
+			next: last && linkTo({ queue: queue.id, at: last.diedAt!, after: last.id }),
+		},
+	};
+}
+
+export async function jobPage(visit: Visit): Promise<Page> {
+	const queue = await entryOf(visit, 'queue');
+	const [{ job }] = await visit.store.jobs.find(queue.id, [{ id: numberIn(visit, 'job') }], true);
+	if (!job) throw notFound('job');
+	const { json, files } = unpack(job);
+	const state = statusOf(job);
+	return {
+		view: 'job',
+		title: shorten(job.labels.key),
+		data: {
+			...{ queue: queue.id, job: job.id, state, [state]: true },
+			facts: factsOf({
+				Job: job.id,
+				Queue: queue.label,
+				Key: job.labels.key,
+				Group: job.labels.group,
+				'Event ID': job.labels.eventId,
+				Attempts: job.attempts,
+				'Last attempt': job.reason && REASONS[job.reason],
+				Message: job.message,
+				Priority: job.priority || undefined,
+				Enqueued: momentOf(visit, job.enqueuedAt),
+				Due: state === 'delayed' ? momentOf(visit, job.dueAt) : undefined,
+				Died: momentOf(visit, job.diedAt),
+				Files:
+					[...files].map(([name, { about }]) => about.fileName ?? name).join(', ') || undefined,
+			}),
+			executions: job.executions.map((holder) => ({
+				id: holder.executionId,
+				href: executionUrl(visit.linker, holder),
+			})),
+			contentName: 'Payload',
+			content: contentOf(json),
+		},
+	};
+}

@@ -1,0 +1,21 @@
+import type { Scope } from '../../core/scope';
+import type { NodeRun } from '../shared/nodeRun';
+import { holderOf } from '../shared/stint';
+
+/** One line for each run of a node. Keys can be personal, so it has only how many there were. */
+export function logCounts(
+	{ context, engine }: NodeRun,
+	counts: Record<string, number>,
+	scope?: Scope,
+): void {
+	const parts = Object.entries(counts).flatMap(([what, count]) =>
+		count > 0 ? `${count} ${what}` : [],
+	);
+	if (parts.length === 0) return;
+	context.logger.info(`Idempotency Guard: ${parts.join(', ')}`, {
+		...holderOf(context),
+		node: engine.node.name,
+		scope: scope?.name,
+		...counts,
+	});
+}

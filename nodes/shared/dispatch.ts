@@ -1,0 +1,78 @@
+// The two halves of a trigger that runs a queue's jobs: waking on the main process, and holding
+// what was taken on a worker.
+
+import type { IRun, ITriggerFunctions } from 'n8n-workflow';
+
+import { Run, type Assignment } from '../../core/jobs/assignment';
+import { Dispatcher } from '../../core/jobs/dispatcher';
+import type { JobStore, Limits } from '../../core/jobs/store';
+import { StoreFault } from '../../core/problem';
+import type { Scope } from '../../core/scope';
+import type { Store } from '../../stores';
+import type { NodeRun } from './nodeRun';
+import type { Settings } from './settings';
+import { stintOf } from './stint';
+
+export function readPollMs(settings: Settings, fallback: string): number {
+	// Node's timers cannot count past 24 days.
+	return Math.min(settings.duration('options.pollInterval', fallback, 100), 86_400_000);
+}
+
+export function warnerOf(context: ITriggerFunctions): (message: string) => void {
+	const workflowId = context.getWorkflow().id;
+	return (message) => context.logger.warn(`${context.getNode().name}: ${message}`, { workflowId });
+}
+
+/** Fails an activation if the store does, unless n8n is starting and the store may be too. */
+export async function checkOnActivation(
+	context: ITriggerFunctions,
+	check: Promise<unknown>,
+): Promise<void> {
+	await check.catch((error: unknown) => {
+		const unattended = ['init', 'leadershipChange'].includes(context.getActivationMode());
+		if (!(unattended && error instanceof StoreFault && error.transient)) throw error;
+	});
+}
+
+/** Starts empty executions for a queue's jobs, and never holds one. Returns what stops it. */
+export function startWaking(
+	context: ITriggerFunctions,
+	{ jobs, announcements }: Store,
+	{ queue, limits, pollMs }: { queue: Scope; limits: Limits; pollMs: number },
+): () => Promise<void> {
+	const dispatcher = new Dispatcher({
+		limits,
+		pollMs,
+		survey: async (wakeUps) => await jobs.survey(queue.id, limits, wakeUps),
+		wake: async (wakeUp) => {
+			const ended = context.helpers.createDeferredPromise<IRun>();
+			context.emit([[{ json: { wakeUp } }]], undefined, ended);
+			await ended.promise;
+		},
+		warn: warnerOf(context),
+	});
+	const unsubscribe = announcements.subscribe(queue.id, dispatcher.nudge);
+	return async () => {
+		unsubscribe();
+		await dispatcher.stop();
+	};
+}
+
+/** The wake-up that started this execution. */
+export function wakeUpOf({ items }: NodeRun): string | undefined {
+	const { wakeUp } = items[0]?.json ?? {};
+	return typeof wakeUp === 'string' ? wakeUp : undefined;
+}
+
+/** Keeps taken jobs alive, or puts them back if the execution was stopped meanwhile. */
+export async function holdJobs(
+	run: NodeRun,
+	store: JobStore,
+	assignment: Assignment,
+): Promise<Run | undefined> {
+	const held = new Run(store, assignment, stintOf(run).keeper);
+	if (!run.context.getExecutionCancelSignal()?.aborted) return held;
+	const putBack = { outcome: 'later', delayMs: 0, holdsQueue: false } as const;
+	await held.settle(new Map(assignment.jobs.map((job) => [job, putBack])));
+	return undefined;
+}
