@@ -1,11 +1,7 @@
 import { createHmac, hash, timingSafeEqual } from 'node:crypto';
 
 import basicAuth from 'basic-auth';
-import type {
-	ICredentialDataDecryptedObject,
-	ICredentialsDecrypted,
-	INodeCredentialTestResult,
-} from 'n8n-workflow';
+import type { ICredentialsDecrypted, INodeCredentialTestResult } from 'n8n-workflow';
 
 import { foldName } from '../../core/ids';
 import { Problem } from '../../core/problem';
@@ -27,7 +23,7 @@ function secretOf(user: string, password: string): string {
 export class Login {
 	private readonly secret: string;
 
-	constructor({ user, password }: ICredentialDataDecryptedObject = {}) {
+	constructor({ user, password }: { user?: unknown; password?: unknown } = {}) {
 		if (typeof user !== 'string' || !/^[^:]+$/.test(user.trim())) {
 			throw new Problem(
 				'invalid_credential',

@@ -7,6 +7,14 @@ const TRANSIENT = ['LOADING', 'BUSY', 'MASTERDOWN', 'TRYAGAIN', 'CLUSTERDOWN'];
 export function redisFault(error: Error, settings: RedisSettings): StoreFault {
 	if (error instanceof StoreFault) return error;
 	const server = serverName('Redis', settings);
+	// ioredis gives this no code.
+	if (error.message.startsWith('Too many Cluster redirections')) {
+		return new StoreFault(
+			`The cluster of ${server} is moving keys or failing over (${wordsOf(error, settings)})`,
+			'Run the workflow again once the cluster has settled.',
+			true,
+		);
+	}
 	if (error.name !== 'ReplyError') return networkFault(error, server, settings);
 
 	const words = wordsOf(error, settings);

@@ -204,7 +204,7 @@ describe('Redis', () => {
 			await command(to, `CLUSTER SETSLOT ${slot} IMPORTING ${fromId}`);
 			await command(from, `CLUSTER SETSLOT ${slot} MIGRATING ${toId}`);
 
-			await expect(claims.claim(scope, claimOf(['a']))).rejects.toThrow('TRYAGAIN');
+			await expect(claims.claim(scope, claimOf(['a']))).rejects.toThrow('is moving keys');
 
 			const keys = await command(from, `CLUSTER GETKEYSINSLOT ${slot} 100`);
 			await command(

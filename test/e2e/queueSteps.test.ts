@@ -153,19 +153,7 @@ describe.each(STORES)('jobs on %s', (store) => {
 				{ status: 'active', queue: 'work', waiting: 0, delayed: 1, running: 0, dead: 0 },
 			]);
 
-			const { results } = await cluster.api.request(
-				'POST',
-				'/dynamic-node-parameters/resource-locator-results',
-				{
-					nodeTypeAndVersion: { name: enqueue().type, version: 1 },
-					path: 'parameters.queue',
-					methodName: 'searchQueues',
-					currentNodeParameters: { store },
-					credentials: site.credentials,
-					filter: 'WO',
-				},
-			);
-			expect(results).toEqual([{ name: 'work', value: 'work' }]);
+			expect(await site.search('searchQueues', 'WO')).toEqual([{ name: 'work', value: 'work' }]);
 		}),
 	);
 

@@ -21,8 +21,7 @@ export function newcomerOf(arrival: Arrival): Newcomer {
 }
 
 /** A new queue in a store, with defaults for all that a test does not care about. */
-export function queueIn({ jobs: store, claims }: Store) {
-	const id = randomToken();
+export function queueIn({ jobs: store, claims }: Store, id = randomToken()) {
 	return {
 		id,
 		store,

@@ -112,6 +112,8 @@ export class Cluster {
 		this.env = {
 			...Object.fromEntries(OFF.map((name) => [name, 'false'])),
 			PATH: this.n8n.path,
+			// Tests restart n8n often.
+			NODE_COMPILE_CACHE: scratchFolder('compiled'),
 			N8N_LISTEN_ADDRESS: HOST,
 			N8N_HOST: HOST,
 			N8N_PORT: String(port),

@@ -8,7 +8,7 @@ import type { StoreName } from '../servers';
 import { until } from '../until';
 import type { Api, Execution } from './api';
 import type { Cluster } from './cluster';
-import { localise, type Workflow } from './workflow';
+import { guard, hasAddress, localise, type Workflow } from './workflow';
 
 export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idempotencyRedis' };
 
@@ -56,6 +56,21 @@ export class Site {
 		return deployed;
 	}
 
+	/** What the editor would list for a scope or a queue. */
+	async search(methodName: 'searchScopes' | 'searchQueues', filter: string) {
+		const { results } = await this.cluster.api.request(
+			'POST',
+			'/dynamic-node-parameters/resource-locator-results',
+			{
+				nodeTypeAndVersion: { name: guard().type, version: 1 },
+				path: 'parameters.scope',
+				currentNodeParameters: { store: this.store },
+				...{ credentials: this.credentials, methodName, filter },
+			},
+		);
+		return results;
+	}
+
 	async counts(queue: string) {
 		return await this.direct.jobs.count(toScope(queue, 'jobs').id);
 	}
@@ -80,7 +95,7 @@ export class Site {
 	async close(): Promise<void> {
 		// Those that only answer webhooks are idle from here on anyway.
 		const selfStarting = this.deployed.filter(({ workflow }) =>
-			workflow.nodes.some(({ type }) => /(schedule|Queue)Trigger$/.test(type)),
+			workflow.nodes.some(({ type }) => /(schedule|Queue|Alert)Trigger$/.test(type)),
 		);
 		for (const { id } of selfStarting) await this.cluster.api.deactivate(id);
 		this.provider.close();
@@ -98,7 +113,7 @@ export class Deployed {
 
 	/** The address of the webhook node with that name, or of the first. */
 	url(name?: string): string {
-		const webhooks = this.workflow.nodes.filter(({ type }) => type.endsWith('.webhook'));
+		const webhooks = this.workflow.nodes.filter(hasAddress);
 		const node = webhooks.find((each) => each.name === name) ?? webhooks[0];
 		return `${this.api.url}/webhook/${node.parameters.path}`;
 	}

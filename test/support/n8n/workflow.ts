@@ -148,6 +148,8 @@ export function example(name: string, changes: Record<string, Record<string, any
 	return loaded;
 }
 
+export const hasAddress = ({ type }: Node) => /\.(webhook|idempotencyDashboard)$/.test(type);
+
 /** What a user does after importing: picks the store and credential, the provider and the path. */
 export function localise(
 	source: Workflow,
@@ -162,10 +164,10 @@ export function localise(
 			node.parameters.store ??= target.store;
 			node.credentials ??= target.credentials;
 		}
-		if (node.type.endsWith('.webhook')) {
+		if (hasAddress(node)) {
 			node.parameters.path = `${target.path}/${encodeURIComponent(node.name!.replaceAll(' ', '-'))}`;
 		}
-		if (/\.(webhook|wait)$/.test(node.type)) node.webhookId = randomUUID();
+		if (hasAddress(node) || node.type.endsWith('.wait')) node.webhookId = randomUUID();
 	}
 	return copy;
 }

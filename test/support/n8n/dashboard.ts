@@ -1,0 +1,16 @@
+import type { Site } from './site';
+import { example } from './workflow';
+
+export const LOGIN = { user: 'ops', password: 'only on loopback é' };
+
+/** Publishes the dashboard of the example, and returns its address. */
+export async function deployDashboard(site: Site, login = LOGIN): Promise<string> {
+	const source = example('alerts-and-dashboard');
+	const node = source.nodes.find(({ name }) => name === 'Dashboard')!;
+	const type = 'idempotencyDashboardLogin';
+	node.credentials = {
+		...site.credentials,
+		[type]: await site.cluster.api.addCredential(type, login),
+	};
+	return (await site.deploy({ ...source, nodes: [node], connections: {} })).url();
+}
