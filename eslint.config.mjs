@@ -19,7 +19,7 @@ export default tseslint.config(
 		files: ['**/*.js'],
 		languageOptions: {
 			sourceType: 'commonjs',
-			globals: { __dirname: 'readonly', console: 'readonly' },
+			globals: { __dirname: 'readonly', console: 'readonly', process: 'readonly' },
 		},
 	},
 	{
@@ -35,7 +35,7 @@ export default tseslint.config(
 	},
 	{
 		// Tests and scripts handle n8n's untyped JSON.
-		files: ['{test,scripts}/**/*.ts'],
+		files: ['{bench,test,scripts}/**/*.ts'],
 		rules: Object.fromEntries(
 			[
 				'explicit-any',

@@ -21,6 +21,7 @@ module.exports = {
 		project('unit'),
 		project('contract'),
 		project('e2e', inN8n('setupN8n2')),
+		project('chaos', inN8n('setupN8n2')),
 		project('n8n1', inN8n('setupN8n1')),
 	],
 };

@@ -5,8 +5,8 @@ import { parseArgs } from 'node:util';
 
 import { OWNER } from '../test/support/n8n/api';
 import { Cluster } from '../test/support/n8n/cluster';
-import { cleanUp, cleanUpOnSignals } from '../test/support/process';
 import { withProgress } from '../test/support/progress';
+import { runScript } from '../test/support/script';
 import { burst, crashAndResend, crashWithoutResending } from './demo/acts';
 import { enterGuards, enterQueues, type Contender } from './demo/contenders';
 
@@ -60,17 +60,7 @@ lost         events whose call was never answered, and which nothing reported
 	}
 }
 
-async function main(): Promise<void> {
-	cleanUpOnSignals();
-	try {
-		const { values } = parseArgs({ options: { keep: { type: 'boolean' } } });
-		await demo(values.keep ?? false);
-	} catch (error) {
-		console.error((error as Error).message);
-		process.exitCode = 1;
-	}
-	await cleanUp();
-	process.exit();
-}
-
-void main();
+void runScript(async () => {
+	const { values } = parseArgs({ options: { keep: { type: 'boolean' } } });
+	await demo(values.keep ?? false);
+});

@@ -56,6 +56,7 @@ export class Proxy {
 			store.write(data);
 		});
 		store.on('data', (data) => {
+			if (this.silenced.has(client)) return;
 			awaitingReply = false;
 			if (this.repliesToLose > 0) {
 				this.repliesToLose--;

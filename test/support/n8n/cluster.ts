@@ -14,6 +14,8 @@ export interface ClusterOptions {
 	version?: string;
 	/** With none, n8n runs as a single process. */
 	workers?: number;
+	/** For the Node.js of each n8n process. */
+	nodeOptions?: string[];
 	/** Puts the package into n8n's `nodes` folder. */
 	install?: (nodesFolder: string) => Promise<unknown>;
 }
@@ -41,9 +43,15 @@ export class Cluster {
 
 	private constructor(private readonly workerCount: number) {}
 
-	static async start({ version = N8N_2, workers = 2, install }: ClusterOptions = {}) {
+	static async start({
+		version = N8N_2,
+		workers = 2,
+		nodeOptions = [],
+		install,
+	}: ClusterOptions = {}) {
 		const cluster = new Cluster(workers);
 		cluster.n8n = await installN8n(version);
+		cluster.n8n.command.splice(1, 0, ...nodeOptions);
 		await withProgress('Starting Postgres and Redis', () => cluster.startServers(version));
 		await withProgress('Building the package and installing it', async () => {
 			await (install?.(cluster.nodesFolder) ??

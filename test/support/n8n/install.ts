@@ -41,10 +41,15 @@ async function cached(name: string, manifest: object, args: string[], path?: str
 	return join(folder, 'node_modules');
 }
 
+/** Returns the path of the Node.js that n8n needs. */
+export async function installNode(): Promise<string> {
+	const manifest = { dependencies: { node: '24' }, allowScripts: { node: true } };
+	return join(await cached('node-24', manifest, []), 'node/bin/node');
+}
+
 /** Returns the command that runs that version of n8n, and a PATH with the Node.js that it needs. */
 export async function installN8n(version: string): Promise<{ command: string[]; path: string }> {
-	const forNode = { dependencies: { node: '24' }, allowScripts: { node: true } };
-	const node = join(await cached('node-24', forNode, []), 'node/bin/node');
+	const node = await installNode();
 	const path = dirname(node) + delimiter + process.env.PATH;
 	const forN8n = {
 		dependencies: { n8n: version },

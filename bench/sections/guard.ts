@@ -1,0 +1,28 @@
+import { inBatches, race } from '../measure';
+import { guardEvents } from '../ours';
+import { bareSql } from '../peers/bareSql';
+import { powertools } from '../peers/powertools';
+import type { Report } from '../report';
+import type { Stage } from '../stage';
+
+const ROWS = [
+	{ store: 'redis', kind: 'single', size: 1, count: 3000, target: 1 },
+	{ store: 'redis', kind: 'batch', size: 1000, count: 20_000, target: 1.5 },
+	{ store: 'postgres', kind: 'single', size: 1, count: 1000, target: 0.7 },
+	{ store: 'postgres', kind: 'batch', size: 1000, count: 10_000, target: 0.7 },
+] as const;
+
+export async function guard(stage: Stage, report: Report): Promise<void> {
+	for (const { store, kind, size, count, target } of ROWS) {
+		const server = await stage.start(store);
+		const ours = (name: string, keepInput: boolean) => {
+			const opened = stage.open(server);
+			return inBatches(name, size, (batch) => guardEvents(opened, batch, { keepInput }));
+		};
+		const peer = await (store === 'redis'
+			? powertools(stage, server, Math.min(size, 100))
+			: bareSql(stage.pool(server), size));
+		const rates = await race([ours('ours', false), peer, ours('ours keeping input', true)], count);
+		report.row(`guard-${store}-${kind}`, target, rates.slice(0, 2), rates.slice(2));
+	}
+}

@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+
+import { Cluster } from '../../test/support/n8n/cluster';
+import { Site, type Deployed } from '../../test/support/n8n/site';
+import {
+	guard,
+	noOp,
+	queueTrigger,
+	splitOut,
+	webhook,
+	workflow,
+	type Node,
+} from '../../test/support/n8n/workflow';
+import { STORES } from '../../test/support/servers';
+import { until } from '../../test/support/until';
+import { events, race, type Runner } from '../measure';
+import { enqueueEvents } from '../ours';
+import { figure, type Report } from '../report';
+import type { Stage } from '../stage';
+
+const IN_FLIGHT = 10;
+
+/** Sends that many webhooks, each answered when its execution has run. */
+function webhooks(name: string, flow: Deployed): Runner {
+	return {
+		name,
+		round(count) {
+			const left = events(count);
+			const send = async () => {
+				for (let event; (event = left.pop());)
+					assert.equal((await flow.send(event)).body.body.id, event.id);
+			};
+			return () => Promise.all(Array.from({ length: IN_FLIGHT }, send));
+		},
+	};
+}
+
+const behindWebhook = (Node: Node) =>
+	workflow({ Webhook: webhook({ responseMode: 'lastNode' }), Node }, ['Webhook > Node']);
+
+/** Drains a hundred times as many jobs as it is asked for, since it would be over at once. */
+async function batched(site: Site): Promise<Runner> {
+	const Jobs = queueTrigger({ queue: 'bench', options: { batchSize: 100 } });
+	await site.deploy(workflow({ Jobs, Node: noOp() }, ['Jobs > Node']));
+	return {
+		name: `ours on ${site.store}`,
+		async round(count) {
+			await site.pause('bench');
+			await enqueueEvents(site.direct, 'bench', events(100 * count));
+			return async () => {
+				await site.resume('bench');
+				assert.equal(await site.drained('bench'), 0);
+			};
+		},
+	};
+}
+
+async function workerHeap({ workers: [worker] }: Cluster): Promise<number> {
+	const from = worker.log.length;
+	worker.signal('SIGURG');
+	return (
+		Number((await until('the heap', () => /heap (\d+) bytes/.exec(worker.log.slice(from))))[1]) /
+		2 ** 20
+	);
+}
+
+/** Real n8n in queue mode, with one worker. Of our two stores, each row takes the slower. */
+export async function n8n(stage: Stage, report: Report): Promise<void> {
+	const cluster = await Cluster.start({
+		workers: 1,
+		nodeOptions: ['--expose-gc', '--require', join(__dirname, '../heapProbe.js')],
+	});
+	const sites = await Promise.all(STORES.map((store) => Site.open(cluster, store)));
+	for (const site of sites) stage.defer(() => site.close());
+	const plain = webhooks('No Operation', await sites[0].deploy(behindWebhook(noOp())));
+	const row = (
+		name: string,
+		target: number,
+		[theirs, ...ours]: Awaited<ReturnType<typeof race>>,
+		times = 1,
+	) => {
+		const [slower, faster] = ours
+			.map((rate) => ({ ...rate, perSecond: rate.perSecond * times }))
+			.sort((a, b) => a.perSecond - b.perSecond);
+		report.row(name, target, [slower, theirs], [faster]);
+	};
+
+	const guarded = [];
+	for (const site of sites) {
+		guarded.push(
+			webhooks(
+				`ours on ${site.store}`,
+				await site.deploy(behindWebhook(guard({ key: '={{ $json.body.id }}' }))),
+			),
+		);
+	}
+	await race([plain, ...guarded], 100, 1);
+	row('n8n-guard', 0.9, await race([plain, ...guarded], 100, 9));
+	row(
+		'n8n-batch',
+		20,
+		await race([plain, await batched(sites[0]), await batched(sites[1])], 50, 5),
+		100,
+	);
+
+	const nodes = {
+		Webhook: webhook({ responseMode: 'lastNode' }),
+		Split: splitOut(),
+		Guard: guard({ keySource: 'fields', keyFields: 'id' }),
+	};
+	const flow = await sites[0].deploy(workflow(nodes, ['Webhook > Split > Guard']));
+	const heaps = [];
+	for (let claims = 500; claims <= 100_000; claims += 500) {
+		assert.equal((await flow.send(events(500))).status, 200);
+		if (claims % 20_000 === 0) heaps.push(await workerHeap(cluster));
+	}
+	report.line(
+		'heap-worker',
+		`after each 20,000 claims: ${heaps.map(figure).join(', ')} MiB`,
+		heaps[4] < heaps[0] * 1.02,
+	);
+}

@@ -1,0 +1,88 @@
+// Sends events through real n8n while workers, the main process, the store and its connections fail.
+
+import { parseArgs } from 'node:util';
+
+import { foldName } from '../core/ids';
+import { runChaos, WORKERS, type Verdict } from '../test/chaos/run';
+import { OURS } from '../test/chaos/strands';
+import { Cluster } from '../test/support/n8n/cluster';
+import { runScript } from '../test/support/script';
+import { STORES } from '../test/support/servers';
+
+const VIOLATIONS = ['duplicated', 'lost', 'misordered'] as const;
+
+function wholeNumber(option: string, typed: string, least: number): number {
+	if (/^\d+$/.test(typed.trim()) && Number(typed) >= least) return Number(typed);
+	throw new Error(`--${option} is "${typed}". Give a whole number of at least ${least}.`);
+}
+
+function readOptions() {
+	const { values } = parseArgs({
+		options: {
+			events: { type: 'string', default: '10000' },
+			faults: { type: 'string' },
+			seed: { type: 'string', default: '1' },
+			store: { type: 'string' },
+			'remove-duplicates': { type: 'boolean' },
+			json: { type: 'boolean' },
+		},
+	});
+	const stores = STORES.filter((store) => store === foldName(values.store ?? store));
+	if (stores.length === 0)
+		throw new Error(
+			`--store is "${values.store}". Give postgres or redis, or leave it out for both.`,
+		);
+	const events = wholeNumber('events', values.events, 1);
+	return {
+		stores,
+		events,
+		faults: wholeNumber('faults', values.faults ?? String(Math.max(Math.ceil(events / 100), 7)), 0),
+		seed: wholeNumber('seed', values.seed, 0),
+		strands: values['remove-duplicates'] ? ['removeDuplicates' as const] : [...OURS],
+		json: values.json,
+	};
+}
+
+function print(verdicts: Verdict[]): void {
+	const rows = verdicts.map(({ strand, ...verdict }) => [
+		strand,
+		{ ...verdict, ...Object.fromEntries(VIOLATIONS.map((kind) => [kind, verdict[kind].length])) },
+	]);
+	console.table(Object.fromEntries(rows));
+	for (const verdict of verdicts) {
+		for (const kind of VIOLATIONS)
+			for (const text of verdict[kind].slice(0, 5)) console.log(`${verdict.strand}: ${text}`);
+	}
+}
+
+void runScript(async () => {
+	const { stores, json, ...options } = readOptions();
+	const cluster = await Cluster.start({ workers: WORKERS });
+	const totals = { events: 0, faults: 0, duplicated: 0, lost: 0, misordered: 0 };
+	for (const store of stores) {
+		console.log(
+			`\n${options.events} events and ${options.faults} faults on ${store}, seed ${options.seed}`,
+		);
+		const onRound = (done: number, all: number) => console.error(`  round ${done} of ${all}`);
+		const { verdicts, struck } = await runChaos(cluster, { ...options, store, onRound });
+		console.log(
+			`Faults: ${Object.entries(struck)
+				.map(([fault, count]) => `${fault} ${count}`)
+				.join(', ')}`,
+		);
+		print(verdicts);
+		totals.events += options.events;
+		totals.faults += Object.values(struck).reduce((sum, count) => sum + count, 0);
+		for (const verdict of verdicts)
+			for (const kind of VIOLATIONS) totals[kind] += verdict[kind].length;
+	}
+	const failed = VIOLATIONS.some((kind) => totals[kind] > 0);
+	console.log(
+		json
+			? JSON.stringify(totals)
+			: failed
+				? 'FAILED'
+				: 'Nothing was duplicated, lost or misordered.',
+	);
+	process.exitCode = failed ? 1 : 0;
+});

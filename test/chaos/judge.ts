@@ -1,0 +1,118 @@
+// Judges a run by what the sender was told, what the receiver saw, and what is listed for operators.
+
+import { groupBy } from '../../core/groupBy';
+
+/** A call as the receiver saw it. */
+export interface Effect {
+	events: string[];
+	group: string;
+	jobId: number;
+	attempt: number;
+	/** When its job was taken. */
+	takenAt: number;
+	execution: string;
+	from: number;
+	to: number;
+	/** False if it was refused, or its caller vanished first. */
+	answered: boolean;
+}
+
+export interface Evidence {
+	/** The events that the sender was told are accepted, each with its group and the job that stands for it. */
+	accepted: Map<string, { group: string; jobId?: number }>;
+	effects: Effect[];
+	/** The events that are listed as interrupted or dead. */
+	listed: Set<string>;
+}
+
+/** Each violation, in words. */
+export type Findings = Record<'duplicated' | 'lost' | 'misordered', string[]>;
+
+const byEvent = (effects: Effect[]) =>
+	groupBy(
+		effects.flatMap((effect) => effect.events.map((event) => ({ event, ...effect }))),
+		({ event }) => event,
+	);
+
+const answeredEvents = (effects: Effect[]) =>
+	effects.flatMap(({ answered, events }) => (answered ? events : []));
+
+function unaccounted({ accepted, effects, listed }: Evidence): string[] {
+	const done = new Set(answeredEvents(effects));
+	return [...accepted.keys()].filter((event) => !done.has(event) && !listed.has(event));
+}
+
+const lostOf = (events: string[]) => events.map((event) => `${event} is neither done nor listed`);
+
+/** Behind a Guard, no event is called for twice. */
+export function judgeGuarded(evidence: Evidence): Findings {
+	const repeated = [...byEvent(evidence.effects)].filter(([, calls]) => calls.length > 1);
+	return {
+		duplicated: repeated.map(
+			([event, calls]) =>
+				`${event} passed in executions ${calls.map(({ execution }) => execution).join(', ')}`,
+		),
+		lost: lostOf(unaccounted(evidence)),
+		misordered: [],
+	};
+}
+
+/** With recovery, being listed is not enough: each event is charged, and under one key. */
+export function judgeRecovered(evidence: Evidence, charges: Map<string, Set<string>>): Findings {
+	const twice = [...charges].filter(([, keys]) => keys.size > 1);
+	const unfinished = [...evidence.accepted.keys()].filter(
+		(event) => !charges.has(event) || evidence.listed.has(event),
+	);
+	return {
+		duplicated: [
+			...judgeGuarded(evidence).duplicated,
+			...twice.map(([event]) => `${event} was charged under two keys`),
+		],
+		lost: unfinished.map((event) => `${event} was not recovered`),
+		misordered: [],
+	};
+}
+
+/** A lane's calls that began before the one ahead had ended, or after a later job or attempt. */
+function outOfTurn(effects: Effect[]): string[] {
+	return [...groupBy(effects, ({ group }) => group)].flatMap(([group, calls]) =>
+		calls.slice(1).flatMap((call, index) => {
+			const ahead = calls[index];
+			const isLater = (call.jobId - ahead.jobId || call.attempt - ahead.attempt) >= 0;
+			if (isLater && call.from >= ahead.to) return [];
+			return `in ${group}, job ${call.jobId} (execution ${call.execution}) ${isLater ? 'overlapped' : 'came after'} job ${ahead.jobId} (execution ${ahead.execution})`;
+		}),
+	);
+}
+
+/** `isLate` tells the calls of a worker that thawed after its lease had lapsed. They have no turn to keep. */
+export function judgeLanes(
+	evidence: Evidence,
+	newestStandsForAll: boolean,
+	isLate: (effect: Effect) => boolean,
+): Findings {
+	const { accepted, effects, listed } = evidence;
+	const duplicated = [...byEvent(effects)].flatMap(([event, calls]) => {
+		if (calls.some(({ jobId }) => jobId !== (accepted.get(event)?.jobId ?? calls[0].jobId)))
+			return `${event} is in two jobs`;
+		return new Set(calls.map(({ attempt }) => attempt)).size < calls.length
+			? `${event} ran again, and not as a retry`
+			: [];
+	});
+
+	const lastJobs = new Map<string, number>();
+	const finish = (group: string, jobId = 0) =>
+		lastJobs.set(group, Math.max(lastJobs.get(group) ?? 0, jobId));
+	for (const { answered, group, jobId } of effects) if (answered) finish(group, jobId);
+	for (const [event, { group, jobId }] of accepted) if (listed.has(event)) finish(group, jobId);
+	const isSuperseded = (event: string) => {
+		const { group, jobId = Infinity } = accepted.get(event)!;
+		return newestStandsForAll && (lastJobs.get(group) ?? 0) > jobId;
+	};
+
+	return {
+		duplicated,
+		lost: lostOf(unaccounted(evidence).filter((event) => !isSuperseded(event))),
+		misordered: outOfTurn(effects.filter((effect) => !isLate(effect))),
+	};
+}

@@ -1,0 +1,58 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { Random } from 'random-js';
+
+import type { Answer, Call, Receiver } from '../support/receiver';
+import type { Effect } from './judge';
+import type { Strand } from './strands';
+
+/** The receiver's side: slow, now and then failing, and honouring the key on the recovered strand. */
+export class Provider {
+	/** By event, the keys under which it has been charged. */
+	readonly charges = new Map<string, Set<string>>();
+	private readonly chargedKeys = new Set<string>();
+	private readonly answered = new WeakSet<Call>();
+
+	constructor(
+		private readonly receiver: Receiver,
+		private readonly random: Random,
+	) {
+		receiver.answer = (call) => this.answer(call);
+	}
+
+	/** The ledger of one strand, in the order that the calls arrived. */
+	effects(strand: Strand): Effect[] {
+		return this.receiver.at(`/${strand}`).map((call) => {
+			const { payloads = [call.body], idempotency: { jobId, attempt, startedAt } = {} as any } =
+				call.body;
+			return {
+				events: payloads.map(({ body }: any) => body.id),
+				group: payloads[0].body.group,
+				jobId,
+				attempt,
+				takenAt: Date.parse(startedAt),
+				execution: call.headers.execution as string,
+				from: call.startedAt,
+				to: call.endedAt ?? Infinity,
+				answered: this.answered.has(call),
+			};
+		});
+	}
+
+	private async answer(call: Call): Promise<Answer> {
+		const { path, body, headers } = call;
+		if (path.startsWith('/lookups/'))
+			return { body: { charged: this.chargedKeys.has(path.split('/')[2]) } };
+		if (this.random.bool(0.005)) return { status: 500 };
+		if (path === '/recovered') this.charge(body.body.id, body.idempotency.providerKey);
+		if (path === '/charges') this.charge(body.event, headers['idempotency-key'] as string);
+		await sleep(this.random.integer(0, 400));
+		if (call.endedAt === undefined) this.answered.add(call);
+		return {};
+	}
+
+	private charge(event: string, key: string): void {
+		this.chargedKeys.add(key);
+		this.charges.set(event, (this.charges.get(event) ?? new Set()).add(key));
+	}
+}

@@ -1,0 +1,153 @@
+import { MersenneTwister19937, Random } from 'random-js';
+
+import { unfinishedPages } from '../../core/claims/unfinished';
+import { deadPages } from '../../core/jobs/deadPages';
+import { unpack } from '../../core/jobs/parcel';
+import { toScope } from '../../core/scope';
+import type { Store } from '../../stores';
+import type { Cluster } from '../support/n8n/cluster';
+import { Site, type Deployed } from '../support/n8n/site';
+import { Proxy } from '../support/proxy';
+import { startServer, type StoreName } from '../support/servers';
+import { until } from '../support/until';
+import { Saboteur, type Freeze } from './faults';
+import {
+	judgeGuarded,
+	judgeLanes,
+	judgeRecovered,
+	type Effect,
+	type Evidence,
+	type Findings,
+} from './judge';
+import { plan } from './plan';
+import { Provider } from './provider';
+import { Sender } from './sender';
+import { WORKFLOWS, type Strand } from './strands';
+
+export const WORKERS = 3;
+
+export interface Chaos {
+	store: StoreName;
+	seed: number;
+	events: number;
+	faults: number;
+	strands: Strand[];
+	onRound?: (done: number, all: number) => void;
+}
+
+export interface Verdict extends Findings {
+	strand: Strand;
+	accepted: number;
+	calls: number;
+	/** Calls that were refused, or whose worker died. */
+	cutShort: number;
+	listed: number;
+	/** Calls from a worker that thawed after its lease had lapsed. */
+	late: number;
+}
+
+/** Sends the events through real n8n while faults strike, lets it come to rest, and judges each strand. */
+export async function runChaos(
+	cluster: Cluster,
+	{ store, seed, events, faults, strands, onRound }: Chaos,
+) {
+	// One for each use, so that the order in which calls arrive cannot change the plan.
+	const [planner, striker, answerer] = [1, 2, 3].map(
+		(use) => new Random(MersenneTwister19937.seedWithArray([seed, use])),
+	);
+	const server = await startServer(store, { durable: true });
+	const proxy = await Proxy.start(server.port);
+	const site = await Site.open(cluster, store, { port: proxy.port });
+	const provider = new Provider(site.provider, answerer);
+	const flows = new Map<Strand, Deployed>();
+	for (const strand of strands) flows.set(strand, await site.deploy(WORKFLOWS[strand]()));
+
+	const sender = new Sender(flows);
+	const saboteur = new Saboteur(cluster, server, proxy, striker);
+	const rounds = plan(planner, strands, events, faults);
+	for (const [position, { deliveries, fault, strikeAt }] of rounds.entries()) {
+		if (fault) await saboteur.roomFor(fault);
+		for (const delivery of deliveries.slice(0, strikeAt)) await sender.start(delivery);
+		if (fault) saboteur.strike(fault);
+		for (const delivery of deliveries.slice(strikeAt)) await sender.start(delivery);
+		onRound?.(position + 1, rounds.length);
+	}
+	await Promise.all([sender.finish(), saboteur.allMended()]);
+
+	const verdicts: Verdict[] = [];
+	for (const strand of strands) {
+		const { accepted, listed } = await atRest(site.direct, strand, sender.accepted.get(strand)!);
+		const evidence = { accepted, listed, effects: provider.effects(strand) };
+		const late = new Set(
+			evidence.effects.filter((effect) =>
+				saboteur.freezes.some((freeze) => sleptThrough(effect, freeze)),
+			),
+		);
+		verdicts.push({
+			strand,
+			accepted: accepted.size,
+			calls: evidence.effects.length,
+			cutShort: evidence.effects.filter(({ answered }) => !answered).length,
+			listed: listed.size,
+			late: late.size,
+			...judge(strand, evidence, provider, late),
+		});
+	}
+	await site.close();
+	proxy.close();
+	await server.crash();
+	return { verdicts, struck: saboteur.struck };
+}
+
+function judge(
+	strand: Strand,
+	evidence: Evidence,
+	{ charges }: Provider,
+	late: Set<Effect>,
+): Findings {
+	if (strand === 'recovered') return judgeRecovered(evidence, charges);
+	if (!['groups', 'latest', 'debounce'].includes(strand)) return judgeGuarded(evidence);
+	return judgeLanes(evidence, strand === 'latest', (effect) => late.has(effect));
+}
+
+/** Whether a job was taken before its worker froze, and its call came only after the thaw. */
+function sleptThrough({ takenAt, from, execution }: Effect, freeze: Freeze): boolean {
+	return (
+		takenAt < freeze.to &&
+		from >= freeze.to &&
+		freeze.worker.log.includes(`started execution ${execution} `)
+	);
+}
+
+/**
+ * Waits until a strand has nothing left to do, and returns what operators are then shown, with what
+ * had been accepted by then. If it never comes to rest, what is left counts as lost.
+ */
+async function atRest(store: Store, strand: Strand, everAccepted: Evidence['accepted']) {
+	const [scope, queue] = [toScope(strand, 'claims').id, toScope(strand, 'jobs').id];
+	const isQuiet = async () => {
+		await store.claims.noticeLapses(scope);
+		const [claims, { waiting, delayed, running }] = [
+			await store.claims.count(scope, 0),
+			await store.jobs.count(queue),
+		];
+		const toRecover = strand === 'recovered' ? claims.interrupted.count : 0;
+		return claims.running.count + toRecover + waiting + delayed + running === 0;
+	};
+	const look = async () => {
+		const [accepted, listed] = [new Map(everAccepted), new Set<string>()];
+		const wasQuiet = await isQuiet();
+		for await (const page of unfinishedPages(store.claims, scope, { list: 'interrupted' }))
+			for (const { key } of page) listed.add(key);
+		for await (const page of deadPages(store.jobs, queue, { withPayloads: true })) {
+			for (const { json } of page.map(unpack))
+				for (const { body } of (json.payloads ?? [json]) as any[]) listed.add(body.id);
+		}
+		return { accepted, listed, isQuiet: wasQuiet && (await isQuiet()) };
+	};
+	const quietLook = async () => {
+		const seen = await look();
+		return seen.isQuiet && seen;
+	};
+	return await until(`${strand} to come to rest`, quietLook, 600_000).catch(look);
+}

@@ -1,0 +1,131 @@
+// The workflows under test. Each takes a list of events by webhook, answers once it has claimed or
+// enqueued them, and posts each to the receiver under its own name.
+
+import {
+	call,
+	enqueue,
+	example,
+	guard,
+	queueTrigger,
+	removeDuplicates,
+	respond,
+	splitOut,
+	webhook,
+	workflow,
+	type Node,
+	type Workflow,
+} from '../support/n8n/workflow';
+import { LEASE_MS } from './faults';
+
+export const OURS = ['guard', 'recovered', 'queued', 'groups', 'latest', 'debounce'] as const;
+
+export type Strand = (typeof OURS)[number] | 'removeDuplicates';
+
+const lease = `${LEASE_MS} ms`;
+const key = '={{ $json.body.id }}';
+const answer = (receipts = '[]') =>
+	respond({
+		respondWith: 'json',
+		responseBody: `={{ JSON.stringify({ receipts: ${receipts} }) }}`,
+	});
+const guardFor = (scopeName: string) =>
+	guard({ key, options: { scopeName, lease, includeDetails: true } });
+
+function intake(
+	Gate: Node,
+	nodes: Record<string, Node>,
+	chains: string[],
+	receipts?: string,
+): Workflow {
+	const first = {
+		Webhook: webhook({ responseMode: 'responseNode' }),
+		Split: splitOut({ options: { destinationFieldName: 'body' } }),
+		Gate,
+		Answer: answer(receipts),
+		'Answer Others': answer(receipts),
+	};
+	const toAnswers = ['Webhook > Split > Gate > Answer', 'Gate:1 > Answer Others'];
+	return workflow({ ...first, ...nodes }, [...toAnswers, ...chains], {
+		saveDataSuccessExecution: 'none',
+	});
+}
+
+function guarded(
+	strand: Strand,
+	nodes: Record<string, Node> = {},
+	chains: string[] = [],
+): Workflow {
+	const work = { Work: call(`/${strand}`), Complete: guard({ operation: 'complete' }) };
+	return intake(guardFor(strand), { ...work, ...nodes }, [
+		'Answer > Work > Complete',
+		'Gate:2 > Answer Others',
+		...chains,
+	]);
+}
+
+/** The Guard, with the lower row of the recovery example. */
+function recovered(): Workflow {
+	const { nodes, connections } = example('recovery', {
+		'Every Minute': { rule: { interval: [{ field: 'seconds', secondsInterval: 3 }] } },
+		Recover: { interruptedFor: '2 seconds', options: { lease } },
+	});
+	const upperRow = ['About', 'Webhook', 'Guard', 'Charge', 'Complete'];
+	const lowerRow = nodes.filter(({ name }) => !upperRow.includes(name!));
+	const source = guarded(
+		'recovered',
+		Object.fromEntries(lowerRow.map((node) => [node.name, node])),
+	);
+	for (const { name } of lowerRow)
+		if (connections[name!]) source.connections[name!] = connections[name!];
+	return source;
+}
+
+function queued(
+	strand: Strand,
+	parameters: object,
+	nodes: Record<string, Node> = {},
+	chain = 'Jobs > Work',
+): Workflow {
+	const options = {
+		lease,
+		includeDetails: true,
+		batchSize: 10,
+		concurrency: 3,
+		backoff: '300 ms',
+		pollInterval: '1 second',
+	};
+	return intake(
+		enqueue({ queue: strand, ...parameters }),
+		{ Jobs: queueTrigger({ queue: strand, options }), Work: call(`/${strand}`), ...nodes },
+		[chain],
+		"$('Gate').all(0).concat($('Gate').all(1)).map(({ json }) => [json.body.id, json.idempotency.jobId])",
+	);
+}
+
+const group = '={{ $json.body.group }}';
+const byLane = { key: group, options: { includeDetails: true, eventId: key } };
+
+export const WORKFLOWS: Record<Strand, () => Workflow> = {
+	guard: () => guarded('guard'),
+	recovered,
+	queued: () =>
+		queued(
+			'queued',
+			{ key, options: { includeDetails: true } },
+			{ Guard: guardFor('queued'), Complete: guard({ operation: 'complete' }) },
+			'Jobs > Guard > Work > Complete',
+		),
+	groups: () => queued('groups', { key, options: { includeDetails: true, group } }),
+	latest: () => queued('latest', { ...byLane, mode: 'latest' }),
+	debounce: () => queued('debounce', { ...byLane, mode: 'debounce', quietPeriod: '1 second' }),
+	removeDuplicates: () =>
+		intake(
+			removeDuplicates({
+				operation: 'removeItemsSeenInPreviousExecutions',
+				dedupeValue: key,
+				options: { historySize: 1_000_000 },
+			}),
+			{ Work: call('/removeDuplicates') },
+			['Answer > Work'],
+		),
+};
