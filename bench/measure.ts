@@ -12,13 +12,11 @@ export interface Event {
 	amount: number;
 }
 
-/** New events, each of about 90 bytes. */
+/** New events, each of about 90 bytes, parsed as a webhook's would be. */
 export const events = (count: number): Event[] =>
-	Array.from({ length: count }, () => ({
-		id: `evt_${randomUUID()}`,
-		type: 'invoice.paid',
-		amount: 4200,
-	}));
+	Array.from({ length: count }, () =>
+		JSON.parse(`{"id":"evt_${randomUUID()}","type":"invoice.paid","amount":4200}`),
+	);
 
 export const batches = (count: number, size: number): Event[][] =>
 	Array.from({ length: count / size }, () => events(size));

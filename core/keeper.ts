@@ -1,6 +1,4 @@
-import { backOff } from 'exponential-backoff';
-
-import { StoreFault } from './problem';
+import { retrying } from './retry';
 
 const LONGEST_BEAT_MS = 2000;
 const LONGEST_PERSISTENCE_MS = 30_000;
@@ -38,12 +36,7 @@ export class Keeper {
 	async persist(what: string, leaseMs: number, settle: () => Promise<unknown>): Promise<void> {
 		const giveUpAt = performance.now() + Math.min(leaseMs, LONGEST_PERSISTENCE_MS);
 		try {
-			await backOff(settle, {
-				numOfAttempts: Infinity,
-				maxDelay: 1000,
-				retry: (error) =>
-					error instanceof StoreFault && error.transient && performance.now() < giveUpAt,
-			});
+			await retrying(settle, () => performance.now() < giveUpAt, { maxDelay: 1000 });
 		} catch (error) {
 			this.warn(`Could not settle ${what}, so the lease will lapse: ${(error as Error).message}`);
 		}

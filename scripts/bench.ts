@@ -12,7 +12,14 @@ async function main(): Promise<void> {
 	await withProgress('Installing the peers', () =>
 		npm(['ci', '--ignore-scripts'], join(ROOT, 'bench')),
 	);
-	const args = ['--expose-gc', '--import', 'tsx', 'bench/run.ts', ...process.argv.slice(2)];
+	// ts-node compiles as the build does. tsx would add a cost to every function that is created.
+	const args = [
+		'--expose-gc',
+		'--require',
+		'./bench/node_modules/ts-node/register/transpile-only',
+		'bench/run.ts',
+		...process.argv.slice(2),
+	];
 	process.exitCode = (
 		await execa(node, args, { cwd: ROOT, stdio: 'inherit', reject: false })
 	).exitCode;

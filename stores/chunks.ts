@@ -2,23 +2,15 @@
 const MOST_ENTRIES = 2500;
 const MOST_CHARACTERS = 4 * 1024 * 1024;
 
-function charactersIn(entry: object): number {
-	let characters = 0;
-	for (const value of Object.values(entry)) {
-		if (typeof value === 'string') characters += value.length;
-	}
-	return characters;
-}
-
 /** Splits a batch into requests, at least one. */
-export function* chunks<Entry extends object>(
+export function* chunks<Entry>(
 	entries: Entry[],
-	most = MOST_ENTRIES,
+	charactersIn: (entry: Entry) => number = () => 0,
 ): Generator<Entry[]> {
 	let chunk: Entry[] = [];
 	let characters = 0;
 	for (const entry of entries) {
-		if (chunk.length === most || characters >= MOST_CHARACTERS) {
+		if (chunk.length === MOST_ENTRIES || characters >= MOST_CHARACTERS) {
 			yield chunk;
 			chunk = [];
 			characters = 0;

@@ -5,6 +5,7 @@ import type {
 	CompleteRequest,
 	ConfirmRequest,
 	Found,
+	KeyToClaim,
 	Lease,
 	Reason,
 	Ticket,
@@ -30,6 +31,30 @@ interface WireFound {
 	records: Record<string, WireRecord>;
 }
 
+type Entry = Pick<KeyToClaim, 'digest'> & Partial<KeyToClaim & CompleteRequest['tickets'][number]>;
+
+const charactersIn = ({ text = '', input = '', result = '' }: Entry): number =>
+	text.length + input.length + result.length;
+
+/** A list for each field that any entry has, since both stores read those faster than a list of objects. */
+function columnsOf(entries: Entry[]): object {
+	const column = (
+		of: (entry: Entry) => string | undefined,
+	): Array<string | undefined> | undefined =>
+		entries.some((entry) => of(entry) !== undefined) ? entries.map(of) : undefined;
+	const token = entries[0]?.token;
+	return {
+		digests: entries.map(({ digest }) => digest),
+		// Mostly they share one.
+		token,
+		tokens: column((entry) => (entry.token === token ? undefined : entry.token)),
+		keys: column(({ text }) => JSON.stringify(text)),
+		inputs: column(({ input }) => input),
+		fingerprints: column(({ fingerprint }) => fingerprint),
+		results: column(({ result }) => result),
+	};
+}
+
 function decodeRecord(wire: WireRecord): ClaimRecord {
 	const { holder, reason, interruptedHolder, interruptedAt, ...rest } = wire;
 	const record: ClaimRecord = { ...rest, holder: decodeHolder(holder) };
@@ -53,14 +78,8 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	constructor(private readonly connection: Pick<Connection, 'run'>) {}
 
 	async claim(scope: string, { keys, holder, ...rest }: ClaimRequest): Promise<Found> {
-		const entries = keys.map(({ digest, text, input, fingerprint }) => ({
-			digest,
-			key: JSON.stringify(text),
-			input,
-			fingerprint,
-		}));
 		const request = { ...rest, holder: encodeHolder(holder) };
-		return decodeFound(await this.send('claim', scope, entries, request));
+		return decodeFound(await this.send('claim', scope, keys, request));
 	}
 
 	async now(): Promise<number> {
@@ -130,15 +149,17 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	private async send<Reply>(
 		step: string,
 		scope: string,
-		entries: Array<{ digest: string }>,
+		entries: Entry[],
 		request: object = {},
 	): Promise<Reply[]> {
 		const replies: Reply[] = [];
 		// Of entries for one key, the first speaks.
 		const seen = new Set<string>();
-		const distinct = entries.filter(({ digest }) => !seen.has(digest) && seen.add(digest));
-		for (const keys of chunks(distinct)) {
-			replies.push((await this.connection.run(step, scope, { ...request, keys })) as Reply);
+		const distinct = entries.filter(({ digest }) => seen.size < seen.add(digest).size);
+		for (const chunk of chunks(distinct, charactersIn)) {
+			replies.push(
+				(await this.connection.run(step, scope, { ...columnsOf(chunk), ...request })) as Reply,
+			);
 		}
 		return replies;
 	}

@@ -1,10 +1,9 @@
-import { backOff } from 'exponential-backoff';
-
-import { StoreFault } from '../core/problem';
+import { retrying } from '../core/retry';
 import type { Driver, Warning } from './driver';
 
 const IDLE_MS = 30_000;
 const RETRY_FOR_MS = 3000;
+const PAUSES = { startingDelay: 50, timeMultiple: 3 };
 
 interface Session {
 	driver: Promise<Driver>;
@@ -36,6 +35,7 @@ export class Connection {
 		const { session } = this;
 		this.session = undefined;
 		clearTimeout(this.idleTimer);
+		this.idleTimer = undefined;
 		if (session?.users === 0) await dispose(session);
 	}
 
@@ -46,20 +46,13 @@ export class Connection {
 			sent++;
 			return await work(driver);
 		};
-		return await backOff(async () => await this.use(send), {
-			numOfAttempts: 5,
-			startingDelay: 50,
-			timeMultiple: 3,
-			retry: (error, failures) =>
-				error instanceof StoreFault &&
-				error.transient &&
-				// A call that timed out on a dead connection still gets one try on a new one.
-				(performance.now() < giveUpAt || (failures === 1 && sent === 1)),
-		});
+		// A call that timed out on a dead connection still gets one try on a new one.
+		const mayRetry = (failures: number): boolean =>
+			failures < 5 && (performance.now() < giveUpAt || (failures === 1 && sent === 1));
+		return await retrying(() => this.use(send), mayRetry, PAUSES);
 	}
 
 	private async use<T>(work: (driver: Driver) => Promise<T>): Promise<T> {
-		clearTimeout(this.idleTimer);
 		const session = (this.session ??= { driver: this.open(), users: 0 });
 		session.users++;
 		try {
@@ -74,7 +67,13 @@ export class Connection {
 
 	private rest(session: Session): void {
 		if (this.session !== session) void dispose(session);
-		else this.idleTimer = setTimeout(() => void this.close(), this.idleMs).unref();
+		else
+			this.idleTimer =
+				this.idleTimer?.refresh() ?? setTimeout(() => this.closeIfIdle(), this.idleMs).unref();
+	}
+
+	private closeIfIdle(): void {
+		if (this.session?.users === 0) void this.close();
 	}
 }
 

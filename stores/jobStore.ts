@@ -64,7 +64,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	async enqueue(queue: string, { token, newcomers, ...rest }: EnqueueRequest): Promise<Placed[]> {
 		const entries = newcomers.map((each) => ({ ...each, labels: JSON.stringify(each.labels) }));
 		const placed: Placed[] = [];
-		for (const chunk of chunks(entries)) {
+		for (const chunk of chunks(entries, ({ payload, labels }) => payload.length + labels.length)) {
 			const { base, others } = await this.send<{ base: number; others: Record<number, Placed> }>(
 				'enqueue',
 				queue,
@@ -156,8 +156,8 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		request = {},
 	): Promise<Set<number>> {
 		const affected = new Set<number>();
-		for (const chunk of chunks(all.map((id) => ({ id })))) {
-			const reply = await this.send(step, queue, { ...request, ids: chunk.map(({ id }) => id) });
+		for (const ids of chunks(all)) {
+			const reply = await this.send(step, queue, { ...request, ids });
 			for (const id of listOf<number>(reply)) affected.add(id);
 		}
 		return affected;

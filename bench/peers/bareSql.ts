@@ -4,17 +4,20 @@ import type { Pool } from 'pg';
 
 import { inBatches, type Runner } from '../measure';
 
-/** What one would write by hand, as prepared statements: no lease, no token and no second index. */
-export async function bareSql(pool: Pool, size: number): Promise<Runner> {
+/** What one would write by hand: no lease, no token and no second index. Ours is never prepared, for a pooler's sake. */
+export async function bareSql(pool: Pool, size: number, prepared: boolean): Promise<Runner> {
 	await pool.query(
 		'CREATE TABLE IF NOT EXISTS seen (key text PRIMARY KEY, state text NOT NULL, at timestamptz NOT NULL)',
 	);
 	const [rows, match] = size === 1 ? ['$1::text', '$1'] : ['unnest($1::text[])', 'ANY ($1)'];
 	const claim = `INSERT INTO seen SELECT ${rows}, 'running', now() ON CONFLICT DO NOTHING RETURNING key`;
 	const complete = `UPDATE seen SET state = 'done', at = now() WHERE key = ${match}`;
-	return inBatches('bare SQL', size, async (batch) => {
+	return inBatches(prepared ? 'bare SQL' : 'bare SQL unprepared', size, async (batch) => {
 		const values = [size === 1 ? batch[0].id : batch.map(({ id }) => id)];
-		assert.equal((await pool.query({ name: `claim ${size}`, text: claim, values })).rowCount, size);
-		await pool.query({ name: `complete ${size}`, text: complete, values });
+		assert.equal(
+			(await pool.query({ name: prepared ? 'claim' : '', text: claim, values })).rowCount,
+			size,
+		);
+		await pool.query({ name: prepared ? 'complete' : '', text: complete, values });
 	});
 }

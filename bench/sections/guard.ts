@@ -1,5 +1,6 @@
 import { inBatches, race } from '../measure';
 import { guardEvents } from '../ours';
+import { bareScripts } from '../peers/bareScripts';
 import { bareSql } from '../peers/bareSql';
 import { powertools } from '../peers/powertools';
 import type { Report } from '../report';
@@ -19,10 +20,20 @@ export async function guard(stage: Stage, report: Report): Promise<void> {
 			const opened = stage.open(server);
 			return inBatches(name, size, (batch) => guardEvents(opened, batch, { keepInput }));
 		};
-		const peer = await (store === 'redis'
-			? powertools(stage, server, Math.min(size, 100))
-			: bareSql(stage.pool(server), size));
-		const rates = await race([ours('ours', false), peer, ours('ours keeping input', true)], count);
+		const peers =
+			store === 'redis'
+				? [
+						await powertools(stage, server, Math.min(size, 100)),
+						await bareScripts(stage.redis(server), size),
+					]
+				: [
+						await bareSql(stage.pool(server), size, true),
+						await bareSql(stage.pool(server), size, false),
+					];
+		const rates = await race(
+			[ours('ours', false), ...peers, ours('ours keeping input', true)],
+			count,
+		);
 		report.row(`guard-${store}-${kind}`, target, rates.slice(0, 2), rates.slice(2));
 	}
 }

@@ -30,6 +30,7 @@ export async function admit(
 		...admission,
 		countDuplicates: true,
 	});
+	if (records.size === 0) return records;
 
 	const heldElsewhere = (record?: ClaimRecord): record is ClaimRecord =>
 		record?.state === 'running' && record.lease !== admission.lease;

@@ -20,13 +20,17 @@ type Step = (group: Held[]) => Promise<Set<string>>;
 const ticketOf = ({ hold }: Held): Ticket => ({ digest: hold.digest, token: hold.token });
 
 function openHolds(batches: Batch[]): Held[] {
-	return batches.flatMap(({ terms, holds }) =>
-		Object.values(holds).flatMap((hold) => (hold.settled ? [] : [{ terms, hold }])),
-	);
+	const open: Held[] = [];
+	for (const { terms, holds } of batches) {
+		for (const hold of Object.values(holds)) if (!hold.settled) open.push({ terms, hold });
+	}
+	return open;
 }
 
 /** Groups claims that one call can serve. A loop's thousand batches become one group. */
 function byTerms(claims: Held[]): Held[][] {
+	if (claims.every(({ terms }) => terms === claims[0].terms))
+		return claims.length > 0 ? [claims] : [];
 	const names = new Map<Terms, string>();
 	for (const { terms } of claims) if (!names.has(terms)) names.set(terms, JSON.stringify(terms));
 	return [...groupBy(claims, ({ terms }) => names.get(terms)).values()];
@@ -83,7 +87,11 @@ export class Holdings {
 	async complete(claims: Held[]): Promise<Set<Hold>> {
 		return await this.settle(claims, async (group) => {
 			const { scope, keepMs } = group[0].terms;
-			const tickets = group.map((held) => ({ ...ticketOf(held), result: held.result }));
+			const tickets = group.map(({ hold: { digest, token }, result }) => ({
+				digest,
+				token,
+				result,
+			}));
 			return await this.store.complete(scope.id, { tickets, holder: this.holder, keepMs });
 		});
 	}

@@ -27,9 +27,9 @@ export interface ListQuery {
 
 export type Tallies = Record<'running' | 'interrupted', { count: number; oldestAt?: number }>;
 
-/** What operators ask about the claims that are not done. It sees lapses once they are noticed. */
+/** What operators ask about the claims that are not done. It is as fresh as the last `noticeLapses`. */
 export interface ClaimAdmin {
-	/** Writes down every lapse in a scope, in small steps. */
+	/** Brings a scope's lists up to date and writes down every lapse, in small steps. */
 	noticeLapses(scope: string): Promise<void>;
 	list(scope: string, query: ListQuery): Promise<Listed[]>;
 	count(scope: string, olderThanMs: number): Promise<Tallies>;
@@ -62,9 +62,11 @@ export async function* unfinishedPages(
 			withInput,
 			limit: Math.min(left, PAGE),
 		});
+		// First, because the page is then the caller's to change.
+		const last = page.at(PAGE - 1);
 		if (page.length > 0) yield page;
-		if (page.length < PAGE) return;
-		after = { at: page[PAGE - 1].at, digest: page[PAGE - 1].digest };
+		if (!last) return;
+		after = { at: last.at, digest: last.digest };
 	}
 }
 

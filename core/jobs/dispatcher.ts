@@ -56,9 +56,11 @@ export class Dispatcher {
 			// Before the survey, so that a nudge during it is not lost.
 			this.rest = new AbortController();
 			const restMs = await this.round().catch((error: Error) => this.onFault(error));
-			await sleep(restMs, undefined, { signal: this.rest.signal }).catch(() => undefined);
-			// A burst of nudges becomes one survey.
+			// A burst of nudges becomes one survey, yet the first after a lull is answered at once.
 			await sleep(SHORTEST_REST_MS);
+			await sleep(Math.max(restMs - SHORTEST_REST_MS, 0), undefined, {
+				signal: this.rest.signal,
+			}).catch(() => undefined);
 		}
 	}
 

@@ -251,7 +251,7 @@ describe('Redis', () => {
 		await store.claim(scope, claimOf(['live'], { ephemeral: true }));
 		expect((await kit.redis('KEYS', 'slots:{*')).sort()).toEqual([
 			`slots:{${scope}}:c:${digestOf('live')}`,
-			`slots:{${scope}}:unfinished`,
+			`slots:{${scope}}:unlisted`,
 		]);
 	});
 });

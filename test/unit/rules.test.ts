@@ -84,6 +84,8 @@ describe('payloads', () => {
 			digest: `${index}`,
 			result: 'x'.repeat(2 ** 20),
 		}));
-		expect([...chunks(entries)].map(({ length }) => length)).toEqual([4, 4, 2]);
+		expect([...chunks(entries, ({ result }) => result.length)].map(({ length }) => length)).toEqual(
+			[4, 4, 2],
+		);
 	});
 });

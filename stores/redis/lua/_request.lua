@@ -1,5 +1,5 @@
 -- Stands before every step. KEYS[1] is "<prefix>:{<scope>}:", which every key of the scope starts
--- with, so all share a cluster slot. ARGV[1] is the request as JSON.
+-- with, so all share a cluster slot. ARGV[1] is the request as JSON, with at most 2,500 entries.
 
 local base = KEYS[1]
 local request = cjson.decode(ARGV[1])
@@ -19,7 +19,8 @@ end
 
 -- A record is stored as the values of its fields in MessagePack, which spares it their names.
 local function packRecord(fields, record)
-  local values = {}
+  -- A copy has the right size from the start, and growing a table is slow.
+  local values = { unpack(fields) }
   for position = 1, #fields do values[position] = record[fields[position]] or false end
   return cmsgpack.pack(values)
 end
@@ -27,6 +28,8 @@ end
 local function unpackRecord(fields, packed)
   if not packed then return nil end
   local values, record = cmsgpack.unpack(packed), {}
-  for position = 1, #fields do record[fields[position]] = values[position] or nil end
+  for position = 1, #fields do
+    if values[position] then record[fields[position]] = values[position] end
+  end
   return record
 end

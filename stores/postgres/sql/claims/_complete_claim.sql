@@ -29,10 +29,8 @@ BEGIN
     PERFORM set_config('idle_in_transaction_session_timeout', '30s', true);
   END IF;
   PERFORM idempotency_complete(claim.scope, jsonb_build_object(
-    'holder', claim.holder,
-    'keys', jsonb_build_array(
-      jsonb_build_object('digest', claim.digest, 'token', claim.token, 'result', result::text)
-    )
+    'holder', claim.holder, 'token', claim.token,
+    'digests', ARRAY[claim.digest], 'results', ARRAY[result::text]
   ));
   RETURN true;
 END $$;

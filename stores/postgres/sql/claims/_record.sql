@@ -64,11 +64,29 @@ BEGIN
   ));
 END $$;
 
+-- A request has a list of digests, and may have lists beside it. This gives a row for each digest.
+CREATE OR REPLACE FUNCTION idempotency_tickets(request jsonb)
+RETURNS TABLE (digest text, token text, result text) LANGUAGE sql STABLE AS $$
+  SELECT digest, coalesce(token, request ->> 'token'), result FROM (
+    SELECT
+      jsonb_array_elements_text(request -> 'digests') AS digest,
+      jsonb_array_elements_text(request -> 'tokens') AS token,
+      jsonb_array_elements_text(request -> 'results') AS result
+  ) AS asked
+$$;
+
+CREATE OR REPLACE FUNCTION idempotency_entrants(request jsonb)
+RETURNS TABLE (digest text, key text, input text, fingerprint text) LANGUAGE sql STABLE AS $$
+  SELECT
+    jsonb_array_elements_text(request -> 'digests'), jsonb_array_elements_text(request -> 'keys'),
+    jsonb_array_elements_text(request -> 'inputs'), jsonb_array_elements_text(request -> 'fingerprints')
+$$;
+
 -- The stored rows of a request's keys, each with the digest and token that the request gave.
 CREATE OR REPLACE FUNCTION idempotency_rows(in_scope uuid, request jsonb)
 RETURNS TABLE (digest text, token text, stored idempotency_claims) LANGUAGE sql STABLE AS $$
   SELECT asked.digest, asked.token, claim
-  FROM jsonb_to_recordset(request -> 'keys') AS asked (digest text, token text)
+  FROM idempotency_tickets(request) AS asked
   JOIN idempotency_claims AS claim ON claim.digest = asked.digest::uuid AND claim.scope = in_scope
 $$;
 
@@ -78,10 +96,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
   RETURN ARRAY(
     SELECT ticket.digest
-    FROM (
-      SELECT * FROM jsonb_to_recordset(request -> 'keys') AS asked (digest uuid, token text)
-      ORDER BY digest
-    ) AS ticket,
+    FROM (SELECT digest::uuid, token FROM idempotency_tickets(request) ORDER BY 1) AS ticket,
     LATERAL (
       SELECT token FROM idempotency_claims
       WHERE digest = ticket.digest AND scope = in_scope FOR UPDATE

@@ -3,34 +3,36 @@ CREATE OR REPLACE FUNCTION idempotency_claim(in_scope uuid, request jsonb) RETUR
 LANGUAGE plpgsql AS $$
 DECLARE
   own_token CONSTANT text := request ->> 'token';
-  key_count CONSTANT integer := jsonb_array_length(request -> 'keys');
+  own_holder CONSTANT text := request ->> 'holder';
+  own_lease CONSTANT text := request ->> 'lease';
+  key_count CONSTANT integer := jsonb_array_length(request -> 'digests');
   done CONSTANT boolean := request -> 'markDone';
   is_ephemeral CONSTANT boolean := request -> 'ephemeral';
+  moment CONSTANT timestamptz := idempotency_now();
   lease_end CONSTANT timestamptz := idempotency_in(request -> 'leaseMs');
   kept_until CONSTANT timestamptz := idempotency_in(request -> 'keepMs');
   kept_ms CONSTANT bigint := request -> 'keepMs';
   inserted integer;
   met record;
   claim idempotency_claims;
-  digests text[] := '{}';
-  records json[] := '{}';
+  digests text[];
+  records json[];
 BEGIN
   INSERT INTO idempotency_claims AS existing (
     digest, scope, state, token, holder, claimed_at, fingerprint, ephemeral, keep_ms,
     lease, lease_until, key, input, finished_at, expires_at
   )
   SELECT
-    asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, own_token,
-    request ->> 'holder', idempotency_now(), asked.fingerprint, is_ephemeral, kept_ms,
-    CASE WHEN NOT done THEN request ->> 'lease' END,
+    asked.digest::uuid, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, own_token,
+    own_holder, moment, asked.fingerprint, is_ephemeral, kept_ms,
+    CASE WHEN NOT done THEN own_lease END,
     CASE WHEN NOT done THEN lease_end END,
     CASE WHEN NOT done THEN asked.key END,
     CASE WHEN NOT done THEN asked.input END,
     CASE WHEN done THEN now() END,
     CASE WHEN done THEN kept_until WHEN is_ephemeral THEN lease_end END
-  FROM jsonb_to_recordset(request -> 'keys')
-    AS asked (digest uuid, key text, input text, fingerprint text)
-  ORDER BY asked.digest
+  FROM idempotency_entrants(request) AS asked
+  ORDER BY 1
   -- Locks an existing row in its turn, without writing it.
   ON CONFLICT (digest, scope) DO UPDATE SET state = existing.state WHERE false;
   GET DIAGNOSTICS inserted = ROW_COUNT;
@@ -47,7 +49,7 @@ BEGIN
 
     FOR met IN
       SELECT asked.digest, asked.fingerprint, stored
-      FROM jsonb_to_recordset(request -> 'keys') AS asked (digest text, fingerprint text)
+      FROM idempotency_entrants(request) AS asked
       JOIN idempotency_claims AS stored
         ON stored.digest = asked.digest::uuid AND stored.scope = in_scope
     LOOP
@@ -70,9 +72,9 @@ BEGIN
       THEN
         claim.state := 'running';
         claim.token := own_token;
-        claim.holder := request ->> 'holder';
+        claim.holder := own_holder;
         claim.attempt := claim.attempt + 1;
-        claim.lease := request ->> 'lease';
+        claim.lease := own_lease;
         claim.lease_until := lease_end;
         claim.parked := false;
         claim.keep_ms := kept_ms;
@@ -97,8 +99,10 @@ BEGIN
     PERFORM idempotency_sweep(2 * greatest(key_count, 100));
   END IF;
 
+  IF digests IS NULL THEN
+    RETURN json_build_object('now', idempotency_ms(now()), 'records', '{}'::json);
+  END IF;
   RETURN json_build_object('now', idempotency_ms(now()), 'records', (
-    SELECT coalesce(json_object_agg(digest, record), '{}')
-    FROM unnest(digests, records) AS pair (digest, record)
+    SELECT json_object_agg(digest, record) FROM unnest(digests, records) AS pair (digest, record)
   ));
 END $$;

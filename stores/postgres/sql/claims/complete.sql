@@ -1,18 +1,39 @@
 -- Marks keys done, whoever holds them and even if nobody does: a Complete is evidence that the
 -- effect happened. The first wins. Returns the digests that another token finished first.
 CREATE OR REPLACE FUNCTION idempotency_complete(in_scope uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql AS $$
+-- A bitmap scan would lock rows out of their digests' order.
+LANGUAGE plpgsql SET enable_bitmapscan = off AS $$
 DECLARE
   written integer;
 BEGIN
+  -- The usual case costs less: one token, no results, and every key unfinished.
+  IF NOT request ?| '{tokens,results}' THEN
+    BEGIN
+      UPDATE idempotency_claims SET
+        state = 'done', token = (SELECT request ->> 'token'), holder = (SELECT request ->> 'holder'),
+        finished_at = now(), expires_at = now() + keep_ms * interval '1 millisecond',
+        lease = NULL, lease_until = NULL, key = NULL, input = NULL,
+        reason = NULL, interrupted_holder = NULL, interrupted_at = NULL, turn_at = NULL
+      WHERE digest = ANY (ARRAY(SELECT jsonb_array_elements_text(request -> 'digests')::uuid))
+        AND scope = in_scope AND state <> 'done';
+      GET DIAGNOSTICS written = ROW_COUNT;
+      IF written = jsonb_array_length(request -> 'digests') THEN
+        RETURN '[]';
+      END IF;
+      -- Gives the locks back, so that all can be taken in order below.
+      RAISE no_data_found;
+    EXCEPTION WHEN no_data_found THEN
+    END;
+  END IF;
+
   INSERT INTO idempotency_claims AS existing (
     digest, scope, state, token, holder, claimed_at, finished_at, expires_at, result
   )
   SELECT
-    asked.digest, in_scope, 'done', asked.token, request ->> 'holder', now(), now(),
+    asked.digest::uuid, in_scope, 'done', asked.token, request ->> 'holder', now(), now(),
     idempotency_in(request -> 'keepMs'), asked.result
-  FROM jsonb_to_recordset(request -> 'keys') AS asked (digest uuid, token text, result text)
-  ORDER BY asked.digest
+  FROM idempotency_tickets(request) AS asked
+  ORDER BY 1
   ON CONFLICT (digest, scope) DO UPDATE SET
     state = 'done', token = excluded.token, holder = excluded.holder, result = excluded.result,
     finished_at = excluded.finished_at,
@@ -29,7 +50,7 @@ BEGIN
   WHERE existing.state <> 'done' OR existing.expires_at <= now();
   GET DIAGNOSTICS written = ROW_COUNT;
 
-  IF written = jsonb_array_length(request -> 'keys') THEN
+  IF written = jsonb_array_length(request -> 'digests') THEN
     RETURN '[]';
   END IF;
   RETURN to_json(ARRAY(

@@ -18,7 +18,7 @@ BEGIN
     AND (state = 'running' OR state = 'interrupted' AND heir IS NOT NULL);
 
   RETURN to_json(ARRAY(
-    SELECT asked.digest FROM jsonb_to_recordset(request -> 'keys') AS asked (digest text)
+    SELECT digest FROM idempotency_tickets(request)
     EXCEPT
     SELECT digest FROM idempotency_rows(in_scope, request)
     WHERE (stored).token = coalesce(heir, token) AND (stored).state = 'running'

@@ -1,7 +1,8 @@
--- The sorted set "unfinished" holds four lists of the claims that are not done. An entry is the
--- list's letter, a time in 13 digits and a digest, and entries are in the order of that text.
+-- A new claim is only in the set "unlisted", which is cheap, and most are done before anyone asks.
+-- The next step that saves it or looks for lapses moves it to the sorted set "unfinished". That holds
+-- four lists. An entry is the list's letter, a time in 13 digits and a digest, in the order of that text.
 
-local unfinished = base .. 'unfinished'
+local unlisted, unfinished = base .. 'unlisted', base .. 'unfinished'
 
 local LISTS = {
   running = 'r', interrupted = 'i', -- by when they were first claimed
@@ -23,7 +24,7 @@ local function olderThan(list)
 end
 
 local function entriesOf(digest, claim)
-  if not claim or claim.state == 'done' then return nil end
+  if not (claim and claim.isListed) then return nil end
   if claim.state == 'running' then
     return { entry(LISTS.running, claim.claimedAt, digest), entry(LISTS.deadlines, claim.leaseUntil, digest) }
   end
@@ -35,7 +36,7 @@ local indexed = {}
 
 local function reindex(digest, claim)
   local old, new = indexed[digest], entriesOf(digest, claim)
-  if old then redis.call('ZREM', unfinished, old[1], old[2]) end
+  if old then redis.call('ZREM', unfinished, old[1], old[2]) else redis.call('SREM', unlisted, digest) end
   if new then redis.call('ZADD', unfinished, 0, new[1], 0, new[2]) end
   indexed[digest] = new
 end

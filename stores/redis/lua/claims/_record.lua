@@ -2,33 +2,74 @@
 --
 --   c:<digest>   a claim. Only a done one has a time to live.
 --   l:<lease>    when a lease was last renewed; it expires with the lease.
---   unfinished   see _index.lua.
+--   unlisted, unfinished   see _index.lua.
+--
+-- A claim is stored as the length of its head in two bytes, the head, and a body. The claims of one
+-- batch have equal heads, so a step works a head out once. A done claim's body is its result; any
+-- other's is its key, a line break and its input.
 
--- This order is the stored format: add at the end only.
+-- The head. This order is the stored format: add at the end only.
 local FIELDS = {
   'state', 'token', 'holder', 'attempt', 'duplicates', 'claimedAt', 'finishedAt', 'expiresAt',
-  'sighting', 'fingerprint', 'result', 'key', 'input', 'lease', 'leaseUntil', 'parked',
-  'ephemeral', 'reason', 'interruptedHolder', 'interruptedAt', 'turnAt', 'keepMs',
+  'sighting', 'fingerprint', 'lease', 'leaseUntil', 'parked', 'ephemeral', 'reason',
+  'interruptedHolder', 'interruptedAt', 'turnAt', 'keepMs', 'isListed',
 }
 
+local claimPrefix = base .. 'c:'
+
+local function packHead(claim)
+  local head = packRecord(FIELDS, claim)
+  return struct.pack('>I2c0', #head, head)
+end
+
 local function load(digest)
-  local claim = unpackRecord(FIELDS, redis.call('GET', base .. 'c:' .. digest))
+  local stored = redis.call('GET', claimPrefix .. digest)
+  if not stored then return nil end
+  local head, bodyAt = struct.unpack('>I2c0', stored)
+  local claim = unpackRecord(FIELDS, head)
+  claim.body = string.sub(stored, bodyAt)
   indexed[digest] = entriesOf(digest, claim)
   return claim
 end
 
-local function save(digest, claim)
-  local key, packed = base .. 'c:' .. digest, packRecord(FIELDS, claim)
-  if claim.expiresAt then
-    redis.call('SET', key, packed, 'PX', claim.expiresAt - now)
-  else
-    redis.call('SET', key, packed)
+-- A request has a list of digests, and may have lists beside it. This gives a value, or nil.
+local function cell(list, position)
+  local value = list and list[position]
+  return value ~= cjson.null and value or nil
+end
+
+local function tickets()
+  local all = {}
+  for position, digest in ipairs(request.digests) do
+    all[position] = { digest = digest, token = cell(request.tokens, position) or request.token }
   end
-  reindex(digest, claim)
+  return all
+end
+
+-- The names of the request's keys, and what is stored under them.
+local function fetchAll()
+  local names = {}
+  for position, digest in ipairs(request.digests) do names[position] = claimPrefix .. digest end
+  return names, #names > 0 and redis.call('MGET', unpack(names))
+end
+
+-- As text, since Redis is slow to convert a number.
+local function expiryOf(claim)
+  return claim.expiresAt and string.format('%d', claim.expiresAt - now)
+end
+
+local function write(name, stored, expiry)
+  if expiry then redis.call('SET', name, stored, 'PX', expiry) else redis.call('SET', name, stored) end
+end
+
+local function save(digest, claim)
+  claim.isListed = claim.state ~= 'done'
+  write(claimPrefix .. digest, packHead(claim) .. claim.body, expiryOf(claim))
+  if claim.isListed then reindex(digest, claim) end
 end
 
 local function delete(digest)
-  redis.call('DEL', base .. 'c:' .. digest)
+  redis.call('DEL', claimPrefix .. digest)
   reindex(digest, nil)
 end
 
@@ -58,25 +99,39 @@ local function current(digest)
   return claim
 end
 
--- Looks at up to that many running claims whose deadlines have passed, and returns how many.
+local function review(digest)
+  local claim = current(digest)
+  if not claim then return delete(digest) end
+  if claim.state == 'running' and claim.leaseUntil <= now then
+    claim.leaseUntil = after(math.max(redis.call('PTTL', base .. 'l:' .. claim.lease), 1))
+  end
+  save(digest, claim)
+end
+
+-- Looks at up to that many unlisted claims, and as many whose deadlines have passed. Returns whether
+-- there may be more.
 local function noticeLapses(most)
   local list = LISTS.deadlines
   local due = redis.call('ZRANGEBYLEX', unfinished, '[' .. list, '(' .. entry(list, now + 1, ''), 'LIMIT', 0, most)
-  for _, each in ipairs(due) do
-    local _, digest = parseEntry(each)
-    local claim = current(digest)
-    if claim and claim.state == 'running' then
-      claim.leaseUntil = after(math.max(redis.call('PTTL', base .. 'l:' .. claim.lease), 1))
-    end
-    if claim then save(digest, claim) else delete(digest) end
-  end
-  return #due
+  for _, each in ipairs(due) do review(select(2, parseEntry(each))) end
+  local new = redis.call('SRANDMEMBER', unlisted, most)
+  for _, digest in ipairs(new) do review(digest) end
+  return #due == most or #new == most
 end
 
 -- The stored claim, if it is running under the ticket's token.
 local function loadOwn(ticket)
   local claim = load(ticket.digest)
   return claim and claim.token == ticket.token and claim.state == 'running' and claim
+end
+
+local function presence(text)
+  return text ~= '' and text or nil
+end
+
+local function keyAndInputOf(claim)
+  local breakAt = string.find(claim.body, '\n', 1, true)
+  return string.sub(claim.body, 1, breakAt - 1), presence(string.sub(claim.body, breakAt + 1))
 end
 
 -- Turns a claim into what is sent to the caller. It must not be saved afterwards.
@@ -87,8 +142,12 @@ local function describe(claim, withInput)
   else
     claim.lease, claim.parked = nil, nil
   end
-  if not withInput then claim.key, claim.input = nil, nil end
-  claim.sighting, claim.leaseUntil, claim.ephemeral = nil, nil, nil
-  claim.turnAt, claim.keepMs = nil, nil
+  if claim.state == 'done' then
+    claim.result = presence(claim.body)
+  elseif withInput then
+    claim.key, claim.input = keyAndInputOf(claim)
+  end
+  claim.body, claim.sighting, claim.leaseUntil, claim.ephemeral = nil, nil, nil, nil
+  claim.turnAt, claim.keepMs, claim.isListed = nil, nil, nil
   return claim
 end

@@ -1,7 +1,5 @@
 -- Claims keys. Returns the time, and the records of all keys but those that were simply new.
 
-local takeOver = {}
-for _, reason in ipairs(request.takeOver) do takeOver[reason] = true end
 local keptUntil = after(request.keepMs)
 
 local function start(claim)
@@ -10,46 +8,72 @@ local function start(claim)
   claim.keepMs = request.keepMs
 end
 
-local function insert(asked)
-  local claim = { attempt = 1, duplicates = 0, claimedAt = now, fingerprint = asked.fingerprint }
-  if request.markDone then
-    claim.state, claim.token, claim.holder = 'done', request.token, request.holder
-    claim.finishedAt, claim.expiresAt = now, keptUntil
-  else
+local function newHead(fingerprint)
+  local claim = {
+    state = 'done', token = request.token, holder = request.holder, attempt = 1, duplicates = 0,
+    claimedAt = now, fingerprint = fingerprint, finishedAt = now, expiresAt = keptUntil,
+  }
+  if not request.markDone then
+    claim.finishedAt, claim.expiresAt, claim.ephemeral = nil, nil, request.ephemeral
     start(claim)
-    claim.key, claim.input, claim.ephemeral = asked.key, asked.input, request.ephemeral
   end
-  save(asked.digest, claim)
+  return packHead(claim)
 end
 
-local function meet(asked, claim)
+local plainHead, expiry = newHead(), request.markDone and expiryOf({ expiresAt = keptUntil })
+local writes, started, count = {}, {}, 0
+
+local function insert(name, position, fingerprint)
+  local head = fingerprint and newHead(fingerprint) or plainHead
+  if request.markDone then return write(name, head, expiry) end
+  count = count + 1
+  started[count] = request.digests[position]
+  writes[2 * count - 1] = name
+  writes[2 * count] = head .. request.keys[position] .. '\n' .. (cell(request.inputs, position) or '')
+end
+
+local function mayTakeOver(claim, fingerprint)
+  if claim.fingerprint and fingerprint and claim.fingerprint ~= fingerprint then return false end
+  for _, reason in ipairs(request.takeOver) do
+    if reason == claim.reason then return true end
+  end
+  return false
+end
+
+local function meet(digest, fingerprint, claim)
   -- An interrupted claim is always saved, since this may be the first that anyone saw of its lapse.
   local changed = claim.state == 'interrupted'
   if request.countDuplicates and claim.token ~= request.token and claim.sighting ~= request.token then
     claim.duplicates, claim.sighting, changed = claim.duplicates + 1, request.token, true
   end
 
-  local differs = claim.fingerprint and asked.fingerprint and claim.fingerprint ~= asked.fingerprint
   if request.extendOnSight and claim.expiresAt and claim.expiresAt < (keptUntil or math.huge) then
     claim.expiresAt, changed = keptUntil, true
-  elseif claim.state == 'interrupted' and takeOver[claim.reason] and not differs then
+  elseif claim.state == 'interrupted' and mayTakeOver(claim, fingerprint) then
     start(claim)
     claim.attempt = claim.attempt + 1
   end
-  if changed then save(asked.digest, claim) end
+  if changed then save(digest, claim) end
 end
 
 -- An ephemeral claim has no time to live while it runs, so one whose worker died is removed here.
-if request.ephemeral then noticeLapses(#request.keys + 10) end
+if request.ephemeral then noticeLapses(#request.digests + 10) end
 
 local records = {}
-for _, asked in ipairs(request.keys) do
-  local claim = current(asked.digest)
+local names, stored = fetchAll()
+for position, digest in ipairs(request.digests) do
+  local fingerprint = cell(request.fingerprints, position)
+  local claim = stored[position] and current(digest)
   if not claim then
-    insert(asked)
+    if stored[position] then reindex(digest, nil) end
+    insert(names[position], position, fingerprint)
   elseif claim.token ~= request.token or claim.reason then
-    meet(asked, claim)
-    records[asked.digest] = describe(claim)
+    meet(digest, fingerprint, claim)
+    records[digest] = describe(claim)
   end
+end
+if count > 0 then
+  redis.call('MSET', unpack(writes))
+  redis.call('SADD', unlisted, unpack(started))
 end
 return cjson.encode({ now = now, records = records })

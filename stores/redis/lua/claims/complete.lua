@@ -3,21 +3,37 @@
 
 evenWhenFull()
 
-local beaten = {}
-for _, ticket in ipairs(request.keys) do
-  local claim = load(ticket.digest)
+-- The claim with that head, if it counts, and the head that it gets when a token completes it.
+local function completion(head, token)
+  local claim = unpackRecord(FIELDS, head)
   if not exists(claim) then
     claim = { attempt = 1, duplicates = 0, claimedAt = now, keepMs = request.keepMs }
   end
+  local done = {
+    state = 'done', token = token, holder = request.holder, finishedAt = now, expiresAt = after(claim.keepMs),
+    attempt = claim.attempt, duplicates = claim.duplicates, claimedAt = claim.claimedAt,
+    sighting = claim.sighting, fingerprint = claim.fingerprint,
+  }
+  return claim, packHead(done), expiryOf(done)
+end
+
+local beaten = {}
+local names, stored = fetchAll()
+local lastHead, lastToken, claim, doneHead, expiry
+for position, digest in ipairs(request.digests) do
+  local token, result = cell(request.tokens, position) or request.token, cell(request.results, position)
+  local head = stored[position] and struct.unpack('>I2c0', stored[position])
+  if head ~= lastHead or token ~= lastToken then
+    lastHead, lastToken = head, token
+    claim, doneHead, expiry = completion(head, token)
+  end
   if claim.state ~= 'done' then
-    save(ticket.digest, {
-      state = 'done', token = ticket.token, holder = request.holder, result = ticket.result,
-      finishedAt = now, expiresAt = after(claim.keepMs),
-      attempt = claim.attempt, duplicates = claim.duplicates, claimedAt = claim.claimedAt,
-      sighting = claim.sighting, fingerprint = claim.fingerprint,
-    })
-  elseif claim.token ~= ticket.token then
-    table.insert(beaten, ticket.digest)
+    -- One that has ceased to count may be listed too.
+    if head and (claim.isListed or not claim.state) and load(digest) then reindex(digest, nil) end
+    write(names[position], result and doneHead .. result or doneHead, expiry)
+  elseif claim.token ~= token then
+    table.insert(beaten, digest)
   end
 end
+if #names > 0 then redis.call('SREM', unlisted, unpack(request.digests)) end
 return cjson.encode(beaten)

@@ -5,7 +5,7 @@ evenWhenFull()
 
 local heir = request.heirToken
 local lost = {}
-for _, ticket in ipairs(request.keys) do
+for _, ticket in ipairs(tickets()) do
   local claim = load(ticket.digest)
   if not exists(claim) then
     table.insert(lost, ticket.digest)

@@ -6,7 +6,7 @@ local listed = {}
 for position, each in ipairs(redis.call('ZRANGEBYLEX', unfinished, from, to, 'LIMIT', 0, request.limit)) do
   local at, digest = parseEntry(each)
   local claim = load(digest)
-  local key = claim.key
+  local key = keyAndInputOf(claim)
   listed[position] = { at = at, digest = digest, key = key, record = describe(claim, request.withInput) }
 end
 return cjson.encode(listed)

@@ -1,4 +1,4 @@
 -- Writes down the lapses of up to `most` claims. Returns whether there may be more.
 
 evenWhenFull()
-return cjson.encode(noticeLapses(request.most) == request.most)
+return cjson.encode(noticeLapses(request.most))

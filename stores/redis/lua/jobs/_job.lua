@@ -2,7 +2,7 @@
 --
 --   meta          a hash of lastId, which numbers jobs and places in line, paused and heldUntil.
 --   jobs          a hash of jobs by ID. A job that is done is deleted.
---   p:<id>        a list of the job's payloads.
+--   payloads      a hash of each job's first payload, and p:<id> a list of those collected after it.
 --   ready         IDs, scored by priority and then place.
 --   delayed       IDs, scored by when they are due.
 --   dead          when each died and its ID, as digits, in the order of that text.
@@ -98,7 +98,8 @@ end
 local function drop(job)
   unindex(job)
   redis.call('HDEL', base .. 'jobs', job.id)
-  redis.call('DEL', base .. 'p:' .. job.id)
+  redis.call('HDEL', base .. 'payloads', job.id)
+  if job.rule == 'collect' then redis.call('DEL', base .. 'p:' .. job.id) end
   leaveLane(job)
 end
 
@@ -136,6 +137,12 @@ local function retire(job, policy, settlement)
   move(job, waitingState(job.dueAt))
 end
 
+local function payloadsOf(job)
+  local payloads = job.rule == 'collect' and redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1) or {}
+  table.insert(payloads, 1, redis.call('HGET', base .. 'payloads', job.id))
+  return payloads
+end
+
 -- A job as it is sent to the caller.
 local function describeJob(job, withPayloads)
   return {
@@ -143,6 +150,6 @@ local function describeJob(job, withPayloads)
     priority = job.priority, attempts = job.attempts, enqueuedAt = job.enqueuedAt,
     dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
     executions = job.executions or {},
-    payloads = withPayloads and redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1),
+    payloads = withPayloads and payloadsOf(job),
   }
 end

@@ -4,7 +4,6 @@
 local rule, debounce = request.rule, request.debounce
 
 local function newJob(id, newcomer)
-  redis.call('RPUSH', base .. 'p:' .. id, newcomer.payload)
   return {
     id = id, place = id, rule = 'append', priority = newcomer.priority, attempts = 0, arrivals = 1,
     bytes = newcomer.bytes, enqueuedAt = now, dueAt = after(newcomer.delayMs),
@@ -51,6 +50,7 @@ local function joinLane(id, newcomer)
   end
 
   local job = newJob(id, newcomer)
+  redis.call('HSET', base .. 'payloads', id, newcomer.payload)
   job.rule, job.lane, job.inLane, job.blocksLane = rule, lane, true, request.blocksLane
   local replaced = rule == 'replace' and dropReplaceable(lane)
   if rule == 'replace' and tail and tail.rule == 'replace' and tail.state ~= 'running' then
@@ -65,23 +65,42 @@ local function joinLane(id, newcomer)
   return replaced and { outcome = 'replaced', jobId = id } or nil
 end
 
+-- Numbers go as text from here on, since Redis is slow to convert them.
+local function digits(number)
+  return string.format('%d', number)
+end
+
+local eventPrefix, keepFor = base .. 'e:', request.keepMs and digits(request.keepMs)
+
 local function remember(event, id, ...)
-  if request.keepMs then return redis.call('SET', base .. 'e:' .. event, id, 'PX', request.keepMs, ...) end
-  return redis.call('SET', base .. 'e:' .. event, id, ...)
+  if keepFor then return redis.call('SET', eventPrefix .. event, id, 'PX', keepFor, ...) end
+  return redis.call('SET', eventPrefix .. event, id, ...)
+end
+
+-- Jobs without a lane meet no others, so each key takes them all in one call.
+local additions = { jobs = {}, payloads = {}, ready = {}, delayed = {} }
+
+local function add(name, first, second)
+  local arguments = additions[name]
+  local count = #arguments
+  arguments[count + 1], arguments[count + 2] = first, second
 end
 
 local function place(id, newcomer)
-  local event = newcomer.event
-  if event and not remember(event, id, 'NX') then
-    return { outcome = 'seen', jobId = tonumber(redis.call('GET', base .. 'e:' .. event)) }
+  local event, idText = newcomer.event, digits(id)
+  if event and not remember(event, idText, 'NX') then
+    return { outcome = 'seen', jobId = tonumber(redis.call('GET', eventPrefix .. event)) }
   end
-  if not newcomer.lane then
-    local job = newJob(id, newcomer)
-    return move(job, waitingState(job.dueAt))
+  if newcomer.lane then
+    local placed = joinLane(id, newcomer)
+    if event and placed then remember(event, placed.jobId) end
+    return placed
   end
-  local placed = joinLane(id, newcomer)
-  if event and placed then remember(event, placed.jobId) end
-  return placed
+  local job = newJob(id, newcomer)
+  job.state = waitingState(job.dueAt)
+  add('jobs', idText, packRecord(JOB_FIELDS, job))
+  add('payloads', idText, newcomer.payload)
+  add(job.state, digits(job.state == 'ready' and readyScore(job.priority, id) or job.dueAt), idText)
 end
 
 return once(function()
@@ -90,6 +109,10 @@ return once(function()
     local placed = place(baseId + position, newcomer)
     if placed then others[tostring(position)] = placed end
     anyNew = anyNew or not placed or placed.outcome ~= 'seen'
+  end
+  for name, arguments in pairs(additions) do
+    local command = (name == 'ready' or name == 'delayed') and 'ZADD' or 'HSET'
+    if #arguments > 0 then redis.call(command, base .. name, unpack(arguments)) end
   end
   if anyNew then announce() end
   return { base = baseId, others = others }
