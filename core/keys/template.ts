@@ -1,4 +1,5 @@
 import { Problem, quote } from '../problem';
+import { isFields } from './canonical';
 import { identifyingText } from './key';
 
 /** A piece of a key expression: literal text, or code with the value that it gave. */
@@ -29,4 +30,20 @@ function codeText({ code, value }: { code: string; value: unknown }): string {
 		);
 	}
 	return text;
+}
+
+/**
+ * For code as simple as `$json.body.id`, a function that reads the text or number there. It gives
+ * `undefined` for anything else, which n8n must evaluate. That can take longer than the whole claim.
+ */
+export function shortcutFor(code: string): (json: unknown) => string | number | undefined {
+	const names = /^\$json((?:\.[A-Za-z]\w*)+)$/.exec(code.trim())?.[1].slice(1).split('.');
+	return (json) => {
+		const value = names?.reduce(
+			(parent, name) =>
+				isFields(parent) && Object.hasOwn(parent, name) ? parent[name] : undefined,
+			json,
+		);
+		return typeof value === 'string' || typeof value === 'number' ? value : undefined;
+	};
 }

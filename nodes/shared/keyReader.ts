@@ -5,7 +5,7 @@ import { ExpressionParser } from 'n8n-workflow';
 import { keyFromFields, keyFromItem, parseFieldList } from '../../core/keys/fields';
 import { emptyKey, toKey, type Key } from '../../core/keys/key';
 import { keyFromSender, SENDERS, type Sender } from '../../core/keys/senders';
-import { keyFromTemplate } from '../../core/keys/template';
+import { keyFromTemplate, shortcutFor } from '../../core/keys/template';
 import { keyFromTimeSlot } from '../../core/keys/timeSlot';
 import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from './nodeRun';
@@ -82,13 +82,18 @@ export function templateReader(
 	const parts = chunks.map((chunk) => ({
 		...chunk,
 		source: ExpressionParser.joinExpression([chunk]),
+		shortcut: shortcutFor(chunk.text),
 	}));
 	return (index) =>
 		keyFromTemplate(
-			parts.map(({ type, text, source }) =>
+			parts.map(({ type, text, source, shortcut }) =>
 				type === 'text'
 					? { text }
-					: { code: text, value: run.context.evaluateExpression(source, index) },
+					: {
+							code: text,
+							value:
+								shortcut(run.items[index].json) ?? run.context.evaluateExpression(source, index),
+						},
 			),
 		);
 }

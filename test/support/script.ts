@@ -6,7 +6,8 @@ export async function runScript(work: () => Promise<void>): Promise<never> {
 	try {
 		await work();
 	} catch (error) {
-		console.error((error as Error).message);
+		const { message, cause } = error as Error;
+		console.error(message, cause ?? '');
 		process.exitCode = 1;
 	}
 	await cleanUp();

@@ -3,7 +3,7 @@ import { DateTime } from 'luxon';
 
 import { keyFromFields, keyFromItem, parseFieldList } from '../../core/keys/fields';
 import { fingerprintOf, identifyingText, toKey } from '../../core/keys/key';
-import { keyFromTemplate } from '../../core/keys/template';
+import { keyFromTemplate, shortcutFor } from '../../core/keys/template';
 import { keyFromTimeSlot } from '../../core/keys/timeSlot';
 
 const digest = (value: unknown, ignoreCase = false) =>
@@ -189,6 +189,25 @@ describe('a fingerprint', () => {
 		expect(fingerprintOf({ a: 1, b: 2 ** 60 })).toBe(fingerprintOf({ b: 2 ** 60, a: '1' }));
 		expect(fingerprintOf({ a: 1 })).not.toBe(fingerprintOf({ a: 2 }));
 	});
+});
+
+describe('the shortcut past n8n for simple expressions', () => {
+	const json = { id: 0, body: { id: 'a', list: [1], none: null } };
+	it.each([
+		[' $json.body.id ', 'a'],
+		['$json.id', 0],
+	])('reads %s', (code, value) => expect(shortcutFor(code)(json)).toBe(value));
+
+	it.each([
+		'$json',
+		'$json.nope.id',
+		'$json.body.none',
+		'$json.body.list',
+		'$json.body.id.length',
+		'$json.constructor.name',
+		'$json.id + 1',
+		'$json.Id',
+	])('leaves %s to n8n', (code) => expect(shortcutFor(code)(json)).toBeUndefined());
 });
 
 describe('time slots', () => {
