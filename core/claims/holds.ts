@@ -37,7 +37,11 @@ export type Fate = 'park' | 'complete' | 'release' | 'withdraw' | Reason;
 /** What becomes of a claim that is still open when its execution ends or suspends. */
 export function fateOf(hold: Hold, terms: Terms, ending: Ending, completeFailed: boolean): Fate {
 	if (ending.kind === 'waiting') return 'park';
-	if (hold.adopted) return 'withdraw';
+	if (hold.adopted) {
+		// Its work may have been redone, so an ending that leaves that in doubt is written down.
+		if (ending.kind === 'unfinished' && ending.reason !== 'failed') return ending.reason;
+		return completeFailed ? 'not_completed' : 'withdraw';
+	}
 	if (ending.kind === 'success' && ending.partial && !terms.ephemeral) return 'stopped';
 	const bySuccess = ending.kind === 'success' && terms.doneBy === 'success';
 	if (bySuccess && !hold.inherited) return 'complete';

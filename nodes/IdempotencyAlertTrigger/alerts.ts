@@ -40,6 +40,16 @@ export function outboxOf(context: Pick<IExecuteFunctions, 'getWorkflow' | 'getNo
 	return toScope(`${context.getWorkflow().id}/${context.getNode().id}`, 'alerts');
 }
 
+/** Says so if a typed name matches nothing. That is no error, since it may not have been used yet. */
+export async function unmatchedName(
+	store: Store,
+	{ scope, queue }: Watched,
+): Promise<string | undefined> {
+	const [kind, typed] = scope ? (['scope', scope] as const) : (['queue', queue] as const);
+	if (!typed || entriesNamed(await store[`${kind}s`].list(), typed).length > 0) return undefined;
+	return `This store has no ${kind} called ${quote(typed)}, so nothing is being watched. Check the name, or pick it from the list.`;
+}
+
 /** What became interrupted or dead since that time on the store's clock, and still is. */
 export async function* alertsSince(
 	context: Linker,

@@ -7,7 +7,7 @@ import { readLeaseTerms } from '../shared/leases';
 import type { Details, NodeRun } from '../shared/nodeRun';
 import { stintOf } from '../shared/stint';
 import { openStore } from '../shared/store';
-import { alertsSince, LIMITS, outboxOf, readWatched } from './alerts';
+import { alertsSince, LIMITS, outboxOf, readWatched, unmatchedName } from './alerts';
 
 // Nobody is told of an alert that dies, so it is tried for over a week.
 const POLICY: RetryPolicy = {
@@ -58,10 +58,14 @@ async function takeAlerts(run: NodeRun, store: Store): Promise<Details[]> {
 /** In the editor, some of what needs attention now. It uses up no alert. */
 async function samples(run: NodeRun, store: Store): Promise<Details[]> {
 	const found: Details[] = [];
-	for await (const alerts of alertsSince(run.context, store, readWatched(run.settings), 0)) {
+	const watched = readWatched(run.settings);
+	for await (const alerts of alertsSince(run.context, store, watched, 0)) {
 		if (found.push(...alerts.map(({ details }) => details)) >= SAMPLES) break;
 	}
 	if (found.length === 0)
-		run.hint('No claim is interrupted and no job is dead, so there is nothing to show.');
+		run.hint(
+			(await unmatchedName(store, watched)) ??
+				'No claim is interrupted and no job is dead, so there is nothing to show.',
+		);
 	return found.slice(0, SAMPLES);
 }

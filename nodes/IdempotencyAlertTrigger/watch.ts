@@ -9,7 +9,7 @@ import type { Store } from '../../stores';
 import { checkOnActivation, readPollMs, startWaking, warnerOf } from '../shared/dispatch';
 import { Settings } from '../shared/settings';
 import { storeNameIn, storeOf } from '../shared/store';
-import { alertsSince, LIMITS, outboxOf, readWatched, type Alert } from './alerts';
+import { alertsSince, LIMITS, outboxOf, readWatched, unmatchedName, type Alert } from './alerts';
 import { POLL_INTERVAL } from './fields';
 
 /** A change is dated when its step begins, and may be committed that much later. */
@@ -34,9 +34,13 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 	const { signal } = stopping;
 	async function keepLooking(): Promise<void> {
 		let [since, failing] = [0, false];
+		let unmatched: string | undefined;
 		while (!signal.aborted) {
 			try {
 				const now = await store.claims.now();
+				const before = unmatched;
+				unmatched = await unmatchedName(store, watched);
+				if (unmatched && !before) warnerOf(context)(unmatched);
 				for await (const alerts of alertsSince(context, store, watched, since)) {
 					if (signal.aborted) return;
 					await post(store, queue, alerts);

@@ -36,6 +36,8 @@ export class IdempotencyDashboard implements INodeType {
 				displayName: 'Login',
 				required: true,
 				testedBy: 'testIdempotencyDashboardLogin',
+				// Without a condition of its own, the editor offers the stores' credentials here instead of logins.
+				displayOptions: { show: { '@version': [{ _cnd: { gte: 1 } }] } },
 			},
 		],
 		webhooks: [
@@ -55,7 +57,7 @@ export class IdempotencyDashboard implements INodeType {
 			},
 			{
 				displayName:
-					'Publish this workflow, then open the <b>Production URL</b> above. The page starts no executions.',
+					'Publish this workflow, then open the Production URL under Webhook URLs, above. The page starts no executions.',
 				name: 'openNotice',
 				type: 'notice',
 				default: '',

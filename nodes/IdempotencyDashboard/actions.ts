@@ -1,7 +1,9 @@
 import type { ClaimRecord, Ticket } from '../../core/claims/store';
 import { randomToken } from '../../core/ids';
+import type { Job } from '../../core/jobs/store';
 import { Problem } from '../../core/problem';
 import type { Store } from '../../stores';
+import { versionOf } from './pages/jobs';
 import { digestIn, entryOf, linkTo, notFound, numberIn, type Visit } from './visit';
 
 /** Carries a button out, and returns what the log says that it was about. */
@@ -30,14 +32,13 @@ function onClaim(
 	};
 }
 
-/** `step` returns the IDs that it acted on. */
-function onJob(
-	step: (store: Store, queue: string, id: number, wasDead: boolean) => Promise<Set<number>>,
-): Act {
+/** `step` returns the IDs that it acted on. It is sent only if the job is as the page showed it. */
+function onJob(step: (store: Store, queue: string, job: Job) => Promise<Set<number>>): Act {
 	return async (visit) => {
 		const [queue, jobId] = [await entryOf(visit, 'queue'), numberIn(visit, 'job')];
-		if ((await step(visit.store, queue.id, jobId, visit.field('state') === 'dead')).size === 0)
-			throw changed();
+		const [{ job }] = await visit.store.jobs.find(queue.id, [{ id: jobId }], true);
+		if (!job || versionOf(job) !== visit.field('version')) throw changed();
+		if ((await step(visit.store, queue.id, job)).size === 0) throw changed();
 		return { queue: queue.name, jobId };
 	};
 }
@@ -69,11 +70,13 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 		},
 		redrive: {
 			notice: 'The job is back in its queue, with all its attempts.',
-			act: onJob(async ({ jobs }, queue, id) => await jobs.redrive(queue, [id])),
+			act: onJob(async ({ jobs }, queue, { id }) => await jobs.redrive(queue, [id])),
 		},
 		delete: {
 			notice: 'The job is deleted.',
-			act: onJob(async ({ jobs }, queue, id, wasDead) => await jobs.discard(queue, [id], wasDead)),
+			act: onJob(
+				async ({ jobs }, queue, { id, state }) => await jobs.discard(queue, [id], state === 'dead'),
+			),
 		},
 		pause: {
 			notice: 'The queue is paused. Running jobs finish, and new ones are stored.',

@@ -6,7 +6,8 @@ import { canonical, canonicalText } from '../../core/keys/canonical';
 import type { Key } from '../../core/keys/key';
 import { Problem, quote, quoteList } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
-import { locatorPath, scopeField } from '../shared/catalogs';
+import type { Entry } from '../../stores/catalog';
+import { entriesNamed, locatorPath, scopeField } from '../shared/catalogs';
 import { keyFields, keyOptions } from '../shared/keyFields';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
@@ -52,8 +53,8 @@ export interface Sought {
 export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: Sought[] }> {
 	const path = locatorPath(run.settings, 'scope');
 	const guard = run.settings.raw(path) ? undefined : guardToAsk(run);
-	const ownScope = guard && scopeOfGuard(run, guard);
-	const { claims: store } = await openStore(run);
+	const { claims: store, scopes } = await openStore(run);
+	const known = guard ? [] : await scopes.list();
 	const readKey = await keyReader(run, {
 		ignoreCase: run.settings.flag(
 			'options.ignoreCase',
@@ -64,7 +65,9 @@ export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: 
 	});
 	const found: Sought[] = await run.readEach(async (index) => ({
 		index,
-		scope: ownScope ?? namedScope(run.context.getNodeParameter(path, index, '')),
+		scope: guard
+			? scopeOfGuard(run, guard, index)
+			: namedScope(known, run.context.getNodeParameter(path, index, '')),
 		key: await readKey(index),
 	}));
 	for (const [scope, group] of groupBy(found, (each) => each.scope.id)) {
@@ -111,14 +114,14 @@ export function warnOfUnknown(run: NodeRun, found: Sought[]): void {
 export function claimedMeanwhile({ key }: Sought): Problem {
 	return new Problem(
 		'claimed_meanwhile',
-		`Another execution claimed or completed the key ${quote(key.text)} just now`,
+		`Another execution has claimed or completed the key ${quote(key.text)} meanwhile`,
 		'Look at it with the Get operation, and try again if that is still right.',
 	);
 }
 
-function namedScope(typed: unknown): Scope {
+function namedScope(known: Entry[], typed: unknown): Scope {
 	const name = canonicalText(canonical(typed) ?? '');
-	if (name !== '') return toScope(name, 'claims');
+	if (name !== '') return onlyScope(entriesNamed(known, name), name) ?? toScope(name, 'claims');
 	throw new Problem(
 		'invalid_setting',
 		'"Scope" is empty for this item',
@@ -126,10 +129,26 @@ function namedScope(typed: unknown): Scope {
 	);
 }
 
-export function scopeOfGuard(run: NodeRun, guard: INode): Scope {
+export function onlyScope(matches: Entry[], typed: string): Scope | undefined {
+	if (matches.length <= 1) return matches[0];
+	throw new Problem(
+		'invalid_setting',
+		`Several scopes are labelled ${quote(typed)}`,
+		'Pick one from the list.',
+	);
+}
+
+/** The scope that a Guard would use for one of this node's items. */
+export function scopeOfGuard(run: NodeRun, guard: INode, index: number): Scope {
 	const raw = optionOf(guard, 'scopeName');
-	const typed = isExpression(raw) ? run.context.evaluateExpression(raw.slice(1), 0) : raw;
-	return toScope(canonicalText(canonical(typed) ?? '') || ownScopeName(run, guard), 'claims');
+	const typed = isExpression(raw) ? run.context.evaluateExpression(raw.slice(1), index) : raw;
+	const name = canonicalText(canonical(typed) ?? '');
+	if (name !== '' || !isExpression(raw)) return toScope(name || ownScopeName(run, guard), 'claims');
+	throw new Problem(
+		'invalid_setting',
+		`The expression in the "Scope Name" of ${quote(guard.name)} gives nothing for this node's item`,
+		'Pick a "Scope" from the list, or type its name.',
+	);
 }
 
 export function guardToAsk({ engine: { graph, node } }: NodeRun): INode {

@@ -22,7 +22,7 @@ export const listSearch = { searchScopes: searchIn('scopes'), searchQueues: sear
 /** The ways to give a scope or a queue: typed, or picked from those that the store has seen. */
 export function locatorModes(searchListMethod: keyof typeof listSearch): INodeProperties['modes'] {
 	return [
-		{ displayName: 'By Name', name: 'name', type: 'string', placeholder: 'e.g. orders' },
+		{ displayName: 'Name', name: 'name', type: 'string', placeholder: 'e.g. orders' },
 		{
 			displayName: 'From List',
 			name: 'list',

@@ -23,7 +23,7 @@ export function refuseStepsElsewhere({ engine: { node } }: NodeRun, steps: INode
 	throw new Problem(
 		'unsafe_wiring',
 		`${quote(stranger.name)} belongs to this node but uses another store or credential`,
-		`Give ${quote(stranger.name)} the same "Store" and credential as ${quote(node.name)}.`,
+		`Give ${quote(stranger.name)} the same credential as ${quote(node.name)}.`,
 	);
 }
 

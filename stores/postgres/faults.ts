@@ -43,6 +43,12 @@ export function postgresFault(error: Error, settings: PostgresSettings): StoreFa
 				`The user ${user} lacks rights in ${server}: ${words}`,
 				`Have an administrator create the schema ${quote(settings.schema)} with this user as its owner, or set "Schema" in the credential to one that the user owns.`,
 			);
+		case '55P03':
+			return new StoreFault(
+				`A record in ${server} stayed locked by another transaction`,
+				'Run the workflow again. If this repeats, keep transactions that complete a claim short.',
+				true,
+			);
 		case '25006':
 			return new StoreFault(
 				`${server} is read-only`,

@@ -10,7 +10,9 @@ const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
 
 // A step's plans are cached, and one made while a table was empty must still be right after a large
 // import, so they may only use indexes. The costs that this gives them would set off the compiler.
-const STEP_SETTINGS = 'SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off';
+// A step gives up on a lock before its caller gives up on it, or it could commit with nobody told.
+const STEP_SETTINGS =
+	"SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off SET lock_timeout = '4s'";
 
 const routines = readSources(__dirname, 'sql').map(({ name, isStep, text }) =>
 	isStep ? `${text} ALTER FUNCTION idempotency_${name}(uuid, jsonb) ${STEP_SETTINGS};` : text,

@@ -1,4 +1,7 @@
+import { Client } from 'pg';
+
 import { ticketsOf } from '../../core/claims/admit';
+import { cursorAt } from '../../core/claims/unfinished';
 import { digestOf, randomToken } from '../../core/ids';
 import { makeCertificates, type Certificates } from '../support/certificates';
 import { queueIn } from '../support/queues';
@@ -164,6 +167,19 @@ describe('Postgres', () => {
 		expect(await test({ schema: 'newer' })).toMatch(/^Error: .* has format 999.* Update n8n-nodes/);
 	});
 
+	it('gives up on a locked key in the server too, so that nothing commits after its caller was told it failed', async () => {
+		const [store, scope] = [kit.claims({ schema: 'locked' }), randomToken()];
+		await store.claim(scope, claimOf(['held']));
+		const locker = new Client(kit.server.credential);
+		await locker.connect();
+		await locker.query('BEGIN; SELECT FROM locked.idempotency_claims FOR UPDATE');
+		await expect(store.claim(scope, claimOf(['held', 'new'], { markDone: true }))).rejects.toThrow(
+			'stayed locked',
+		);
+		expect(await kit.sql('SELECT FROM pg_locks WHERE NOT granted')).toEqual([]);
+		await locker.end();
+	});
+
 	it('creates a dropped schema again', async () => {
 		const store = kit.claims({ schema: 'dropped' });
 		await store.inspect(randomToken(), []);
@@ -220,6 +236,26 @@ describe('Redis', () => {
 		await store.jobs.renew(queue.id, run.ticket, 1000);
 		await run.done();
 		expect(await queue.counts()).toMatchObject({ waiting: 0, running: 0 });
+	});
+
+	it('goes on listing after claims have been evicted', async () => {
+		const [store, scope, request] = [
+			kit.claims({ prefix: 'evicted' }),
+			randomToken(),
+			claimOf(names(9)),
+		];
+		await store.claim(scope, request);
+		await store.interrupt(scope, ticketsOf(request), 'failed');
+		await kit.redis('DEL', ...names(7).map((key) => `evicted:{${scope}}:c:${digestOf(key)}`));
+		const listed = await store.list(scope, {
+			list: 'interrupted',
+			after: cursorAt(0),
+			olderThanMs: 0,
+			limit: 3,
+			withInput: false,
+		});
+		expect(listed.map(({ key }) => key).sort()).toEqual(['k7', 'k8']);
+		expect(await store.count(scope, 0)).toMatchObject({ interrupted: { count: 2 } });
 	});
 
 	it('warns about a lack of persistence', async () => {

@@ -6,6 +6,7 @@ import { launchBrowser } from '../support/browser';
 import { cluster, onSite } from '../support/jest/sites';
 import { deployDashboard, LOGIN } from '../support/n8n/dashboard';
 import type { Site } from '../support/n8n/site';
+import { queueIn } from '../support/queues';
 import { seedClaims, seedJobs } from '../support/seeds';
 import { freePort, PASSWORD, STORES, type StoreName } from '../support/servers';
 import { names } from '../support/stores';
@@ -109,6 +110,11 @@ describe.each(STORES)('the dashboard on %s', (store) => {
 
 			await search(page, 'A');
 			expect(await page.locator('tbody').innerText()).toContain('waiting');
+			await follow(page, 'link', 'a');
+			await (await queueIn(site.direct, toScope('mail', 'jobs').id).take()).kill();
+			await follow(page, 'button', 'Delete');
+			expect(await heading(page)).toContain('has changed since the page was loaded');
+			await page.goto(url);
 			await search(page, 'b');
 			expect(await page.locator('tbody').innerText()).toContain(
 				'Job 2 was done, replaced or removed',

@@ -1,7 +1,7 @@
 import { cluster, onSite } from '../support/jest/sites';
 import { ask, askQueue, pipeline, QUEUE, rows } from '../support/n8n/pipeline';
 import type { Site } from '../support/n8n/site';
-import { call, example, guard, webhook, workflow } from '../support/n8n/workflow';
+import { call, example, guard, ours, splitOut, webhook, workflow } from '../support/n8n/workflow';
 import { seedClaims, seedJobs } from '../support/seeds';
 import { STORES } from '../support/servers';
 import { names } from '../support/stores';
@@ -56,6 +56,9 @@ describe.each(STORES)('an operator on %s', (store) => {
 				{ status: 'needs_attention', interrupted: 2, running: 0 },
 			]);
 
+			expect(await askGuard(site, 'get', { scope: 'Shop / Guard', key: 'evt 2' })).toMatchObject([
+				{ status: 'interrupted' },
+			]);
 			await askGuard(site, 'markDone', { options: { result: 'by hand' } }, asItems([listed[0]]));
 			await askGuard(site, 'releaseKey', {}, asItems([listed[1]]));
 			await expect(askGuard(site, 'releaseKey', {}, asItems([listed[0]]))).rejects.toThrow(
@@ -92,6 +95,45 @@ describe.each(STORES)('an operator on %s', (store) => {
 				await askGuard(site, 'list', { scope: 'B', options: { includeInput: true } }),
 			).toMatchObject([{ input: { id: 'other' } }]);
 			expect(await askGuard(site, 'list', { olderThan: '1 Hour' })).toEqual([]);
+		}),
+	);
+
+	it.concurrent(
+		'does not release a later attempt than the one that was listed',
+		onSite(store, async (site) => {
+			await seedClaims(site.direct, 'a', 'interrupted', ['k']);
+			const listed = asItems(await askGuard(site, 'list'));
+			await seedClaims(site.direct, 'a', 'running', ['k'], { takeOver: ['failed'] });
+			const insist = { options: { evenIfRunning: true, includeDetails: true } };
+			await expect(askGuard(site, 'releaseKey', {}, listed)).rejects.toThrow('is being worked on');
+			await expect(askGuard(site, 'releaseKey', insist, listed)).rejects.toThrow('meanwhile');
+			expect(await askGuard(site, 'releaseKey', { ...insist, scope: 'A', key: 'k' })).toMatchObject(
+				[{ status: 'released' }],
+			);
+		}),
+	);
+
+	it.concurrent(
+		"acts on each item's own scope when the Guard's is an expression",
+		onSite(store, async (site) => {
+			for (const tenant of ['a', 'b']) await seedClaims(site.direct, tenant, 'done', ['1', '2']);
+			const key = '={{ $json.id }}';
+			const nodes = {
+				Webhook: webhook(),
+				Split: splitOut(),
+				Guard: guard({ key, options: { scopeName: '={{ $json.tenant }}' } }),
+				Forget: guard({ operation: 'forget', key, options: { includeDetails: true } }),
+			};
+			const flow = await site.deploy(workflow(nodes, ['Webhook > Split > Forget']));
+			const both = await flow.run([
+				{ tenant: 'a', id: 1 },
+				{ tenant: 'b', id: 2 },
+			]);
+			expect(both.details('Forget')).toMatchObject([
+				{ scope: 'a', was: 'done' },
+				{ scope: 'b', was: 'done' },
+			]);
+			expect((await flow.run([{ id: 1 }])).error?.message).toContain('gives nothing');
 		}),
 	);
 
@@ -187,6 +229,10 @@ describe.each(STORES)('an operator on %s', (store) => {
 			const alerts = await site.deploy(alertsOnly(), { active: false });
 			const tried = await alerts.runInEditor({}, { triggerToStartFrom: { name: 'Alerts' } });
 			expect(tried.details('Alerts')).toMatchObject([{ status: 'interrupted', key: 'a' }]);
+
+			const Alerts = ours('idempotencyAlertTrigger')({ alertOn: 'claims', scope: 'odrers' });
+			await site.deploy(workflow({ Alerts }, []));
+			await until('a warning', () => cluster.logs.includes('no scope called "odrers"'));
 
 			site.provider.answer = () => ({ status: site.provider.calls.length === 2 ? 500 : 200 });
 			await alerts.activate();

@@ -1,4 +1,5 @@
 import { unpack } from '../../../core/jobs/parcel';
+import type { Job } from '../../../core/jobs/store';
 import { executionUrl } from '../../shared/claimItems';
 import { statusOf } from '../../shared/jobItems';
 import { contentOf, factsOf, jobRow, momentOf, REASONS, shorten } from '../display';
@@ -26,6 +27,11 @@ export async function queuePage(visit: Visit): Promise<Page> {
 	};
 }
 
+/** Changes when a job has been tried, has died or has collected a payload. */
+export function versionOf({ attempts, diedAt, payloads }: Job): string {
+	return [attempts, diedAt, payloads.length].join();
+}
+
 export async function jobPage(visit: Visit): Promise<Page> {
 	const queue = await entryOf(visit, 'queue');
 	const [{ job }] = await visit.store.jobs.find(queue.id, [{ id: numberIn(visit, 'job') }], true);
@@ -36,7 +42,7 @@ export async function jobPage(visit: Visit): Promise<Page> {
 		view: 'job',
 		title: shorten(job.labels.key),
 		data: {
-			...{ queue: queue.id, job: job.id, state, [state]: true },
+			...{ queue: queue.id, job: job.id, version: versionOf(job), state, [state]: true },
 			facts: factsOf({
 				Job: job.id,
 				Queue: queue.label,

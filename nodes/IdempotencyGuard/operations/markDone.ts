@@ -4,6 +4,7 @@ import { groupBy } from '../../../core/groupBy';
 import type { Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
 import { holderOf } from '../../shared/stint';
+import { logCounts } from '../log';
 import { lookUp, lookupFields, type Sought } from '../lookup';
 
 export const markDone: Operation = {
@@ -50,6 +51,7 @@ export const markDone: Operation = {
 				result,
 			}));
 			const beaten = await store.complete(scopeId, { tickets, holder: holderOf(run.context) });
+			logCounts(run, { 'marked done': group.length - beaten.size }, group[0].scope);
 			for (const { index, key, scope } of group) {
 				const status = beaten.has(key.digest) ? 'already_done' : 'done';
 				run.send(0, index, () => ({ status, key: key.text, scope: scope.name }));

@@ -3,7 +3,6 @@ import type { IDataObject } from 'n8n-workflow';
 import type { Hold, Terms } from '../../../core/claims/holds';
 import { recover as takeInterrupted } from '../../../core/claims/unfinished';
 import { decode } from '../../../core/payloads';
-import { Problem, quote } from '../../../core/problem';
 import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
 import { scopeField } from '../../shared/catalogs';
@@ -16,7 +15,7 @@ import { openStore } from '../../shared/store';
 import { refuseReplayFromMiddle, refuseStepsElsewhere } from '../../shared/wiring';
 import { ticketDetail } from '../details';
 import { logCounts } from '../log';
-import { guardToAsk, OWN_GUARD, scopeOfGuard } from '../lookup';
+import { guardToAsk, onlyScope, OWN_GUARD, scopeOfGuard } from '../lookup';
 import { guardNameOption } from '../options';
 import { stepsAfter } from '../roles';
 import { chosenScopes, typedScope } from '../survey';
@@ -96,12 +95,8 @@ export const recover: Operation = {
 };
 
 async function scopeToRecover(run: NodeRun, store: Store): Promise<Scope | undefined> {
-	if (typedScope(run) === '') return scopeOfGuard(run, guardToAsk(run));
-	const scopes = await chosenScopes(run, store);
-	if (scopes.length <= 1) return scopes[0];
-	throw new Problem(
-		'invalid_setting',
-		`Several scopes are labelled ${quote(typedScope(run))}`,
-		'Pick one from the list.',
-	);
+	const typed = typedScope(run);
+	return typed === ''
+		? scopeOfGuard(run, guardToAsk(run), 0)
+		: onlyScope(await chosenScopes(run, store), typed);
 }

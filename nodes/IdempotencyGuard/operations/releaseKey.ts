@@ -1,4 +1,5 @@
 import { Problem, quote } from '../../../core/problem';
+import type { NodeRun } from '../../shared/nodeRun';
 import type { Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
 import { logCounts } from '../log';
@@ -19,13 +20,29 @@ export const releaseKey: Operation = {
 		description: 'Free a key whose effect you know has not happened, whoever claimed it',
 	},
 	outputs: [''],
-	fields: lookupFields('releaseKey', [includeDetailsOption], true),
+	fields: lookupFields(
+		'releaseKey',
+		[
+			includeDetailsOption,
+			{
+				displayName: 'Even If Running',
+				name: 'evenIfRunning',
+				type: 'boolean',
+				default: false,
+				description:
+					'Whether to release a key that an execution still holds, and may yet do the work for',
+			},
+		],
+		true,
+	),
 
 	async execute(run) {
 		const { store, found } = await lookUp(run);
-		const isDone = ({ record }: Sought): boolean => record?.state === 'done';
-		for (const each of found.filter(isDone)) run.reject(each.index, alreadyDone(each));
-		const open = found.filter((each) => !isDone(each));
+		const open = found.filter((each) => {
+			const objection = objectionTo(run, each);
+			if (objection) run.reject(each.index, objection);
+			return !objection;
+		});
 		const kept = await actOn(open, async (scope, tickets) => await store.release(scope, tickets));
 		logCounts(run, { released: open.filter((each) => each.record && !kept.has(each)).length });
 		warnOfUnknown(run, open);
@@ -42,10 +59,26 @@ export const releaseKey: Operation = {
 	},
 };
 
-function alreadyDone({ key }: Sought): Problem {
-	return new Problem(
-		'already_done',
-		`The key ${quote(key.text)} is done, so it was not released`,
-		'If its work really is to run again, use Forget.',
-	);
+function objectionTo(run: NodeRun, sought: Sought): Problem | undefined {
+	const { index, key, record } = sought;
+	if (record?.state === 'done') {
+		return new Problem(
+			'already_done',
+			`The key ${quote(key.text)} is done, so it was not released`,
+			'If its work really is to run again, use Forget.',
+		);
+	}
+	if (record?.state === 'running' && !run.settings.flag('options.evenIfRunning', false)) {
+		return new Problem(
+			'in_progress',
+			`The key ${quote(key.text)} is being worked on by execution ${record.holder.executionId}, so it was not released`,
+			'Wait for that execution to end, or turn on the option "Even If Running".',
+		);
+	}
+	// What was found out about a listed attempt says nothing about a later one.
+	const listed = run.items[index].json.idempotency as
+		{ key?: string; attempt?: number } | undefined;
+	const isStale =
+		record && listed?.key === key.text && (listed.attempt ?? record.attempt) !== record.attempt;
+	return isStale ? claimedMeanwhile(sought) : undefined;
 }

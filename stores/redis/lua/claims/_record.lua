@@ -113,7 +113,11 @@ end
 local function noticeLapses(most)
   local list = LISTS.deadlines
   local due = redis.call('ZRANGEBYLEX', unfinished, '[' .. list, '(' .. entry(list, now + 1, ''), 'LIMIT', 0, most)
-  for _, each in ipairs(due) do review(select(2, parseEntry(each))) end
+  for _, each in ipairs(due) do
+    -- By itself too, in case Redis has evicted its claim.
+    redis.call('ZREM', unfinished, each)
+    review(select(2, parseEntry(each)))
+  end
   local new = redis.call('SRANDMEMBER', unlisted, most)
   for _, digest in ipairs(new) do review(digest) end
   return #due == most or #new == most
