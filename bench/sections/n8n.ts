@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Cluster } from '../../test/support/n8n/cluster';
 import { Site, type Deployed } from '../../test/support/n8n/site';
@@ -28,8 +29,12 @@ function webhooks(name: string, flow: Deployed): Runner {
 		round(count) {
 			const left = events(count);
 			const send = async () => {
-				for (let event; (event = left.pop());)
-					assert.equal((await flow.send(event)).body.body.id, event.id);
+				for (let event; (event = left.pop()); ) {
+					// Rarely, n8n never answers. That spoils one round, which the median leaves out.
+					const answer = await Promise.race([flow.send(event), sleep(20_000, undefined, { ref: false })]);
+					if (answer) assert.equal(answer.body.body.id, event.id);
+					else console.error(`  n8n did not answer a webhook of ${name}`);
+				}
 			};
 			return () => Promise.all(Array.from({ length: IN_FLIGHT }, send));
 		},

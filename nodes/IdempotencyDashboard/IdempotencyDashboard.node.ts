@@ -37,7 +37,7 @@ export class IdempotencyDashboard implements INodeType {
 				required: true,
 				testedBy: 'testIdempotencyDashboardLogin',
 				// Without a condition of its own, the editor offers the stores' credentials here instead of logins.
-				displayOptions: { show: { '@version': [{ _cnd: { gte: 1 } }] } },
+				displayOptions: { show: { '@version': [1] } },
 			},
 		],
 		webhooks: [
