@@ -18,7 +18,7 @@ export async function powertools(
 	const client = await createClient({ socket: { host: HOST, port }, password: PASSWORD }).connect();
 	stage.defer(() => client.destroy());
 	const config = new IdempotencyConfig({ expiresAfterSeconds: KEEP_MS / 1000 });
-	config.registerLambdaContext({ getRemainingTimeInMillis: () => 30_000 } as never);
+	config.registerLambdaContext({ getRemainingTimeInMillis: () => 30_000 });
 	let calls = 0;
 	const handle = makeIdempotent((id: string) => Promise.resolve(void (id && calls++)), {
 		persistenceStore: new CachePersistenceLayer({ client }),

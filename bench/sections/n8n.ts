@@ -29,9 +29,12 @@ function webhooks(name: string, flow: Deployed): Runner {
 		round(count) {
 			const left = events(count);
 			const send = async () => {
-				for (let event; (event = left.pop()); ) {
+				for (let event; (event = left.pop());) {
 					// Rarely, n8n never answers. That spoils one round, which the median leaves out.
-					const answer = await Promise.race([flow.send(event), sleep(20_000, undefined, { ref: false })]);
+					const answer = await Promise.race([
+						flow.send(event),
+						sleep(20_000, undefined, { ref: false }),
+					]);
 					if (answer) assert.equal(answer.body.body.id, event.id);
 					else console.error(`  n8n did not answer a webhook of ${name}`);
 				}

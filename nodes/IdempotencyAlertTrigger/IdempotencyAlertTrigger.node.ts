@@ -22,6 +22,7 @@ export class IdempotencyAlertTrigger implements INodeType {
 		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
 		group: ['trigger'],
 		version: 1,
+		subtitle: '={{ $parameter.alertOn === "both" ? "claims and jobs" : $parameter.alertOn }}',
 		description: 'Start when a claim is interrupted or a job goes dead',
 		activationMessage:
 			'Interrupted claims and dead jobs will now start executions of this workflow.',

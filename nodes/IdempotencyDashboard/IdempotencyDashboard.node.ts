@@ -24,6 +24,7 @@ export class IdempotencyDashboard implements INodeType {
 		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
 		group: ['trigger'],
 		version: 1,
+		subtitle: '={{ "/" + $parameter.path }}',
 		description: 'Serve a page that shows stuck keys and dead jobs, with buttons to resolve them',
 		activationMessage: 'The dashboard is now at its Production URL.',
 		defaults: { name: 'Idempotency Dashboard' },

@@ -6,7 +6,7 @@ import type { PostgresSettings } from './driver';
 
 // Forward only. The format's version is their number. Each new version installs all of `sql/`
 // again, so a change there needs a migration too, if only an empty one.
-const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
+export const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
 
 // A step's plans are cached, and one made while a table was empty must still be right after a large
 // import, so they may only use indexes. The costs that this gives them would set off the compiler.
@@ -14,7 +14,7 @@ const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
 const STEP_SETTINGS =
 	"SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off SET lock_timeout = '4s'";
 
-const routines = readSources(__dirname, 'sql').map(({ name, isStep, text }) =>
+export const routines = readSources(__dirname, 'sql').map(({ name, isStep, text }) =>
 	isStep ? `${text} ALTER FUNCTION idempotency_${name}(uuid, jsonb) ${STEP_SETTINGS};` : text,
 );
 

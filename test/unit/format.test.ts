@@ -1,12 +1,21 @@
 // What users have stored was made by these rules. A change here makes every known key New.
 
+import { digestOf } from '../../core/ids';
 import { keyFromFields, keyFromItem } from '../../core/keys/fields';
 import { identifyingText, toKey } from '../../core/keys/key';
 import { keyFromSender } from '../../core/keys/senders';
 import { keyFromTimeSlot } from '../../core/keys/timeSlot';
 import { providerKey, toScope } from '../../core/scope';
+import { migrations, routines } from '../../stores/postgres/migrate';
 
 describe('the stored format', () => {
+	// A database gets new routines only with a new version. So if this fails, add a migration, if only
+	// an empty one, and a line here; never change a line that has been released.
+	it('has the SQL that its version was released with', () => {
+		const released: Record<number, string> = { 2: '21c585333573a3f3adef21d4af13b804' };
+		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
+	});
+
 	it('addresses a key, a scope and a queue as it always has', () => {
 		const [scope, { digest }] = [toScope('Orders', 'claims'), toKey('evt_é', false)];
 		expect([

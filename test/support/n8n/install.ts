@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 
 import execa from 'execa';
+import { lock } from 'proper-lockfile';
 
 import { scratchFolder } from '../process';
 import { withProgress } from '../progress';
@@ -24,19 +25,29 @@ export function npm(args: string[], cwd: string, path = process.env.PATH) {
 	return execa('npm', [...args, ...QUIET], { cwd, env, extendEnv: false });
 }
 
-/** Installs into the cache once. The folder gets its name last, so a broken attempt is not kept. */
+/** Installs into the cache once, among all processes. The folder gets its name last, so a broken attempt is not kept. */
 async function cached(name: string, manifest: object, args: string[], path?: string) {
 	const folder = join(CACHE, name);
-	if (!existsSync(folder)) {
-		const partial = `${folder}.partial`;
-		rmSync(partial, { recursive: true, force: true });
-		mkdirSync(partial, { recursive: true });
-		writeFileSync(join(partial, 'package.json'), JSON.stringify({ private: true, ...manifest }));
-		await withProgress(
-			`Installing ${name} into ${CACHE} (once; n8n takes a few minutes and 3 GB)`,
-			() => npm(['install', ...args], partial, path),
-		);
-		renameSync(partial, folder);
+	mkdirSync(CACHE, { recursive: true });
+	const unlock = await lock(folder, {
+		realpath: false,
+		stale: 60_000,
+		retries: { forever: true, maxTimeout: 1000 },
+	});
+	try {
+		if (!existsSync(folder)) {
+			const partial = `${folder}.partial`;
+			rmSync(partial, { recursive: true, force: true });
+			mkdirSync(partial);
+			writeFileSync(join(partial, 'package.json'), JSON.stringify({ private: true, ...manifest }));
+			await withProgress(
+				`Installing ${name} into ${CACHE} (once; n8n takes a few minutes and 3 GB)`,
+				() => npm(['install', ...args], partial, path),
+			);
+			renameSync(partial, folder);
+		}
+	} finally {
+		await unlock();
 	}
 	return join(folder, 'node_modules');
 }

@@ -1,0 +1,78 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+import { digestOf } from '../../core/ids';
+import { unpack } from '../../core/jobs/parcel';
+import { queueIn } from '../support/queues';
+import type { StoreName } from '../support/servers';
+import { QUEUE, SCOPE } from '../support/specimen';
+import { claimOf, useServer } from '../support/stores';
+import { until } from '../support/until';
+
+const FOLDER = join(__dirname, 'formats');
+
+describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
+	const name = file.split('-')[0] as StoreName;
+	const kit = useServer(name);
+	beforeAll(async () => {
+		const dump = gunzipSync(readFileSync(join(FOLDER, file))).toString();
+		// Less the commands that only psql knows.
+		if (name === 'postgres') return void (await kit.sql(dump.replace(/^\\.*/gm, '')));
+		for (const [key, value] of JSON.parse(dump))
+			await kit.redis('RESTORE', key, 0, Buffer.from(value, 'base64'));
+	});
+
+	it('opens with all its claims', async () => {
+		const { claims, scopes } = kit.open();
+		expect(await scopes.list()).toMatchObject([SCOPE]);
+		await claims.noticeLapses(SCOPE.id);
+		expect(await claims.count(SCOPE.id, 0)).toMatchObject({
+			interrupted: { count: 2 },
+			running: { count: 1 },
+		});
+		const keys = ['done', 'interrupted é', 'lapsed', 'running'];
+		const { records } = await claims.inspect(
+			SCOPE.id,
+			keys.map((key) => digestOf(key)),
+		);
+		expect(keys.map((key) => records.get(digestOf(key)))).toMatchObject([
+			{ state: 'done', result: '{"charge":7}' },
+			{ key: 'interrupted é', input: '{"id":"interrupted é"}', interruption: { reason: 'failed' } },
+			{ state: 'interrupted', interruption: { reason: 'crashed' } },
+			{ state: 'running', token: digestOf('token') },
+		]);
+		expect((await claims.claim(SCOPE.id, claimOf([...keys, 'new']))).records.size).toBe(4);
+	});
+
+	it('opens with all its jobs, and runs them', async () => {
+		const store = kit.open();
+		const queue = queueIn(store, QUEUE.id);
+		expect(await store.queues.list()).toMatchObject([QUEUE]);
+		expect(await queue.counts()).toMatchObject({ waiting: 4, delayed: 1, dead: 1, paused: true });
+		expect(await queue.dead()).toMatchObject([
+			{ labels: { key: 'dead' }, message: 'No such address' },
+		]);
+		expect(await queue.enqueue([{ payload: 'x', event: 'crashed' }])).toMatchObject([
+			{ outcome: 'seen' },
+		]);
+
+		await store.jobs.setPaused(QUEUE.id, false);
+		const parcels: Array<ReturnType<typeof unpack>> = [];
+		await until('the jobs to run', async () => {
+			const run = await queue.take();
+			await run.done();
+			return parcels.push(...run.jobs.map(unpack)) === 4;
+		});
+		expect(parcels.map(({ json }) => json)).toEqual([
+			{ id: 'crashed' },
+			{ id: 'first' },
+			{ id: 'second' },
+			{ payloads: [{ id: 'hi' }, { id: 'ok' }] },
+		]);
+		expect(parcels[0].files.get('scan')).toEqual({
+			content: Buffer.of(0, 255),
+			about: { fileName: 'é.png' },
+		});
+	});
+});

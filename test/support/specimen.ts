@@ -1,0 +1,50 @@
+// A record of every kind, to be frozen as a format stores it and read by every later release.
+
+import { ticketsOf } from '../../core/claims/admit';
+import { digestOf } from '../../core/ids';
+import { pack } from '../../core/jobs/parcel';
+import { toScope } from '../../core/scope';
+import type { Store } from '../../stores';
+import { queueIn } from './queues';
+import { seedClaims, seedJobs } from './seeds';
+import { claimOf, HOLDER } from './stores';
+
+export const SCOPE = toScope('orders', 'claims');
+export const QUEUE = toScope('mail', 'jobs');
+
+const CENTURY_MS = 100 * 365 * 86_400_000;
+const parcel = (id: string) =>
+	pack({
+		json: { id },
+		files: new Map([['scan', { content: Buffer.of(0, 255), about: { fileName: 'é.png' } }]]),
+	});
+
+export async function writeSpecimen(store: Store): Promise<void> {
+	const forEver = { keepMs: undefined };
+	const done = claimOf(['done'], forEver);
+	await store.claims.claim(SCOPE.id, done);
+	await store.claims.complete(SCOPE.id, {
+		holder: HOLDER,
+		tickets: [{ ...ticketsOf(done)[0], result: '{"charge":7}' }],
+	});
+	await seedClaims(store, SCOPE.name, 'interrupted', ['interrupted é'], forEver);
+	await seedClaims(store, SCOPE.name, 'running', ['lapsed'], { ...forEver, leaseMs: 1 });
+	await seedClaims(store, SCOPE.name, 'running', ['running'], {
+		...forEver,
+		leaseMs: CENTURY_MS,
+		token: digestOf('token'),
+	});
+
+	const queue = queueIn(store, QUEUE.id);
+	await seedJobs(store, QUEUE.name, ['dead'], 'No such address');
+	await queue.enqueue([{ ...parcel('crashed'), event: 'crashed' }], forEver);
+	await queue.take({ leaseMs: 1 });
+	await queue.enqueue([{ ...parcel('delayed'), delayMs: CENTURY_MS }]);
+	await queue.enqueue(['first', 'second'].map((id) => ({ ...parcel(id), lane: 'ordered' })));
+	const debounce = { quietMs: 1, maxWaitMs: 1, maxCount: 9 };
+	await queue.enqueue(
+		['hi', 'ok'].map((id) => ({ ...parcel(id), lane: 'chat' })),
+		{ rule: 'collect', debounce },
+	);
+	await store.jobs.setPaused(QUEUE.id, true);
+}
