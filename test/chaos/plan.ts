@@ -66,8 +66,11 @@ export function plan(
 	faultCount: number,
 ): Round[] {
 	const deliveries = deliveriesOf(random, strands, events);
-	const faults = random.shuffle([...KINDS]);
-	while (faults.length < faultCount) faults.push(...random.shuffle([...DECK]));
+	// Remove Duplicates has no store of its own to strike.
+	const applies = (fault: Fault) =>
+		!strands.includes('removeDuplicates') || !['crashStore', 'cut', 'halfOpen'].includes(fault);
+	const faults = random.shuffle(KINDS.filter(applies));
+	while (faults.length < faultCount) faults.push(...random.shuffle(DECK.filter(applies)));
 
 	const rounds = Math.max(faultCount, 1);
 	return Array.from({ length: rounds }, (_, round) => {
