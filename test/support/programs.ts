@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 import execa from 'execa';
 
+import { alone } from './alone';
 import { withProgress } from './progress';
 
 const PACKAGES = {
@@ -30,7 +32,11 @@ function find(program: string): string | undefined {
 
 /** The path of one of the machine's programs, which is installed first if it may be. */
 export async function programPath(program: keyof typeof PACKAGES): Promise<string> {
-	if (!find(program)) await install(program);
+	if (!find(program))
+		await alone(
+			join(tmpdir(), 'idempotency-guard-programs'),
+			async () => void (find(program) ?? (await install(program))),
+		);
 	const path = find(program)!;
 	// initdb stands beside the real postgres. Redis behaves by the name that it is called by.
 	return program === 'postgres' ? realpathSync(path) : path;
@@ -48,6 +54,8 @@ async function install(program: keyof typeof PACKAGES): Promise<void> {
 	}
 	await withProgress(`Installing the system package ${apt}`, async () => {
 		await execa.command(`${sudo}apt-get update`);
-		await execa.command(`${sudo}env DEBIAN_FRONTEND=noninteractive apt-get install -y ${apt}`);
+		await execa.command(
+			`${sudo}env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${apt}`,
+		);
 	});
 }

@@ -3,8 +3,8 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 
 import execa from 'execa';
-import { lock } from 'proper-lockfile';
 
+import { alone } from '../alone';
 import { scratchFolder } from '../process';
 import { withProgress } from '../progress';
 
@@ -29,26 +29,18 @@ export function npm(args: string[], cwd: string, path = process.env.PATH) {
 async function cached(name: string, manifest: object, args: string[], path?: string) {
 	const folder = join(CACHE, name);
 	mkdirSync(CACHE, { recursive: true });
-	const unlock = await lock(folder, {
-		realpath: false,
-		stale: 60_000,
-		retries: { forever: true, maxTimeout: 1000 },
+	await alone(folder, async () => {
+		if (existsSync(folder)) return;
+		const partial = `${folder}.partial`;
+		rmSync(partial, { recursive: true, force: true });
+		mkdirSync(partial);
+		writeFileSync(join(partial, 'package.json'), JSON.stringify({ private: true, ...manifest }));
+		await withProgress(
+			`Installing ${name} into ${CACHE} (once; n8n takes a few minutes and 3 GB)`,
+			() => npm(['install', ...args], partial, path),
+		);
+		renameSync(partial, folder);
 	});
-	try {
-		if (!existsSync(folder)) {
-			const partial = `${folder}.partial`;
-			rmSync(partial, { recursive: true, force: true });
-			mkdirSync(partial);
-			writeFileSync(join(partial, 'package.json'), JSON.stringify({ private: true, ...manifest }));
-			await withProgress(
-				`Installing ${name} into ${CACHE} (once; n8n takes a few minutes and 3 GB)`,
-				() => npm(['install', ...args], partial, path),
-			);
-			renameSync(partial, folder);
-		}
-	} finally {
-		await unlock();
-	}
 	return join(folder, 'node_modules');
 }
 

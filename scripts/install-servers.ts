@@ -1,0 +1,14 @@
+// Installs the programs and both versions of n8n, ahead of the tests that would otherwise wait for them.
+
+import { installN8n, N8N_1, N8N_2 } from '../test/support/n8n/install';
+import { programPath } from '../test/support/programs';
+import { runScript } from '../test/support/script';
+
+async function installPrograms(): Promise<void> {
+	for (const name of ['redis-server', 'postgres', 'pgbouncer', 'chromium'] as const)
+		await programPath(name);
+}
+
+void runScript(async () => {
+	await Promise.all([installPrograms(), installN8n(N8N_2).then(() => installN8n(N8N_1))]);
+});
