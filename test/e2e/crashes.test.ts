@@ -98,7 +98,8 @@ describe.each(STORES)('crashes on %s', (store) => {
 				{ reason: 'in_progress', executionId: charge.headers.execution },
 			]);
 			finishCharging();
-			await flow.settled(4);
+			await cluster.api.outcome(charge.headers.execution as string);
+			expect((await flow.run({ id: 1 })).details('Guard', 1)).toMatchObject([{ reason: 'done' }]);
 			expect(site.provider.at('/charge')).toHaveLength(1);
 		}),
 	);

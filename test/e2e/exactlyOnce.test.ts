@@ -50,7 +50,8 @@ describe('a write with idempotency_complete_claim, into a table with no unique c
 			const sendAll = () => deliveries.map(([id, flow]) => flow.send({ id, amount: 5 }));
 			const proceed = site.provider.hold(({ body }) => body.body.id === 'before');
 			await database.query('SELECT pg_advisory_lock(1)');
-			const cutShort = Promise.allSettled(sendAll());
+			// n8n answers for a stalled execution only half a minute later.
+			void Promise.allSettled(sendAll());
 			await site.provider.waitFor('/prepare', 3);
 			await until(
 				'two writes to be under way',
@@ -69,7 +70,6 @@ describe('a write with idempotency_complete_claim, into a table with no unique c
 				expect(answers.map(({ status }) => status)).toEqual([200, 200, 200]);
 			}
 			expect(await written()).toEqual(['before', 'during', 'uncommitted']);
-			await cutShort;
 		}),
 	);
 
@@ -79,23 +79,22 @@ describe('a write with idempotency_complete_claim, into a table with no unique c
 			const flow = await deploy(site);
 			const send = () => flow.send({ id: 'frozen', amount: 5 });
 			const proceed = site.provider.hold();
-			const sent = [send()];
+			void send().catch(() => undefined);
 			const execution = (await site.provider.waitFor('/prepare'))[0].headers.execution as string;
 			const frozen = await cluster.workerOf(execution);
 			frozen.signal('SIGSTOP');
 			proceed();
 			try {
 				// n8n may hand a copy to the frozen worker, whose request for a job was already waiting.
-				sent.push(send(), send());
+				void Promise.allSettled([send(), send()]);
 				await until('the other worker to write', async () => (await written()).length > 0);
 			} finally {
 				frozen.signal('SIGCONT');
 			}
-			await Promise.all(sent);
 			await until('the thawed write to be refused', () =>
 				cluster.stores.postgres.log().includes('no longer holds its claim'),
 			);
-			await flow.settled(3);
+			expect((await send()).status).toBe(200);
 			expect(await written()).toEqual(['frozen']);
 		}),
 	);
