@@ -1,6 +1,6 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { keyFields, keyOptions, senderChoices } from '../shared/keyFields';
+import { keyField, keyOptions, keySourceFields, senderChoices } from '../shared/keyFields';
 import {
 	duplicateNameOption,
 	includeDetailsOption,
@@ -142,12 +142,13 @@ export const enqueueFields: INodeProperties[] = [
 		],
 		default: 'once',
 	},
-	...keyFields({ mode: ['once'] }, { label: 'Event ID' }),
-	...keyFields(
+	...keySourceFields({ mode: ['once'] }, { label: 'Event ID' }),
+	keyField({ mode: ['once'] }, { displayName: 'Event ID' }),
+	...keySourceFields({ mode: LANE_MODES }, { label: 'Group', withoutSenders: true }),
+	keyField(
 		{ mode: LANE_MODES },
 		{
-			label: 'Group',
-			withoutSenders: true,
+			displayName: 'Group',
 			placeholder: 'e.g. {{ $json.body.chatId }}',
 			description:
 				'The thing that the job is about, such as a chat or a repository. Its jobs run one at a time.',

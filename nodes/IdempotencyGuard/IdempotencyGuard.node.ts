@@ -7,9 +7,11 @@ import {
 
 import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
+import { keySourceFields } from '../shared/keyFields';
 import type { Outputs } from '../shared/nodeRun';
 import { executeOperation, operationFields, outputsOf, subtitleOf } from '../shared/operation';
 import { storeCredentials, storeField } from '../shared/store';
+import { lookupScopeFields } from './lookup';
 import { claim } from './operations/claim';
 import { complete } from './operations/complete';
 import { confirm } from './operations/confirm';
@@ -40,6 +42,12 @@ const operations = [
 	forget,
 ];
 
+const withKey = [claim, markSeen, lock, get, markDone, releaseKey, forget];
+const sharedFields = [
+	...lookupScopeFields,
+	...keySourceFields({ operation: withKey.map(({ option }) => option.value) }),
+];
+
 export class IdempotencyGuard implements INodeType {
 	description: INodeTypeDescription = {
 		displayName: 'Idempotency Guard',
@@ -53,7 +61,7 @@ export class IdempotencyGuard implements INodeType {
 		inputs: [NodeConnectionTypes.Main],
 		outputs: outputsOf(operations),
 		credentials: storeCredentials,
-		properties: [storeField, ...operationFields(operations)],
+		properties: [storeField, ...operationFields(operations, sharedFields)],
 	};
 
 	methods = { credentialTest, listSearch };

@@ -8,7 +8,7 @@ import { Problem, quote, quoteList } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
 import type { Entry } from '../../stores/catalog';
 import { entriesNamed, locatorPath, scopeField } from '../shared/catalogs';
-import { keyFields, keyOptions } from '../shared/keyFields';
+import { keyField, keyOptions } from '../shared/keyFields';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
 import { optionsOf } from '../shared/operation';
@@ -18,26 +18,33 @@ import { guardNameOption } from './options';
 import { nodesDoing, optionOf, pickedGuard } from './roles';
 import { ownScopeName } from './terms';
 
-export const OWN_GUARD = 'Whose keys are meant. Not needed if the Guard is in this workflow.';
+/** By default, these operations act on the items of List Unfinished or of an alert. */
+const FOLLOW_LISTS = ['markDone', 'releaseKey'];
 
-/** With `followsList`, the defaults act on the items of List Unfinished or of an alert. */
+const ownScope = scopeField('Whose keys are meant. Not needed if the Guard is in this workflow.');
+
+export const lookupScopeFields: INodeProperties[] = [
+	{ ...ownScope, displayOptions: { show: { operation: ['recover', 'get', 'forget'] } } },
+	{
+		...ownScope,
+		default: { mode: 'name', value: '={{ $json.idempotency.scope }}' },
+		displayOptions: { show: { operation: FOLLOW_LISTS } },
+	},
+];
+
 export function lookupFields(
 	operation: string,
 	options: INodeProperties[] = [],
-	followsList = false,
 ): INodeProperties[] {
-	const show = { operation: [operation] };
 	return [
-		{
-			...scopeField(OWN_GUARD),
-			...(followsList && { default: { mode: 'name', value: '={{ $json.idempotency.scope }}' } }),
-			displayOptions: { show },
-		},
-		...keyFields(show, {
-			placeholder: 'e.g. evt_1042',
-			description: 'The key as the Guard saw it',
-			...(followsList && { default: '={{ $json.idempotency.key }}' }),
-		}),
+		keyField(
+			{ operation: [operation] },
+			{
+				placeholder: 'e.g. evt_1042',
+				description: 'The key as the Guard saw it',
+				default: FOLLOW_LISTS.includes(operation) ? '={{ $json.idempotency.key }}' : '',
+			},
+		),
 		optionsOf(operation, [...options, ...keyOptions, guardNameOption]),
 	];
 }

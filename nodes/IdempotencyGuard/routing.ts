@@ -27,17 +27,18 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 		const unheard = judged.filter(
 			({ verdict }) => verdict.status === 'interrupted' && !routing.interruptedIsConnected,
 		);
-		const interruption = interrupted(unheard.map(({ entrant }) => entrant.text));
+		const interruption =
+			unheard.length > 0 && interrupted(unheard.map(({ entrant }) => entrant.text));
 		// Failing would hold up the New items.
 		const mayOnlyWarn = judged.some(({ verdict }) => verdict.status === 'new');
-		if (unheard.length > 0 && mayOnlyWarn) announce(run, interruption);
+		if (interruption && mayOnlyWarn) announce(run, interruption);
 
 		for (const { entrant, verdict } of judged) {
 			// Recorded even if it is not held, so that the job which it came from is not taken for done.
 			if (verdict.status === 'interrupted' && (verdict.held || !routing.interruptedIsConnected)) {
 				passage.hold(entrant, { adopted: true });
 			}
-			if (verdict.status === 'interrupted' && !routing.interruptedIsConnected) {
+			if (verdict.status === 'interrupted' && interruption) {
 				if (!mayOnlyWarn || run.errorOutput !== undefined) {
 					run.reject(entrant.index, interruption);
 					continue;

@@ -6,22 +6,37 @@ type Show = NonNullable<IDisplayOptions['show']>;
 
 export const senderChoices = Object.entries(SENDERS).map(([value, { name }]) => ({ name, value }));
 
-export interface KeyWording {
+const showFrom = (show: Show, ...keySource: string[]): IDisplayOptions => ({
+	show: { ...show, keySource },
+});
+
+/** The key itself, where it is typed. It stands after `keySourceFields`. */
+export function keyField(show: Show, changes: Partial<INodeProperties> = {}): INodeProperties {
+	return {
+		displayName: 'Key',
+		name: 'key',
+		type: 'string',
+		default: '',
+		required: true,
+		placeholder: 'e.g. {{ $json.body.id }}',
+		description: 'What is the same each time this item is delivered, and differs for any other',
+		displayOptions: showFrom(show, 'expression', 'constant'),
+		...changes,
+	};
+}
+
+interface KeyWording {
 	/** What the key is called here, such as "Group". */
 	label?: string;
-	placeholder?: string;
-	description?: string;
-	default?: string;
 	/** Leaves out the sender presets, which give event IDs. */
 	withoutSenders?: boolean;
 }
 
-/** The parameters that say where a key comes from. */
-export function keyFields(
+/** The parameter that says where a key comes from, and those of each source that is not typed. */
+export function keySourceFields(
 	show: Show,
-	{ label = 'Key', withoutSenders, ...key }: KeyWording = {},
+	{ label = 'Key', withoutSenders }: KeyWording = {},
 ): INodeProperties[] {
-	const from = (...keySource: string[]): IDisplayOptions => ({ show: { ...show, keySource } });
 	return [
 		{
 			displayName: `${label} From`,
@@ -40,17 +55,6 @@ export function keyFields(
 			displayOptions: { show },
 		},
 		{
-			displayName: label,
-			name: 'key',
-			type: 'string',
-			default: '',
-			required: true,
-			placeholder: 'e.g. {{ $json.body.id }}',
-			description: 'What is the same each time this item is delivered, and differs for any other',
-			displayOptions: from('expression', 'constant'),
-			...key,
-		},
-		{
 			displayName: 'Sender',
 			name: 'sender',
 			type: 'options',
@@ -59,7 +63,7 @@ export function keyFields(
 			default: 'stripe',
 			description:
 				"Reads items from the Webhook node or the sender's own trigger. HubSpot and WhatsApp can send several events at once, so put Split Out before this node.",
-			displayOptions: from('sender'),
+			displayOptions: showFrom(show, 'sender'),
 		},
 		{
 			displayName: `${label} Fields`,
@@ -70,7 +74,7 @@ export function keyFields(
 			requiresDataPath: 'multiple',
 			placeholder: 'e.g. orderId, customer.email',
 			description: 'The names of the fields, separated by commas',
-			displayOptions: from('fields'),
+			displayOptions: showFrom(show, 'fields'),
 		},
 		{
 			displayName: 'Excluded Fields',
@@ -81,7 +85,7 @@ export function keyFields(
 			placeholder: 'e.g. headers, body.sentAt',
 			description:
 				"The names of fields that can change between deliveries, such as a webhook's headers",
-			displayOptions: from('item'),
+			displayOptions: showFrom(show, 'item'),
 		},
 		{
 			displayName: 'Once Per',
@@ -97,7 +101,7 @@ export function keyFields(
 			],
 			default: 'day',
 			description: "Slots follow the calendar in the workflow's time zone",
-			displayOptions: from('timeSlot'),
+			displayOptions: showFrom(show, 'timeSlot'),
 		},
 	];
 }

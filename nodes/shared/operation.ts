@@ -22,8 +22,14 @@ export function optionsOf(operation: string, options: INodeProperties[]): INodeP
 	return optionsField(options, { operation: [operation] });
 }
 
-/** The Operation parameter, with the first as its default, and then each operation's own fields. */
-export function operationFields(operations: Operation[]): INodeProperties[] {
+/**
+ * The Operation parameter, with the first as its default, the fields that operations share, and then
+ * their own. Sharing saves time: n8n goes through all of them several times for each execution.
+ */
+export function operationFields(
+	operations: Operation[],
+	shared: INodeProperties[] = [],
+): INodeProperties[] {
 	return [
 		{
 			displayName: 'Operation',
@@ -33,6 +39,7 @@ export function operationFields(operations: Operation[]): INodeProperties[] {
 			options: operations.map(({ option }) => option),
 			default: operations[0].option.value,
 		},
+		...shared,
 		...operations.flatMap(({ fields }) => fields),
 	];
 }

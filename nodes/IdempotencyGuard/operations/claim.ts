@@ -1,5 +1,5 @@
 import { REASONS } from '../../../core/claims/store';
-import { keyFields, keyOptions } from '../../shared/keyFields';
+import { keyField, keyOptions } from '../../shared/keyFields';
 import { leaseOptions } from '../../shared/leases';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
@@ -20,7 +20,7 @@ export const claim: Operation = {
 	},
 	outputs: ['New', 'Duplicate', 'Interrupted'],
 	fields: [
-		...keyFields({ operation: ['claim'] }),
+		keyField({ operation: ['claim'] }),
 		{
 			displayName: 'After an Unfinished Attempt',
 			name: 'afterUnfinished',

@@ -1,5 +1,5 @@
 import { recordDetails } from '../../shared/claimItems';
-import { keyFields, keyOptions } from '../../shared/keyFields';
+import { keyField, keyOptions } from '../../shared/keyFields';
 import { leaseOptions } from '../../shared/leases';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
@@ -19,7 +19,7 @@ export const lock: Operation = {
 	},
 	outputs: ['Acquired', 'Busy'],
 	fields: [
-		...keyFields(
+		keyField(
 			{ operation: ['lock'] },
 			{
 				placeholder: 'e.g. nightly-import',

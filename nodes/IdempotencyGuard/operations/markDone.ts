@@ -15,20 +15,16 @@ export const markDone: Operation = {
 		description: 'Finish a key whose effect you know has happened, whoever claimed it',
 	},
 	outputs: [''],
-	fields: lookupFields(
-		'markDone',
-		[
-			includeDetailsOption,
-			{
-				displayName: 'Result',
-				name: 'result',
-				type: 'string',
-				default: '',
-				description: 'A value, up to 1 MiB, that duplicates of this key receive',
-			},
-		],
-		true,
-	),
+	fields: lookupFields('markDone', [
+		includeDetailsOption,
+		{
+			displayName: 'Result',
+			name: 'result',
+			type: 'string',
+			default: '',
+			description: 'A value, up to 1 MiB, that duplicates of this key receive',
+		},
+	]),
 
 	async execute(run) {
 		const { store, found } = await lookUp(run);

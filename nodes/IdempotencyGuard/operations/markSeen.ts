@@ -1,4 +1,4 @@
-import { keyFields, keyOptions } from '../../shared/keyFields';
+import { keyField, keyOptions } from '../../shared/keyFields';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
 import { memoryOptions, productionOption, scopeOption } from '../options';
@@ -14,7 +14,7 @@ export const markSeen: Operation = {
 	},
 	outputs: ['New', 'Duplicate'],
 	fields: [
-		...keyFields({ operation: ['markSeen'] }),
+		keyField({ operation: ['markSeen'] }),
 		optionsOf('markSeen', [
 			...keyOptions,
 			...memoryOptions,

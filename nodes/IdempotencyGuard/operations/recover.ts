@@ -5,7 +5,6 @@ import { recover as takeInterrupted } from '../../../core/claims/unfinished';
 import { decode } from '../../../core/payloads';
 import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
-import { scopeField } from '../../shared/catalogs';
 import { claimDetails } from '../../shared/claimItems';
 import { holdingsOf, recordBatch } from '../../shared/holdings';
 import { leaseOptions, readLeaseTerms } from '../../shared/leases';
@@ -15,7 +14,7 @@ import { openStore } from '../../shared/store';
 import { refuseReplayFromMiddle, refuseStepsElsewhere } from '../../shared/wiring';
 import { ticketDetail } from '../details';
 import { logCounts } from '../log';
-import { guardToAsk, onlyScope, OWN_GUARD, scopeOfGuard } from '../lookup';
+import { guardToAsk, onlyScope, scopeOfGuard } from '../lookup';
 import { guardNameOption } from '../options';
 import { stepsAfter } from '../roles';
 import { chosenScopes, typedScope } from '../survey';
@@ -32,7 +31,6 @@ export const recover: Operation = {
 	},
 	outputs: [''],
 	fields: [
-		{ ...scopeField(OWN_GUARD), displayOptions },
 		{
 			displayName: 'Interrupted For',
 			name: 'interruptedFor',

@@ -20,21 +20,17 @@ export const releaseKey: Operation = {
 		description: 'Free a key whose effect you know has not happened, whoever claimed it',
 	},
 	outputs: [''],
-	fields: lookupFields(
-		'releaseKey',
-		[
-			includeDetailsOption,
-			{
-				displayName: 'Even If Running',
-				name: 'evenIfRunning',
-				type: 'boolean',
-				default: false,
-				description:
-					'Whether to release a key that an execution still holds, and may yet do the work for',
-			},
-		],
-		true,
-	),
+	fields: lookupFields('releaseKey', [
+		includeDetailsOption,
+		{
+			displayName: 'Even If Running',
+			name: 'evenIfRunning',
+			type: 'boolean',
+			default: false,
+			description:
+				'Whether to release a key that an execution still holds, and may yet do the work for',
+		},
+	]),
 
 	async execute(run) {
 		const { store, found } = await lookUp(run);

@@ -1,0 +1,59 @@
+import { NodeHelpers } from 'n8n-workflow';
+
+import { IdempotencyGuard } from '../../nodes/IdempotencyGuard/IdempotencyGuard.node';
+
+const { description } = new IdempotencyGuard();
+const node = { typeVersion: 1 };
+
+/** The parameters that the editor shows after Store and Operation, in order, with their values. */
+function shown(parameters) {
+	const { properties } = description;
+	const values = NodeHelpers.getNodeParameters(
+		properties,
+		parameters,
+		true,
+		false,
+		node,
+		description,
+	)!;
+	return properties
+		.filter((each) => NodeHelpers.displayParameter(values, each, node, description))
+		.slice(2)
+		.map(({ name }) => ({ name, value: values[name] }));
+}
+
+const namesOf = (parameters) =>
+	shown(parameters)
+		.map(({ name }) => name)
+		.join(' ');
+
+describe("the Guard's fields", () => {
+	it.each([
+		['claim', 'keySource key afterUnfinished options'],
+		['complete', 'result options'],
+		['release', 'options'],
+		['confirm', 'options'],
+		['markSeen', 'keySource key options'],
+		['lock', 'keySource key ifLocked options'],
+		['recover', 'scope interruptedFor limit options'],
+		['list', 'scope olderThan state returnAll limit options'],
+		['count', 'scope olderThan'],
+		['get', 'scope keySource key options'],
+		['markDone', 'scope keySource key options'],
+		['releaseKey', 'scope keySource key options'],
+		['forget', 'scope keySource key options'],
+	])('for %s are: %s', (operation, names) => {
+		expect(namesOf({ operation })).toBe(names);
+		expect(namesOf({ operation, keySource: 'sender' })).toBe(names.replace(' key ', ' sender '));
+	});
+
+	it.each([
+		['markDone', '={{ $json.idempotency.scope }}', '={{ $json.idempotency.key }}'],
+		['releaseKey', '={{ $json.idempotency.scope }}', '={{ $json.idempotency.key }}'],
+		['get', '', ''],
+		['forget', '', ''],
+	])('for %s default to the scope "%s" and the key "%s"', (operation, value, key) => {
+		const [scope, , typed] = shown({ operation });
+		expect([scope.value, typed.value]).toMatchObject([{ value }, key]);
+	});
+});
