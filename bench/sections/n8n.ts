@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster } from '../../test/support/n8n/cluster';
 import { Site, type Deployed } from '../../test/support/n8n/site';
 import {
+	builtIn,
 	guard,
 	noOp,
 	queueTrigger,
@@ -15,7 +16,7 @@ import {
 } from '../../test/support/n8n/workflow';
 import { STORES } from '../../test/support/servers';
 import { until } from '../../test/support/until';
-import { events, race, type Runner } from '../measure';
+import { events, race, type Rate, type Runner } from '../measure';
 import { enqueueEvents } from '../ours';
 import { figure, type Report } from '../report';
 import type { Stage } from '../stage';
@@ -46,6 +47,13 @@ function webhooks(name: string, flow: Deployed): Runner {
 
 const behindWebhook = (Node: Node) =>
 	workflow({ Webhook: webhook({ responseMode: 'lastNode' }), Node }, ['Webhook > Node']);
+
+/** One of n8n's own nodes that reads a credential, as ours must, and then calls nothing. */
+async function credentialOnly(site: Site): Promise<Runner> {
+	const crypto = await site.cluster.api.addCredential('crypto', { hmacSecret: 'bench' }, 'bench');
+	const node = builtIn('crypto', 2)({ action: 'hmac', value: 'text' }, { credentials: { crypto } });
+	return webhooks('Crypto with a credential', await site.deploy(behindWebhook(node)));
+}
 
 /** Drains a hundred times as many jobs as it is asked for, since it would be over at once. */
 async function batched(site: Site): Promise<Runner> {
@@ -85,13 +93,13 @@ export async function n8n(stage: Stage, report: Report): Promise<void> {
 	const row = (
 		name: string,
 		target: number,
-		[theirs, ...ours]: Awaited<ReturnType<typeof race>>,
+		[theirs, first, second, ...controls]: Rate[],
 		times = 1,
 	) => {
-		const [slower, faster] = ours
+		const [slower, faster] = [first, second]
 			.map((rate) => ({ ...rate, perSecond: rate.perSecond * times }))
 			.sort((a, b) => a.perSecond - b.perSecond);
-		report.row(name, target, [slower, theirs], [faster]);
+		report.row(name, target, [slower, theirs], [faster, ...controls]);
 	};
 
 	const guarded = [];
@@ -103,8 +111,11 @@ export async function n8n(stage: Stage, report: Report): Promise<void> {
 			),
 		);
 	}
-	await race([plain, ...guarded], 100, 1);
-	row('n8n-guard', 0.9, await race([plain, ...guarded], 100, 9));
+	// This shows how far two equal workflows differ. Many short rounds keep that small.
+	const twin = webhooks('No Operation again', await sites[0].deploy(behindWebhook(noOp())));
+	const runners = [plain, ...guarded, twin, await credentialOnly(sites[0])];
+	await race(runners, 50, 1);
+	row('n8n-guard', 0.9, await race(runners, 30, 31));
 	row(
 		'n8n-batch',
 		20,

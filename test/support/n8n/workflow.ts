@@ -27,7 +27,7 @@ export interface Workflow {
 /** The address that the examples call. */
 const PROVIDER = 'https://api.example.com';
 
-const builtIn =
+export const builtIn =
 	(type: string, typeVersion: number, defaults = {}) =>
 	(parameters = {}, settings = {}): Node => ({
 		type: `n8n-nodes-base.${type}`,
