@@ -7,11 +7,14 @@ import type { Report } from '../report';
 import type { Stage } from '../stage';
 
 const ROWS = [
-	{ store: 'redis', kind: 'single', size: 1, count: 3000, target: 1 },
-	{ store: 'redis', kind: 'batch', size: 1000, count: 20_000, target: 1.5 },
-	{ store: 'postgres', kind: 'single', size: 1, count: 1000, target: 0.7 },
-	{ store: 'postgres', kind: 'batch', size: 1000, count: 10_000, target: 0.7 },
+	{ store: 'redis', kind: 'single', size: 1, count: 1000, target: 1 },
+	{ store: 'redis', kind: 'batch', size: 1000, count: 7000, target: 1.5 },
+	{ store: 'postgres', kind: 'single', size: 1, count: 300, target: 0.7 },
+	{ store: 'postgres', kind: 'batch', size: 1000, count: 4000, target: 0.7 },
 ] as const;
+
+// Short and many, so that a drift in the machine's speed meets every runner alike.
+const ROUNDS = 21;
 
 export async function guard(stage: Stage, report: Report): Promise<void> {
 	for (const { store, kind, size, count, target } of ROWS) {
@@ -33,6 +36,7 @@ export async function guard(stage: Stage, report: Report): Promise<void> {
 		const rates = await race(
 			[ours('ours', false), ...peers, ours('ours keeping input', true)],
 			count,
+			ROUNDS,
 		);
 		report.row(`guard-${store}-${kind}`, target, rates.slice(0, 2), rates.slice(2));
 	}
