@@ -8,11 +8,19 @@ import type { PostgresSettings } from './driver';
 // again, so a change there needs a migration too, if only an empty one.
 export const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
 
-// A step's plans are cached, and one made while a table was empty must still be right after a large
-// import, so they may only use indexes. The costs that this gives them would set off the compiler.
-// A step gives up on a lock before its caller gives up on it, or it could commit with nobody told.
-const STEP_SETTINGS =
-	"SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off SET lock_timeout = '4s'";
+const STEP_SETTINGS = [
+	'search_path FROM CURRENT',
+	// Plans are cached, and one made while a table was empty must still be right after a large import.
+	'enable_seqscan = off',
+	// The costs that this gives them would set off the compiler.
+	'jit = off',
+	// Planned for its values, a lookup of no keys "fits" every partial index, and may read all of one.
+	'plan_cache_mode = force_generic_plan',
+	// A step gives up on a lock before its caller gives up on it, or it could commit with nobody told.
+	"lock_timeout = '4s'",
+]
+	.map((setting) => `SET ${setting}`)
+	.join(' ');
 
 export const routines = readSources(__dirname, 'sql').map(({ name, isStep, text }) =>
 	isStep ? `${text} ALTER FUNCTION idempotency_${name}(uuid, jsonb) ${STEP_SETTINGS};` : text,

@@ -43,6 +43,8 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 			{ state: 'running', token: digestOf('token') },
 		]);
 		expect((await claims.claim(SCOPE.id, claimOf([...keys, 'new']))).records.size).toBe(4);
+		const running = { digest: digestOf('running'), token: digestOf('token') };
+		expect(await claims.release(SCOPE.id, [running])).toEqual(new Set());
 	});
 
 	it('opens with all its jobs, and runs them', async () => {

@@ -12,7 +12,10 @@ describe('the stored format', () => {
 	// A database gets new routines only with a new version. So if this fails, add a migration, if only
 	// an empty one, and a line here; never change a line that has been released.
 	it('has the SQL that its version was released with', () => {
-		const released: Record<number, string> = { 2: '21c585333573a3f3adef21d4af13b804' };
+		const released: Record<number, string> = {
+			2: '21c585333573a3f3adef21d4af13b804',
+			3: '8c7f56f978866fa87af4ebe04275d07c',
+		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});
 

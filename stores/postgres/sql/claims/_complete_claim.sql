@@ -2,7 +2,8 @@
 -- ticket's attempt holds it. A ticket is a scope's ID, a digest and a token. It runs with its
 -- owner's rights, so a caller needs only USAGE on the schema.
 CREATE OR REPLACE FUNCTION idempotency_complete_claim(ticket text, result jsonb DEFAULT NULL)
-RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER
+SET search_path FROM CURRENT SET enable_seqscan = off AS $$
 DECLARE
   parts CONSTANT text[] := regexp_match(ticket, '^\s*([0-9a-f]{32})([0-9a-f]{32})([0-9a-f]{32})\s*$');
   claim idempotency_claims;

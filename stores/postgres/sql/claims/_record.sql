@@ -1,5 +1,9 @@
 -- What the claim steps share. Each locks rows in the order of their digests, so overlapping
 -- batches cannot deadlock.
+--
+-- Statistics are stale whenever a scope has just grown, and a planner that takes it for small will
+-- read all of it for each key. So a request's keys are never joined to the table, and no statement
+-- that looks them up names a state, which has an index by scope. OFFSET 0 keeps a lookup a lookup.
 
 -- A row as it stands now: interrupted if its lease has lapsed, null if it has ceased to count.
 CREATE OR REPLACE FUNCTION idempotency_current(claim idempotency_claims) RETURNS idempotency_claims
@@ -82,25 +86,29 @@ RETURNS TABLE (digest text, key text, input text, fingerprint text) LANGUAGE sql
     jsonb_array_elements_text(request -> 'inputs'), jsonb_array_elements_text(request -> 'fingerprints')
 $$;
 
+CREATE OR REPLACE FUNCTION idempotency_row(in_scope uuid, in_digest text)
+RETURNS SETOF idempotency_claims LANGUAGE sql STABLE AS $$
+  SELECT * FROM idempotency_claims WHERE digest = in_digest::uuid AND scope = in_scope OFFSET 0
+$$;
+
 -- The stored rows of a request's keys, each with the digest and token that the request gave.
 CREATE OR REPLACE FUNCTION idempotency_rows(in_scope uuid, request jsonb)
 RETURNS TABLE (digest text, token text, stored idempotency_claims) LANGUAGE sql STABLE AS $$
-  SELECT asked.digest, asked.token, claim
-  FROM idempotency_tickets(request) AS asked
-  JOIN idempotency_claims AS claim ON claim.digest = asked.digest::uuid AND claim.scope = in_scope
+  SELECT asked.digest, asked.token, stored
+  FROM idempotency_tickets(request) AS asked, idempotency_row(in_scope, asked.digest) AS stored
 $$;
 
--- Locks the rows of a request's keys. Returns those whose token is the one that the request gave.
-CREATE OR REPLACE FUNCTION idempotency_lock_own(in_scope uuid, request jsonb) RETURNS uuid[]
-LANGUAGE plpgsql AS $$
+-- Locks the rows of a request's keys. Returns those in these states that have the request's token.
+CREATE OR REPLACE FUNCTION idempotency_lock_own(in_scope uuid, request jsonb, states text[])
+RETURNS uuid[] LANGUAGE plpgsql AS $$
 BEGIN
   RETURN ARRAY(
     SELECT ticket.digest
     FROM (SELECT digest::uuid, token FROM idempotency_tickets(request) ORDER BY 1) AS ticket,
     LATERAL (
-      SELECT token FROM idempotency_claims
-      WHERE digest = ticket.digest AND scope = in_scope FOR UPDATE
+      SELECT token, state FROM idempotency_claims
+      WHERE digest = ticket.digest AND scope = in_scope OFFSET 0 FOR UPDATE
     ) AS claim
-    WHERE claim.token = ticket.token
+    WHERE claim.token = ticket.token AND claim.state = ANY (states)
   );
 END $$;

@@ -49,9 +49,7 @@ BEGIN
 
     FOR met IN
       SELECT asked.digest, asked.fingerprint, stored
-      FROM idempotency_entrants(request) AS asked
-      JOIN idempotency_claims AS stored
-        ON stored.digest = asked.digest::uuid AND stored.scope = in_scope
+      FROM idempotency_entrants(request) AS asked, idempotency_row(in_scope, asked.digest) AS stored
     LOOP
       claim := idempotency_current(met.stored);
       CONTINUE WHEN claim.token = own_token AND claim.reason IS NULL;

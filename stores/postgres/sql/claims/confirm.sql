@@ -4,7 +4,9 @@ CREATE OR REPLACE FUNCTION idempotency_confirm(in_scope uuid, request jsonb) RET
 LANGUAGE plpgsql AS $$
 DECLARE
   heir CONSTANT text := request ->> 'heirToken';
-  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
+  own CONSTANT uuid[] := idempotency_lock_own(
+    in_scope, request, CASE WHEN heir IS NULL THEN '{running}' ELSE '{running,interrupted}' END::text[]
+  );
 BEGIN
   UPDATE idempotency_claims AS claim SET
     state = 'running',
@@ -14,8 +16,7 @@ BEGIN
     lease = request ->> 'lease',
     lease_until = idempotency_in(request -> 'leaseMs'),
     parked = (request -> 'parked')::boolean
-  WHERE digest = ANY (own) AND scope = in_scope AND idempotency_exists(claim)
-    AND (state = 'running' OR state = 'interrupted' AND heir IS NOT NULL);
+  WHERE digest = ANY (own) AND scope = in_scope AND idempotency_exists(claim);
 
   RETURN to_json(ARRAY(
     SELECT digest FROM idempotency_tickets(request)

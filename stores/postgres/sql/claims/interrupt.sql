@@ -4,12 +4,11 @@ CREATE OR REPLACE FUNCTION idempotency_interrupt(in_scope uuid, request jsonb) R
 LANGUAGE plpgsql AS $$
 DECLARE
   why CONSTANT text := request ->> 'reason';
-  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
+  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request, '{running}');
 BEGIN
   UPDATE idempotency_claims SET reason = why, interrupted_holder = holder, interrupted_at = now()
-  WHERE digest = ANY (own) AND scope = in_scope AND state = 'running'
-    AND (why <> 'failed' OR coalesce(reason, why) = 'failed');
+  WHERE digest = ANY (own) AND scope = in_scope AND (why <> 'failed' OR coalesce(reason, why) = 'failed');
   UPDATE idempotency_claims SET state = 'interrupted', turn_at = idempotency_now()
-  WHERE digest = ANY (own) AND scope = in_scope AND state = 'running';
+  WHERE digest = ANY (own) AND scope = in_scope;
   RETURN NULL;
 END $$;

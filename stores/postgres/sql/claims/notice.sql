@@ -5,17 +5,16 @@ DECLARE
   most CONSTANT integer := request -> 'most';
   noticed integer;
 BEGIN
-  WITH lapsed AS (
-    SELECT digest, idempotency_current(claim) AS current FROM idempotency_claims AS claim
+  UPDATE idempotency_claims AS lapsed SET
+    state = 'interrupted', reason = (idempotency_current(lapsed)).reason,
+    interrupted_holder = holder, interrupted_at = now(), turn_at = idempotency_now()
+  WHERE scope = in_scope AND digest = ANY (ARRAY(
+    SELECT digest FROM idempotency_claims AS claim
     WHERE scope = in_scope AND state = 'running' AND lease_until <= now()
       AND (idempotency_current(claim)).state = 'interrupted'
     -- Waiting for a lock out of the digests' order could deadlock.
     LIMIT most FOR UPDATE SKIP LOCKED
-  )
-  UPDATE idempotency_claims AS claim SET
-    state = 'interrupted', reason = (current).reason, interrupted_holder = holder,
-    interrupted_at = now(), turn_at = idempotency_now()
-  FROM lapsed WHERE claim.digest = lapsed.digest AND scope = in_scope;
+  ));
   GET DIAGNOSTICS noticed = ROW_COUNT;
   RETURN to_json(noticed = most);
 END $$;

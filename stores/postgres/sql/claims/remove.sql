@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION idempotency_remove(in_scope uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
-  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request);
+  own CONSTANT uuid[] := idempotency_lock_own(in_scope, request, '{running,interrupted,done}');
 BEGIN
   DELETE FROM idempotency_claims
   WHERE digest = ANY (own) AND scope = in_scope

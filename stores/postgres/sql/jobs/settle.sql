@@ -30,8 +30,9 @@ BEGIN
       SELECT asked.id
       FROM jsonb_to_recordset(request -> 'settlements')
         AS asked (id bigint, outcome text, "enqueuedAt" bigint)
-      JOIN idempotency_jobs AS stored ON stored.id = asked.id AND queue = in_queue
-      WHERE outcome = 'done' AND idempotency_ms(enqueued_at) = "enqueuedAt"
+      WHERE outcome = 'done' AND "enqueuedAt" = (
+        SELECT idempotency_ms(enqueued_at) FROM idempotency_jobs WHERE id = asked.id AND queue = in_queue
+      )
     );
     UPDATE idempotency_jobs SET finished = true
     WHERE id = ANY (done) AND queue = in_queue AND state = 'running';

@@ -1,0 +1,148 @@
+// Postgres plans by statistics that are missing or stale whenever a scope or a queue has just grown.
+// Whatever it believes, a step on a few records must not read the crowd around them.
+
+import { Client } from 'pg';
+
+import { ticketsOf } from '../../core/claims/admit';
+import { cursorAt } from '../../core/claims/unfinished';
+import { digestOf, randomToken } from '../../core/ids';
+import type { Store } from '../../stores';
+import { RemoteClaimStore } from '../../stores/claimStore';
+import { RemoteJobStore } from '../../stores/jobStore';
+import { LONG_MS, queueIn } from '../support/queues';
+import { claimOf, HOLDER, names, newNamespace, useServer } from '../support/stores';
+
+const CROWD = 5000;
+const [OURS, OTHER] = [digestOf('ours'), digestOf('other')];
+
+/** Claims, and jobs, in every state that has an index. */
+async function crowd(store: Store, id: string) {
+	await store.claims.claim(id, claimOf(names(CROWD, 'running')));
+	const failed = claimOf(names(CROWD, 'interrupted'));
+	await store.claims.claim(id, failed);
+	await store.claims.interrupt(id, ticketsOf(failed), 'failed');
+
+	const queue = queueIn(store, id);
+	await queue.enqueue(names(1000, 'dead'));
+	await (await queue.take({ batchSize: 1000 })).kill();
+	await queue.enqueue(names(CROWD).map((event) => ({ payload: 'ready', event })));
+	await queue.enqueue(names(1000).map((payload) => ({ payload, delayMs: LONG_MS })));
+	await queue.enqueue(names(1000).map((payload) => ({ payload, lane: 'long' })));
+}
+
+async function claimSteps({ claims }: Store) {
+	const request = claimOf(names(3, randomToken()));
+	const tickets = ticketsOf(request);
+	await claims.claim(OURS, request);
+	await claims.withdraw(OURS, tickets);
+	await claims.claim(OURS, request);
+	await claims.claim(OURS, { ...request, token: randomToken() });
+	await claims.inspect(OURS, [tickets[0].digest, tickets[1].digest]);
+	await claims.renew(OURS, { lease: request.lease, leaseMs: LONG_MS });
+	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, parked: false });
+	await claims.interrupt(OURS, tickets, 'failed');
+	for (const list of ['running', 'interrupted', 'turns'] as const) {
+		await claims.list(OURS, {
+			list,
+			after: cursorAt(0),
+			olderThanMs: 0,
+			limit: 3,
+			withInput: true,
+		});
+	}
+	await claims.complete(OURS, { tickets, holder: HOLDER });
+	await claims.complete(OURS, { tickets, holder: HOLDER });
+	await claims.forget(OURS, tickets);
+
+	// With no claim left to act on.
+	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, parked: false });
+	await claims.interrupt(OURS, tickets, 'failed');
+	await claims.withdraw(OURS, tickets);
+	await claims.forget(OURS, tickets);
+}
+
+async function jobSteps(store: Store) {
+	const [queue, lane] = [queueIn(store, OURS), randomToken()];
+	const arrivals = names(3, lane).map((event) => ({ payload: event, event, priority: 1 }));
+	const ids = (await queue.enqueue(arrivals)).map(({ jobId }) => jobId);
+	await queue.enqueue(arrivals);
+	for (const rule of ['append', 'replace', 'replace', 'collect', 'collect'] as const) {
+		await queue.enqueue([{ payload: rule, lane, priority: -1 }], { rule });
+	}
+	await store.jobs.survey(OURS, { concurrency: 100, batchSize: 1 }, [randomToken()]);
+	await store.jobs.find(OURS, [{ id: ids[0] }, { event: digestOf(lane) }, { lane }], true);
+
+	const first = await queue.take({ batchSize: 3 });
+	await first.extend();
+	await first.fail();
+	await (await queue.take({ batchSize: 3 })).kill();
+	await queue.dead({ limit: 3 });
+	await store.jobs.redrive(OURS, ids);
+	await store.jobs.discard(OURS, [ids[0]], false);
+	await first.done();
+	await first.done();
+	await store.jobs.discard(OURS, ids, false);
+}
+
+describe('on Postgres, no step reads a whole scope or queue', () => {
+	const kit = useServer('postgres', () => ({ args: ['-c', 'autovacuum=off'] }));
+
+	/** A store on one connection, which notes the most rows and index entries that each step has read. */
+	async function metered(schema: string) {
+		const client = new Client(kit.server.credential);
+		await client.connect();
+		const readSoFar = async (): Promise<number> => {
+			const { rows } = await client.query(
+				`SELECT sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_blocks_fetched(oid))
+				FROM pg_class WHERE relnamespace = $1::regnamespace`,
+				[schema],
+			);
+			return Number(rows[0].sum);
+		};
+		const most: Record<string, number> = {};
+		const run = async (step: string, id: string, request: object) => {
+			await client.query('BEGIN');
+			const before = await readSoFar();
+			const { rows } = await client.query(`SELECT ${schema}.idempotency_${step}($1, $2) AS reply`, [
+				id,
+				JSON.stringify(request),
+			]);
+			most[step] = Math.max(most[step] ?? 0, (await readSoFar()) - before);
+			await client.query('COMMIT');
+			return rows[0].reply;
+		};
+		const store = { claims: new RemoteClaimStore({ run }), jobs: new RemoteJobStore({ run }) };
+		return { store: store as Store, most, client };
+	}
+
+	it.each([
+		['there are no statistics', [OURS]],
+		['the tables were only vacuumed', [OURS, 'VACUUM']],
+		['the statistics are fresh', [OURS, 'ANALYZE']],
+		['the statistics are of empty tables', ['VACUUM ANALYZE', OURS]],
+		['the statistics are of another scope and queue', [OTHER, 'ANALYZE', OURS]],
+		['the plans were cached while the tables were empty', ['steps', OURS]],
+		['the plans were cached for a few rows', ['steps', 'VACUUM ANALYZE', 'steps', OURS]],
+	])('when %s', async (_, history) => {
+		const { schema } = newNamespace();
+		const plain = kit.open({ schema });
+		await plain.connection.ready();
+		const { store, most, client } = await metered(schema);
+		// A statement is planned anew five times before one plan is kept for good.
+		const steps = async () => {
+			for (let round = 0; round < 7; round++) await claimSteps(store).then(() => jobSteps(store));
+		};
+		try {
+			for (const event of history) {
+				if (event === OURS || event === OTHER) await crowd(plain, event);
+				else await (event === 'steps' ? steps() : client.query(event));
+			}
+			// The first reader of an index clears the entries that the crowd left dead.
+			await claimSteps(plain).then(() => jobSteps(plain));
+			await steps();
+		} finally {
+			await client.end();
+		}
+		expect(Object.entries(most).filter(([, read]) => read === 0 || read > 500)).toEqual([]);
+	});
+});
