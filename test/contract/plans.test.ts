@@ -82,6 +82,7 @@ async function jobSteps(store: Store) {
 	await first.done();
 	await first.done();
 	await store.jobs.discard(OURS, ids, false);
+	await store.jobs.dropStale(digestOf('empty'), 0);
 }
 
 describe('on Postgres, no step reads a whole scope or queue', () => {
@@ -144,5 +145,7 @@ describe('on Postgres, no step reads a whole scope or queue', () => {
 			await client.end();
 		}
 		expect(Object.entries(most).filter(([, read]) => read === 0 || read > 500)).toEqual([]);
+		// Passing over another queue's index entries counts only by the page.
+		expect(most.drop_stale).toBeLessThan(30);
 	});
 });

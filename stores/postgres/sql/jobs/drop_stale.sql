@@ -4,10 +4,14 @@ LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM idempotency_lock_queue(in_queue);
   PERFORM idempotency_drop(in_queue, ARRAY(
-    SELECT id FROM idempotency_jobs
-    WHERE queue = in_queue AND run IS NULL
-      -- Spelled as the indexes are.
-      AND (state = 'ready' OR state = 'delayed' OR died_at IS NOT NULL OR in_lane)
+    -- One part for each index, since no index has all of a queue's jobs.
+    SELECT id FROM (
+      SELECT * FROM idempotency_jobs WHERE state = 'ready'
+      UNION ALL SELECT * FROM idempotency_jobs WHERE state = 'delayed'
+      UNION ALL SELECT * FROM idempotency_jobs WHERE died_at IS NOT NULL
+      UNION ALL SELECT * FROM idempotency_jobs WHERE in_lane AND state = 'blocked'
+    ) AS idle
+    WHERE queue = in_queue
       AND idempotency_ms(enqueued_at) + (request -> 'ageMs')::bigint <= idempotency_ms(now())
     LIMIT 2500
   ));
