@@ -85,7 +85,7 @@ async function jobSteps(store: Store) {
 	await store.jobs.dropStale(digestOf('empty'), 0);
 }
 
-describe('on Postgres, no step reads a whole scope or queue', () => {
+describe('on Postgres, no step on a few records reads a whole scope or queue', () => {
 	const kit = useServer('postgres', () => ({ args: ['-c', 'autovacuum=off'] }));
 
 	/** A store on one connection, which notes the most rows and index entries that each step has read. */
@@ -129,7 +129,7 @@ describe('on Postgres, no step reads a whole scope or queue', () => {
 		const plain = kit.open({ schema });
 		await plain.connection.ready();
 		const { store, most, client } = await metered(schema);
-		// A statement is planned anew five times before one plan is kept for good.
+		// Left to itself, Postgres plans a statement anew five times before it keeps one plan.
 		const steps = async () => {
 			for (let round = 0; round < 7; round++) await claimSteps(store).then(() => jobSteps(store));
 		};
