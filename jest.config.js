@@ -11,6 +11,12 @@ const inN8n = (setup) => ({
 	testEnvironment: '<rootDir>/test/support/jest/environment.ts',
 });
 
+// These depend on what n8n's main process does with a saved execution, which the harness only imitates.
+const alsoOnRealN8n = {
+	roots: ['<rootDir>/test/e2e', '<rootDir>/test/workflow'],
+	testRegex: ['/e2e/.*\\.test\\.ts$', '/workflow/(answers|retryExecution|waits)\\.test\\.ts$'],
+};
+
 module.exports = {
 	// The suites share one n8n, and some of them kill its workers.
 	maxWorkers: 1,
@@ -20,7 +26,8 @@ module.exports = {
 	projects: [
 		project('unit'),
 		project('contract'),
-		project('e2e', inN8n('setupN8n2')),
+		project('workflow', inN8n(process.env.REAL_N8N ? 'setupN8n2' : 'setupInProcess')),
+		project('e2e', { ...inN8n('setupN8n2'), ...alsoOnRealN8n }),
 		project('chaos', inN8n('setupN8n2')),
 		project('n8n1', inN8n('setupN8n1')),
 	],

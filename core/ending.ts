@@ -1,19 +1,29 @@
 import type { Reason } from './claims/store';
 
-/** How an execution ended, or that it was suspended by a long Wait. */
+/** How an execution ended, or that a long Wait suspended it on that n8n instance. */
 export type Ending =
 	/** `partial` is the editor's "Execute step", which succeeds without running what follows. */
-	| { kind: 'success'; partial: boolean }
-	| { kind: 'waiting'; forMs: number }
-	| { kind: 'unfinished'; reason: Reason; message: string };
+	{ kind: 'success'; partial: boolean } | { kind: 'waiting'; instance: string } | Unfinished;
+
+export interface Unfinished {
+	kind: 'unfinished';
+	reason: Reason;
+	message: string;
+}
 
 export interface LeaseTerms {
 	leaseMs: number;
-	longestWaitMs: number;
+	/** Absent if a Wait may last for as long as it does. */
+	longestWaitMs?: number;
 	graceMs: number;
 }
 
-/** How long a lease must last for an execution that has suspended. */
-export function parkedLeaseMs(ending: Ending, { longestWaitMs, graceMs }: LeaseTerms): number {
-	return Math.min(ending.kind === 'waiting' ? ending.forMs : 0, longestWaitMs) + graceMs;
+const CENTURY_MS = 100 * 365 * 86_400_000;
+
+/**
+ * How long a lease lasts for an execution that has suspended. It cannot go by this Wait's length,
+ * since another Wait may follow with none of our nodes in between.
+ */
+export function parkedLeaseMs({ longestWaitMs, graceMs }: LeaseTerms): number {
+	return longestWaitMs === undefined ? CENTURY_MS : longestWaitMs + graceMs;
 }

@@ -10,9 +10,9 @@ export class Keeper {
 
 	constructor(private readonly warn: (message: string) => void) {}
 
-	/** Renews a lease until stopped, unless one of that name is renewed already. */
-	keepAlive(name: string, leaseMs: number, renew: () => Promise<void>): void {
-		if (this.stopped || this.timers.has(name)) return;
+	/** Renews a lease, unless one of that name is renewed already. Returns what undoes this call. */
+	keepAlive(name: string, leaseMs: number, renew: () => Promise<void>): () => void {
+		if (this.stopped || this.timers.has(name)) return () => undefined;
 		let renewing = false;
 		const beat = (): void => {
 			if (renewing) return;
@@ -22,6 +22,10 @@ export class Keeper {
 				.finally(() => (renewing = false));
 		};
 		this.timers.set(name, setInterval(beat, Math.min(LONGEST_BEAT_MS, leaseMs / 4)).unref());
+		return () => {
+			clearInterval(this.timers.get(name));
+			this.timers.delete(name);
+		};
 	}
 
 	stop(): void {

@@ -12,3 +12,16 @@ export async function pollUntil(ask: () => Promise<boolean>, signal?: AbortSigna
 		pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
 	} while (!(await ask()));
 }
+
+/** Does some work, then pauses: for longer after long work, so that a loop is mostly at rest. */
+export async function paced<T>(
+	work: () => Promise<T>,
+	pauseMs: number,
+	signal?: AbortSignal,
+): Promise<T> {
+	const startedAt = performance.now();
+	const result = await work();
+	const restMs = Math.max(pauseMs, 3 * (performance.now() - startedAt));
+	await sleep(restMs, undefined, { signal, ref: false }).catch(() => undefined);
+	return result;
+}

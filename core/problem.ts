@@ -7,6 +7,11 @@ export class Problem extends Error {
 	) {
 		super(message);
 	}
+
+	/** For places that show one text. */
+	get withRemedy(): string {
+		return `${this.message}${this.message.endsWith('?') ? '' : '.'} ${this.remedy}`;
+	}
 }
 
 /** The store did not carry out a step, or did and its reply was lost. */

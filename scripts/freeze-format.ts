@@ -10,6 +10,8 @@ import { Redis } from 'ioredis';
 
 import { toStoreSettings } from '../nodes/shared/credentials';
 import { createStore } from '../stores';
+import { migrations } from '../stores/postgres/migrate';
+import { FORMAT } from '../stores/redis/driver';
 import { programPath } from '../test/support/programs';
 import { runScript } from '../test/support/script';
 import { HOST, PASSWORD, startServer, type Server, type StoreName } from '../test/support/servers';
@@ -39,12 +41,8 @@ void runScript(async () => {
 		return (await execa(join(dirname(await programPath('postgres')), program), args, { env }))
 			.stdout;
 	};
-	const version = await run('psql', [
-		'-Atc',
-		'SELECT max(version) FROM idempotency.idempotency_format',
-	]);
 	const dump = await run('pg_dump', ['--inserts', '--no-owner']);
-	freeze(`postgres-${version}.sql.gz`, dump);
+	freeze(`postgres-${migrations.length}.sql.gz`, dump);
 
 	const redis = new Redis({
 		host: HOST,
@@ -54,5 +52,5 @@ void runScript(async () => {
 	const entries = [];
 	for (const key of (await redis.keys('*')).sort())
 		entries.push([key, (await redis.dumpBuffer(key)).toString('base64')]);
-	freeze(`redis-${await redis.get('idempotency:format')}.json.gz`, JSON.stringify(entries));
+	freeze(`redis-${FORMAT}.json.gz`, JSON.stringify(entries));
 });

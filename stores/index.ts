@@ -3,6 +3,7 @@ import { Announcements } from './announcements';
 import { Catalog } from './catalog';
 import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
+import { Consumers } from './consumers';
 import { RemoteJobStore } from './jobStore';
 import { listenToPostgres, openPostgres, type PostgresSettings } from './postgres/driver';
 import type { RedisSettings } from './redis/client';
@@ -20,6 +21,7 @@ export interface Store {
 	jobs: RemoteJobStore;
 	scopes: Catalog;
 	queues: Catalog;
+	consumers: Consumers;
 	announcements: Announcements;
 }
 
@@ -30,12 +32,14 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		async () => await (isPostgres ? openPostgres(settings) : openRedis(settings)),
 		idleMs,
 	);
+	const claims = new RemoteClaimStore(connection);
 	return {
 		connection,
-		claims: new RemoteClaimStore(connection),
+		claims,
 		jobs: new RemoteJobStore(connection),
 		scopes: new Catalog(connection, 'claims'),
 		queues: new Catalog(connection, 'jobs'),
+		consumers: new Consumers(connection, async () => await claims.now()),
 		announcements: new Announcements(
 			async (listening) =>
 				await (isPostgres

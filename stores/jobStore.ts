@@ -1,4 +1,5 @@
 import { randomToken } from '../core/ids';
+import { PartlyEnqueued } from '../core/jobs/partlyEnqueued';
 import type {
 	Counts,
 	DeadQuery,
@@ -17,10 +18,12 @@ import type {
 	QueueAdmin,
 	RunTicket,
 	Settlement,
+	SuspendedRun,
 	Taken,
 	TakeRequest,
 } from '../core/jobs/store';
 import { MAX_JOB_BYTES } from '../core/limits';
+import { StoreFault } from '../core/problem';
 import { chunks } from './chunks';
 import type { Connection } from './connection';
 import { decodeHolder, encodeHolder, listOf } from './wire';
@@ -31,6 +34,7 @@ interface WireJob extends Pick<
 	'id' | 'state' | 'priority' | 'attempts' | 'payloads' | 'enqueuedAt' | 'dueAt'
 > {
 	place: number;
+	suspended?: boolean | null;
 	rule: LaneRule;
 	labels: string;
 	executions: unknown;
@@ -44,7 +48,8 @@ const MOST_SURVEYED = 10_000;
 const FINDS_IN_A_STEP = 500;
 
 function decodeJob(wire: WireJob): Job {
-	const { id, state, priority, attempts, enqueuedAt, dueAt } = wire;
+	const { id, priority, attempts, enqueuedAt, dueAt } = wire;
+	const state = wire.suspended ? 'suspended' : wire.state;
 	return {
 		...{ id, state, priority, attempts, enqueuedAt, dueAt },
 		payloads: listOf(wire.payloads),
@@ -69,7 +74,11 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 				'enqueue',
 				queue,
 				{ ...rest, newcomers: chunk, receipt: `${token}:${placed.length}:${chunk.length}` },
-			);
+			).catch((error: unknown) => {
+				throw error instanceof StoreFault && placed.length > 0
+					? new PartlyEnqueued(error, placed)
+					: error;
+			});
 			for (let position = 1; position <= chunk.length; position++) {
 				placed.push(others[position] ?? { outcome: 'added', jobId: base + position });
 			}
@@ -113,6 +122,14 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return new Set(listOf(await this.send('settle', queue, { ...ticket, settlements: encoded })));
 	}
 
+	async listSuspended(queue: string, after: string, limit: number): Promise<SuspendedRun[]> {
+		const reply = await this.send('list_suspended', queue, { after, limit });
+		return listOf<SuspendedRun>(reply).map(({ run, token, instance, jobs }) => ({
+			...{ run, token, instance: instance ?? undefined },
+			jobs: listOf<WireJob>(jobs).map(decodeJob),
+		}));
+	}
+
 	async find(queue: string, asked: JobQuery[], withPayloads: boolean): Promise<Match[]> {
 		const matches: Match[] = [];
 		while (matches.length < asked.length) {
@@ -129,6 +146,15 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return listOf<WireJob>(await this.send('list_dead', queue, query)).map(decodeJob);
 	}
 
+	async listDeadInLane(queue: string, lane: string, limit: number): Promise<Job[]> {
+		const reply = await this.send('list_dead_in_lane', queue, { lane, limit });
+		return listOf<WireJob>(reply).map(decodeJob);
+	}
+
+	async cancel(queue: string, ids: number[]): Promise<Set<number>> {
+		return await this.sendIds('cancel', queue, ids);
+	}
+
 	async redrive(queue: string, ids: number[]): Promise<Set<number>> {
 		return await this.sendIds('redrive', queue, ids);
 	}
@@ -142,7 +168,8 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	async count(queue: string): Promise<Counts> {
-		return await this.send('count', queue);
+		const counts = await this.send<Counts>('count', queue);
+		return { ...counts, running: counts.running - counts.suspended };
 	}
 
 	async setPaused(queue: string, paused: boolean): Promise<void> {

@@ -7,6 +7,8 @@ export interface Patience {
 	/** How long to wait for other executions to finish. At 0, they need only be seen alive. */
 	waitMs: number;
 	signal?: AbortSignal;
+	/** Settles the parked claims whose executions have ended, and says whether there were any. */
+	settleEnded?: (records: Map<string, ClaimRecord>) => Promise<boolean>;
 }
 
 export function ticketsOf({ keys, token }: Pick<Admission, 'keys' | 'token'>): Ticket[] {
@@ -23,7 +25,7 @@ export async function admit(
 	store: ClaimStore,
 	scope: string,
 	admission: Admission,
-	{ waitMs, signal }: Patience,
+	{ waitMs, signal, settleEnded }: Patience,
 ): Promise<Map<string, ClaimRecord>> {
 	const giveUpAt = performance.now() + waitMs;
 	const { now: arrivedAt, records } = await store.claim(scope, {
@@ -47,12 +49,15 @@ export async function admit(
 		for (const [digest, record] of found.records) records.set(digest, record);
 	};
 
+	if (await settleEnded?.(records)) await claimAgain(blocked());
+
 	while (blocked().length > 0 && performance.now() < giveUpAt) {
 		const awaited = blocked().map(({ digest }) => digest);
 		// Two batches that each kept their share while waiting for the other's would wait for ever.
 		if (awaited.length < admission.keys.length) await store.withdraw(scope, ticketsOf(admission));
 		await pollUntil(async () => {
 			const found = await store.inspect(scope, awaited);
+			await settleEnded?.(found.records);
 			return ![...found.records.values()].some(heldElsewhere) || performance.now() >= giveUpAt;
 		}, signal);
 		await claimAgain(admission.keys);

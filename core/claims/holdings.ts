@@ -4,8 +4,15 @@ import { randomToken } from '../ids';
 import type { Keeper } from '../keeper';
 import type { Payload } from '../payloads';
 import { quote } from '../problem';
-import { fateOf, type Batch, type Fate, type Hold, type Terms } from './holds';
-import type { ClaimStore, ConfirmRequest, Holder, Ticket } from './store';
+import { fateOf, parkedLease, type Batch, type Fate, type Hold, type Terms } from './holds';
+import {
+	REASONS,
+	type ClaimStore,
+	type ConfirmRequest,
+	type Holder,
+	type Reason,
+	type Ticket,
+} from './store';
 
 export interface Held {
 	terms: Terms;
@@ -47,6 +54,8 @@ export class Holdings {
 	completeFailed = false;
 
 	private readonly batches: Batch[] = [];
+	/** What `inherit` found to be no longer this execution's. */
+	private readonly lost: Held[] = [];
 
 	constructor(
 		readonly store: ClaimStore,
@@ -54,11 +63,11 @@ export class Holdings {
 		private readonly keeper: Keeper,
 	) {}
 
-	/** Starts renewing the lease in a scope. Call it before claiming there. */
-	keepAlive({ scope, leaseMs }: Terms): void {
+	/** Starts renewing the lease in a scope. Call it before claiming there. Returns what undoes it. */
+	keepAlive({ scope, leaseMs }: Terms): () => void {
 		const { store, lease } = this;
 		const renew = async (): Promise<void> => await store.renew(scope.id, { lease, leaseMs });
-		this.keeper.keepAlive(`${lease} ${scope.id} ${leaseMs}`, leaseMs, renew);
+		return this.keeper.keepAlive(`${lease} ${scope.id} ${leaseMs}`, leaseMs, renew);
 	}
 
 	add(batch: Batch): void {
@@ -70,12 +79,32 @@ export class Holdings {
 		for (const claims of byTerms(openHolds(batches))) {
 			const { terms } = claims[0];
 			const token = randomToken();
-			await this.extend(claims, { heir: { token, holder: this.holder } });
+			const lost = await this.extend(claims, { heir: { token, holder: this.holder } });
+			for (const held of claims) if (lost.has(held.hold.digest)) this.lost.push(held);
 			this.keepAlive(terms);
 			// A claim that was lost gets the new token too. It matches nothing, which is the truth.
-			for (const { hold } of claims) Object.assign(hold, { token, inherited: true });
+			for (const { hold } of claims) hold.token = token;
 		}
 		for (const batch of batches) this.add(batch);
+	}
+
+	/**
+	 * For a retried execution: claims the keys again that it lost meanwhile. Returns the holds whose
+	 * keys another execution has finished or is working on.
+	 */
+	async reclaim(): Promise<Set<Hold>> {
+		const wanted = this.lost.splice(0).filter(({ hold }) => !hold.notTaken);
+		return await this.step(wanted, async (group) => {
+			const [{ terms, hold }] = group;
+			const { records } = await this.store.claim(terms.scope.id, {
+				keys: group.map(({ hold: { digest, key } }) => ({ digest, text: key })),
+				...{ token: hold.token, holder: this.holder, lease: this.lease, takeOver: REASONS },
+				...{ leaseMs: terms.leaseMs, keepMs: terms.keepMs, ephemeral: terms.ephemeral },
+				...{ extendOnSight: false, countDuplicates: false, markDone: false },
+			});
+			const others = [...records].filter(([, { token }]) => token !== hold.token);
+			return new Set(others.map(([digest]) => digest));
+		});
 	}
 
 	/** Returns the holds that have been lost. */
@@ -105,9 +134,10 @@ export class Holdings {
 	}
 
 	/** Settles every open claim. Never throws: what it cannot settle lapses and is interrupted. */
-	async end(ending: Ending): Promise<void> {
+	async end(ending: Ending, jobIsUnfinished?: (hold: Hold) => boolean): Promise<void> {
+		const { completeFailed } = this;
 		const fates = groupBy(openHolds(this.batches.splice(0)), ({ hold, terms }) =>
-			fateOf(hold, terms, ending, this.completeFailed),
+			fateOf(hold, terms, ending, { completeFailed, jobUnfinished: jobIsUnfinished?.(hold) }),
 		);
 		const settling = [...fates].flatMap(([fate, claims]) =>
 			byTerms(claims).map(async (group) => {
@@ -125,16 +155,22 @@ export class Holdings {
 
 	private async carryOut(fate: Fate, group: Held[], ending: Ending): Promise<unknown> {
 		const { terms } = group[0];
+		if (ending.kind === 'waiting') {
+			const lease = parkedLease(ending.instance);
+			return await this.extend(group, { parked: true, lease, leaseMs: parkedLeaseMs(terms) });
+		}
 		switch (fate) {
-			case 'park':
-				return await this.extend(group, { parked: true, leaseMs: parkedLeaseMs(ending, terms) });
 			case 'complete':
+				return await this.complete(group);
 			case 'release':
-				return await this[fate](group);
+				// After an error its hold stays open, so that "Retry execution" takes the lock again.
+				return ending.kind === 'success'
+					? await this.release(group)
+					: await this.store.release(terms.scope.id, group.map(ticketOf));
 			case 'withdraw':
 				return await this.store.withdraw(terms.scope.id, group.map(ticketOf));
 			default:
-				return await this.store.interrupt(terms.scope.id, group.map(ticketOf), fate);
+				return await this.store.interrupt(terms.scope.id, group.map(ticketOf), fate as Reason);
 		}
 	}
 

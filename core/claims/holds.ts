@@ -17,8 +17,8 @@ export interface Hold extends Ticket {
 	key: string;
 	/** Taken from an interrupted attempt, to be resolved by a Complete or Release step. */
 	adopted?: boolean;
-	/** Came from before a long Wait or a retry. */
-	inherited?: boolean;
+	/** Interrupted and left so. It is recorded only to keep its job from counting as done. */
+	notTaken?: boolean;
 	/** It has been completed or released. */
 	settled?: boolean;
 	/** In a queue's execution, the jobs that its item came from, if that is known. */
@@ -34,20 +34,37 @@ export interface Batch {
 
 export type Fate = 'park' | 'complete' | 'release' | 'withdraw' | Reason;
 
+/** What an execution knows besides how it ended. */
+export interface Circumstances {
+	/** A Complete step failed, which suggests that the effect before it happened. */
+	completeFailed?: boolean;
+	/** The claim's job was failed or put off, or missed its Complete step. */
+	jobUnfinished?: boolean;
+}
+
 /** What becomes of a claim that is still open when its execution ends or suspends. */
-export function fateOf(hold: Hold, terms: Terms, ending: Ending, completeFailed: boolean): Fate {
+export function fateOf(
+	hold: Hold,
+	terms: Terms,
+	ending: Ending,
+	{ completeFailed, jobUnfinished }: Circumstances,
+): Fate {
 	if (ending.kind === 'waiting') return 'park';
 	if (hold.adopted) {
 		// Its work may have been redone, so an ending that leaves that in doubt is written down.
 		if (ending.kind === 'unfinished' && ending.reason !== 'failed') return ending.reason;
 		return completeFailed ? 'not_completed' : 'withdraw';
 	}
-	if (ending.kind === 'success' && ending.partial && !terms.ephemeral) return 'stopped';
-	const bySuccess = ending.kind === 'success' && terms.doneBy === 'success';
-	if (bySuccess && !hold.inherited) return 'complete';
+	if (ending.kind === 'success' && ending.partial) return terms.ephemeral ? 'release' : 'stopped';
+	if (ending.kind === 'success' && terms.doneBy === 'success' && !jobUnfinished) return 'complete';
 	if (terms.ephemeral) return 'release';
 
 	const reason = ending.kind === 'success' ? 'failed' : ending.reason;
 	// "Failed" may be run again unasked, so it is not said of work that has probably happened.
-	return reason === 'failed' && (bySuccess || completeFailed) ? 'not_completed' : reason;
+	return reason === 'failed' && completeFailed ? 'not_completed' : reason;
+}
+
+/** The lease of a parked claim names the n8n instance that knows how its execution ends. */
+export function parkedLease(instance: string): string {
+	return `parked:${instance}`;
 }

@@ -3,13 +3,19 @@ import { randomToken } from '../ids';
 import type { Keeper } from '../keeper';
 import { quote } from '../problem';
 import type { Scope } from '../scope';
-import type { ExtendRequest, JobRef, JobStore, Outcome, RunTicket } from './store';
+import type { ExtendRequest, JobReason, JobRef, JobStore, Outcome, RunTicket } from './store';
 
 export interface AssignedJob extends JobRef {
 	/** What a step decided for it, whether or not the store knows yet. */
 	decision?: Outcome['outcome'];
+	/** What a Guard found that keeps it from being done, however the execution ends. */
+	imposed?: Setback;
 	settled?: boolean;
+	/** How its last attempt ended, unless this is the first. */
+	earlier?: { reason?: JobReason; message?: string };
 }
+
+export type Setback = Exclude<Outcome, { outcome: 'done' }>;
 
 /** The jobs that an execution took. Plain data, because it is saved with the execution. */
 export interface Assignment extends RunTicket, LeaseTerms {
@@ -17,43 +23,84 @@ export interface Assignment extends RunTicket, LeaseTerms {
 	/** What marks a job done: the execution's success, or a Complete step. */
 	doneBy: 'success' | 'step';
 	isTest: boolean;
+	/** The trigger's Backoff. */
+	backoffMs?: number;
 	/** In the order of the trigger's output. */
 	jobs: AssignedJob[];
 	/** The executions of their earlier attempts. */
 	forerunners: string[];
-	/** Came from before a long Wait or a retry. */
+	/** Came from before a long Wait. */
 	inherited?: boolean;
 }
 
 /** Gives the key of a Guard's unfinished claim that stands in a job's way, if there is one. */
 export type Doubt = (jobId: number) => string | undefined;
 
+const BY_SEVERITY = ['later', 'failed', 'dead'];
+const CAUSE = ' Before that: ';
+
+/** Puts a job back for the usual backoff, without using up an attempt. */
+export function putOff({
+	backoffMs = 10_000,
+}: Pick<Assignment, 'backoffMs'>): Setback & { delayMs: number } {
+	// At least a second, or a job that cannot go on would spin.
+	return { outcome: 'later', delayMs: Math.max(backoffMs, 1000), holdsQueue: false };
+}
+
+export function impose(job: AssignedJob, setback: Setback): void {
+	const severity = (each?: Setback): number => BY_SEVERITY.indexOf(each?.outcome ?? '');
+	if (severity(setback) > severity(job.imposed)) job.imposed = setback;
+}
+
+/** Whether the workflow's own steps leave a job unfinished although the execution succeeds. */
+export function isLeftUnfinished({ decision }: AssignedJob, doneBy: Assignment['doneBy']): boolean {
+	return decision ? decision !== 'done' : doneBy === 'step';
+}
+
 /** What becomes of a job that is still open when its execution ends; nothing, during a Wait. */
 export function outcomeOf(
-	{ decision }: AssignedJob,
+	job: AssignedJob,
 	{ doneBy, inherited, isTest }: Pick<Assignment, 'doneBy' | 'inherited' | 'isTest'>,
 	ending: Ending,
 	keyInDoubt?: string,
 ): Outcome | undefined {
-	const cutShort = ending.kind === 'success' && ending.partial && !isTest;
-	const bySuccess = ending.kind === 'success' && !cutShort && doneBy === 'success' && !inherited;
-	const isDone = decision ? decision === 'done' : bySuccess;
-	if (isDone && keyInDoubt === undefined) return { outcome: 'done' };
+	const { decision, imposed } = job;
+	const succeeded = ending.kind === 'success' && !ending.partial;
+	const isDone = decision === 'done' || (succeeded && !isLeftUnfinished(job, doneBy));
+	if (isDone && !imposed && keyInDoubt === undefined) return { outcome: 'done' };
 	if (ending.kind === 'waiting') return undefined;
+	if (imposed && imposed.outcome !== 'later') return withCause(imposed, job);
 
-	// Running it again would repeat all that came before its Wait.
-	const outcome = inherited ? 'dead' : 'failed';
+	// After a Wait, only an error is worth repeating all that came before, such as asking for approval.
+	const isError = ending.kind === 'unfinished' && ['failed', 'timed_out'].includes(ending.reason);
+	const outcome = inherited && !isError ? 'dead' : 'failed';
 	if (ending.kind === 'unfinished')
 		return { outcome, reason: ending.reason, message: ending.message };
-	if (cutShort) return { outcome, reason: 'stopped', message: 'Only one step was executed' };
+	if (ending.partial) {
+		return isTest
+			? { outcome: 'later', delayMs: 0, holdsQueue: false }
+			: { outcome, reason: 'stopped', message: 'Only one step was executed' };
+	}
+	if (imposed) return imposed;
 	if (keyInDoubt === undefined) {
 		return { outcome, reason: 'not_completed', message: 'The job did not reach a Complete step' };
 	}
-	return {
-		outcome,
-		reason: 'unresolved',
-		message: `A Guard left the key ${quote(keyInDoubt)} interrupted`,
-	};
+	const message = `A Guard left the key ${quote(keyInDoubt)} interrupted.`;
+	return withCause({ outcome, reason: 'unresolved', message }, job);
+}
+
+/** A Guard's finding follows from an earlier failure, and that is what the user must put right. */
+function withCause(
+	setback: Extract<Outcome, { message: string }>,
+	{ earlier }: AssignedJob,
+): Outcome {
+	const causes = earlier?.message?.split(CAUSE) ?? [];
+	const cause = isGuardsFinding(earlier?.reason) ? causes[1] : causes[0];
+	return cause ? { ...setback, message: setback.message + CAUSE + cause } : setback;
+}
+
+export function isGuardsFinding(reason?: JobReason): boolean {
+	return reason === 'unresolved' || reason === 'partly_done';
 }
 
 /** An execution's hold on its jobs: it keeps the lease alive and settles what is left at the end. */
@@ -96,7 +143,8 @@ export class Run {
 			...outcome,
 		}));
 		const notHeld = await this.store.settle(this.assignment.queue.id, this.ticket, settlements);
-		for (const job of outcomes.keys()) job.settled = true;
+		for (const [job, { outcome }] of outcomes)
+			Object.assign(job, { settled: true, decision: outcome });
 		return notHeld;
 	}
 
@@ -111,8 +159,9 @@ export class Run {
 		const what = `${open.length} job(s) of the queue ${quote(assignment.queue.name)}`;
 		await this.keeper.persist(what, assignment.leaseMs, async () => {
 			await this.settle(outcomes);
-			if (outcomes.size === open.length) return;
-			await this.extend({ parked: true, leaseMs: parkedLeaseMs(ending, assignment) });
+			if (ending.kind !== 'waiting' || outcomes.size === open.length) return;
+			const { instance } = ending;
+			await this.extend({ parked: true, instance, leaseMs: parkedLeaseMs(assignment) });
 		});
 	}
 

@@ -15,6 +15,8 @@ export interface JobLabels {
 	key: string;
 	group?: string;
 	eventId?: string;
+	/** Which of its digests were made without letter case. */
+	caseless?: Array<'event' | 'lane'>;
 }
 
 export interface Newcomer {
@@ -48,14 +50,17 @@ export interface Placed {
 	jobId: number;
 }
 
-/** Why an attempt did not finish a job. `rejected` is a Fail step, `unresolved` a Guard's claim. */
-export type JobReason = Reason | 'rejected' | 'unresolved';
+/**
+ * Why an attempt did not finish a job. `rejected` is a Fail step, `unresolved` a Guard's interrupted
+ * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped.
+ */
+export type JobReason = Reason | 'rejected' | 'unresolved' | 'partly_done';
 
 /** Times are milliseconds on the store's clock. */
 export interface Job {
 	id: number;
 	/** `blocked` is behind another job of its lane. A job that is done is deleted. */
-	state: 'blocked' | 'delayed' | 'ready' | 'running' | 'dead';
+	state: 'blocked' | 'delayed' | 'ready' | 'running' | 'suspended' | 'dead';
 	labels: JobLabels;
 	priority: number;
 	attempts: number;
@@ -110,8 +115,10 @@ export interface Taken {
 
 export interface ExtendRequest extends RunTicket {
 	leaseMs: number;
-	/** From a long Wait on, a lapse kills the run's jobs instead of retrying them. */
+	/** Suspends the run, which frees its slot. From then on, a lapse kills its jobs. */
 	parked: boolean;
+	/** The n8n instance that the execution waits on. */
+	instance?: string;
 	/** A new token, for an execution that resumes. */
 	heir?: string;
 }
@@ -125,6 +132,12 @@ export type Outcome =
 	| { outcome: 'later'; delayMs: number; holdsQueue: boolean };
 
 export type Settlement = JobRef & Outcome;
+
+/** A run whose execution is parked in a Wait. */
+export interface SuspendedRun extends RunTicket {
+	instance?: string;
+	jobs: Job[];
+}
 
 export interface Outlook {
 	/** How many jobs could start now, and in how many more executions. */
@@ -140,6 +153,7 @@ export interface Counts {
 	waiting: number;
 	delayed: number;
 	running: number;
+	suspended: number;
 	dead: number;
 	paused: boolean;
 	heldUntil?: number;
@@ -148,7 +162,7 @@ export interface Counts {
 	deadSince?: number;
 }
 
-/** A job by its ID, by the digest of its event ID, or as the newest in the lane of that digest. */
+/** A job by its ID, by the digest of its event ID, or as the newest in the lane of that digest, dead ones last. */
 export type JobQuery = { id: number } | { event: string } | { lane: string };
 
 export interface DeadQuery {
@@ -176,6 +190,8 @@ export interface JobStore {
 	extend(queue: string, request: ExtendRequest): Promise<Set<number>>;
 	/** Ends attempts, and returns the jobs that the run did not hold. `done` counts even for those. */
 	settle(queue: string, ticket: RunTicket, settlements: Settlement[]): Promise<Set<number>>;
+	/** The next suspended runs, in the order of their IDs. */
+	listSuspended(queue: string, after: string, limit: number): Promise<SuspendedRun[]>;
 }
 
 /** What operators do to a queue. */
@@ -183,6 +199,10 @@ export interface QueueAdmin {
 	find(queue: string, queries: JobQuery[], withPayloads: boolean): Promise<Match[]>;
 	/** The next dead jobs in the order that they died; fewer than the limit if they are large. */
 	listDead(queue: string, query: DeadQuery): Promise<Job[]>;
+	/** The jobs of a lane that died last, newest first. */
+	listDeadInLane(queue: string, lane: string, limit: number): Promise<Job[]>;
+	/** Gives jobs up in any state; a running one when its attempt ends. Returns those that were there. */
+	cancel(queue: string, ids: number[]): Promise<Set<number>>;
 	/** Gives dead jobs all their attempts again. Returns those that were dead. */
 	redrive(queue: string, ids: number[]): Promise<Set<number>>;
 	/** Deletes jobs that are not running, or only dead ones. Returns those that it deleted. */

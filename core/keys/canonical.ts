@@ -42,15 +42,28 @@ export function canonical(value: unknown, path = '', depth = 0): Canonical {
 }
 
 function canonicalNumber(value: number, path: string): string | null {
-	if (!Number.isFinite(value)) return null;
-	if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-		throw new Problem(
-			'inexact_key',
-			`The number ${value}${path && ` in ${quote(path)}`} is too large to be held exactly, so different IDs could look the same`,
-			'Have the source send this ID as text, or use another field as the key.',
-		);
-	}
-	return String(value);
+	if (isRounded(value)) throw roundedNumber(value, path);
+	return Number.isFinite(value) ? String(value) : null;
+}
+
+/** Whether a value is a number whose last digits were lost when its JSON was parsed. */
+export function isRounded(value: unknown): value is number {
+	return Number.isFinite(value) && Math.abs(value as number) > Number.MAX_SAFE_INTEGER;
+}
+
+export function roundedNumber(value: number, path: string): Problem {
+	return new Problem(
+		'inexact_key',
+		`The number ${value}${path && ` in ${quote(path)}`} is too large to be held exactly, so different IDs could look the same`,
+		'Its last digits were lost before it reached this node, and turning it into text does not bring them back. Have the source send this ID as text, or use another field as the key.',
+	);
+}
+
+/** Every text and number inside a value. */
+export function scalarsIn(value: unknown, depth = 0): unknown[] {
+	if (typeof value !== 'object' || value === null) return [value];
+	if (depth >= MAX_DEPTH) throw tooDeep('The item');
+	return Object.values(value).flatMap((child) => scalarsIn(child, depth + 1));
 }
 
 /** Whether a value holds nothing that could tell two items apart. */

@@ -2,6 +2,7 @@ import { foldName } from '../ids';
 import { Problem, quote, quoteList } from '../problem';
 import { canonical, canonicalText, isBlank, isFields, type Fields } from './canonical';
 import { contentDigest, emptyKey, identifyingText } from './key';
+import { refuseChangingHeaders } from './requestHeaders';
 
 /** Reads "id, customer.email" or a list of such paths. */
 export function parseFieldList(typed: unknown): string[] {
@@ -68,6 +69,7 @@ export function keyFromItem(
 		const names = locate(rest, path);
 		return names ? without(rest, names) : rest;
 	}, item.json);
+	refuseChangingHeaders(json);
 	const content = [canonical(json), item.fileDigests];
 	if (isBlank(content)) throw emptyKey('The item, less its excluded fields,');
 	return `item:${contentDigest(content, ignoreCase)}`;

@@ -1,7 +1,9 @@
 import { digestOf } from '../ids';
 import { isTooDeep, MAX_KEY_BYTES, tooDeep } from '../limits';
 import { Problem, quote } from '../problem';
-import { canonical, canonicalText, isBlank, isFields } from './canonical';
+import { canonical, canonicalText, isBlank, isFields, type Fields } from './canonical';
+
+const MOST_KEY_PARTS = 4;
 
 export interface Key {
 	/** What users see. Typed into Get or Forget, it names the same key. */
@@ -27,7 +29,7 @@ export function emptyKey(subject: string): Problem {
 	return new Problem(
 		'missing_key',
 		`${subject} is empty or missing`,
-		'Items without a key would all look like duplicates of each other. Check the field name, or filter such items out first.',
+		'Items without a key would all look like duplicates of each other. Check the field name, or filter such items out first. For a part that may be empty, give it a stand-in: {{ $json.note || "none" }}.',
 	);
 }
 
@@ -39,11 +41,18 @@ export function identifyingText(value: unknown, subject: string): string {
 		const position = form.findIndex(isBlank);
 		if (position !== -1) throw emptyKey(`Part ${position + 1} of the key`);
 	} else if (isFields(value) && isFields(form)) {
-		// Null is a value that records really have; undefined is a lookup that found nothing.
-		const name = Object.keys(form).find((each) => form[each] === null && value[each] === undefined);
+		const isMissing = (name: string): boolean =>
+			isRecord(form) ? form[name] === null && value[name] === undefined : isBlank(form[name]);
+		const name = Object.keys(form).find(isMissing);
 		if (name !== undefined) throw emptyKey(`The part ${quote(name)} of the key`);
 	}
 	return canonicalText(form);
+}
+
+/** A whole record may well have empty fields. A few plain fields are the parts of a key, and may not. */
+function isRecord(fields: Fields): boolean {
+	const values = Object.values(fields);
+	return values.length > MOST_KEY_PARTS || values.some((each) => each && typeof each === 'object');
 }
 
 /** Tells whether a key came with other content. Unlike a key, it may hold rounded numbers. */

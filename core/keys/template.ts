@@ -1,10 +1,19 @@
 import { Problem, quote } from '../problem';
-import { isFields } from './canonical';
-import { identifyingText } from './key';
+import { isFields, isRounded, roundedNumber, scalarsIn } from './canonical';
+import { fieldReadsIn, type FieldRead } from './fieldReads';
+import { emptyKey, identifyingText } from './key';
+import { refuseChangingHeaders } from './requestHeaders';
 
-/** A piece of a key expression: literal text, or code with the value that it gave. */
-export type TemplatePart = { text: string } | { code: string; value: unknown };
+/** A piece of a key expression: literal text, or the code between a pair of braces. */
+export interface TemplatePart {
+	type: 'text' | 'code';
+	text: string;
+}
 
+/** Has n8n evaluate code for one item. */
+type Evaluate = (code: string) => unknown;
+
+const LONG_NUMBER = /\d{16}|\de\+\d/;
 const JOINS_TEXT = /[+`]|\.concat\(|String\(/;
 // The short words must stand alone, since random IDs contain them now and then.
 const TRACE_OF_NOTHING = /undefined|\[object Object\]|(?<![a-zA-Z\d])(NaN|null)(?![a-zA-Z\d])/g;
@@ -13,14 +22,70 @@ const TRACE_OF_NOTHING = /undefined|\[object Object\]|(?<![a-zA-Z\d])(NaN|null)(
  * Joins the parts itself, because n8n would render a missing one as nothing and an object as
  * "[object Object]", and either makes different items look alike.
  */
-export function keyFromTemplate(parts: TemplatePart[]): string {
-	return parts.map((part) => ('text' in part ? part.text : codeText(part))).join('');
+export function compileTemplate(
+	parts: TemplatePart[],
+): (json: unknown, evaluate: Evaluate) => string {
+	const readers = parts.map(({ type, text }) => (type === 'text' ? () => text : codeReader(text)));
+	return (json, evaluate) => readers.map((read) => read(json, evaluate)).join('');
 }
 
-function codeText({ code, value }: { code: string; value: unknown }): string {
+function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string {
 	const subject = `The key's part {{ ${code.trim()} }}`;
-	const text = identifyingText(value, subject);
-	if (typeof value !== 'string' || !JOINS_TEXT.test(code)) return text;
+	const shortcut = shortcutFor(code);
+	let reads: FieldRead[] | undefined;
+	return (json, evaluate) => {
+		const simple = shortcut(json);
+		if (simple !== undefined) return identifyingText(simple, subject);
+		const value = evaluate(code);
+		refuseChangingHeaders(value);
+		const text = identifyingText(value, subject);
+		if (typeof value === 'string' && JOINS_TEXT.test(code)) refuseTraces(text, code, subject);
+
+		// The result alone no longer shows what went wrong in the values that it was made from.
+		reads ??= fieldReadsIn(code).filter((read) => read.code !== code.trim());
+		for (const read of reads) {
+			if (read.isPart) refuseBadPart(read, shortcutFor(read.code)(json) ?? evaluate(read.code));
+		}
+		if (LONG_NUMBER.test(text)) {
+			refuseRoundedIn(
+				text,
+				reads.map((read) => valueIfAny(read.code, evaluate)),
+			);
+		}
+		return text;
+	};
+}
+
+function refuseBadPart({ code, isJoined }: FieldRead, value: unknown): void {
+	for (const part of isJoined && Array.isArray(value) ? (value as unknown[]) : [value]) {
+		if (isRounded(part)) throw roundedNumber(part, code);
+		if ((typeof part === 'string' ? part.trim() : (part ?? '')) === '')
+			throw emptyKey(isJoined ? `An entry of the list ${code}` : `The key's part ${code}`);
+	}
+}
+
+function refuseRoundedIn(text: string, sources: unknown[]): void {
+	const scalars = scalarsIn(sources);
+	// Some senders give an ID twice, as a number and as text.
+	const cameFromNumber = (digits: string): boolean =>
+		text.includes(digits) &&
+		!scalars.some((each) => typeof each === 'string' && each.includes(digits));
+	const rounded = scalars
+		.filter(isRounded)
+		.find((number) => [number, BigInt(number)].map(String).some(cameFromNumber));
+	if (rounded !== undefined) throw roundedNumber(rounded, '');
+}
+
+/** A read behind a test may name a node that has not run. */
+function valueIfAny(code: string, evaluate: Evaluate): unknown {
+	try {
+		return evaluate(code);
+	} catch {
+		return undefined;
+	}
+}
+
+function refuseTraces(text: string, code: string, subject: string): void {
 	const trace = text.match(TRACE_OF_NOTHING)?.find((word) => !code.includes(`'${word}'`));
 	if (trace !== undefined) {
 		throw new Problem(
@@ -29,7 +94,6 @@ function codeText({ code, value }: { code: string; value: unknown }): string {
 			'Check the field names. If the text is right, give each field braces of its own: {{ $json.a }}-{{ $json.b }}.',
 		);
 	}
-	return text;
 }
 
 /**

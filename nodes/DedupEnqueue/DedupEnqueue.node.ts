@@ -11,8 +11,10 @@ import { failClosed, type Outputs } from '../shared/nodeRun';
 import { labelledOutputs } from '../shared/operation';
 import { queueField } from '../shared/queue';
 import { storeCredentials, storeField } from '../shared/store';
+import { answerSender } from '../shared/webhookAnswer';
 import { enqueue, OUTPUTS } from './enqueue';
-import { enqueueFields } from './fields';
+import { enqueueFields, MODE_LABELS } from './fields';
+import { editorHints } from './warnings';
 
 export class DedupEnqueue implements INodeType {
 	description: INodeTypeDescription = {
@@ -20,19 +22,25 @@ export class DedupEnqueue implements INodeType {
 		name: 'dedupEnqueue',
 		icon: { light: 'file:../../icons/queue.svg', dark: 'file:../../icons/queue.dark.svg' },
 		group: ['output'],
-		version: 1,
-		subtitle: '={{ $parameter.mode + ": " + ($parameter.queue?.value ?? $parameter.queue) }}',
+		version: [1, 2],
+		defaultVersion: 2,
+		subtitle: `={{ (${JSON.stringify(MODE_LABELS)})[$parameter.mode] + ": " + ($parameter.queue?.value ?? $parameter.queue) }}`,
 		description: 'Store each item as a job, without duplicates, so that no crash can lose it',
 		defaults: { name: 'Dedup Enqueue' },
 		inputs: [NodeConnectionTypes.Main],
 		outputs: labelledOutputs(JSON.stringify(OUTPUTS)),
 		credentials: storeCredentials,
+		hints: editorHints,
 		properties: [storeField, queueField, ...enqueueFields],
 	};
 
 	methods = { credentialTest, listSearch };
 
-	async execute(this: IExecuteFunctions): Promise<Outputs> {
-		return await failClosed(this, () => ({ outputCount: OUTPUTS.length, work: enqueue }));
+	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
+		return await failClosed(this, () => ({
+			outputCount: OUTPUTS.length,
+			work: enqueue,
+			afterwards: answerSender,
+		}));
 	}
 }

@@ -1,9 +1,10 @@
 import { parseDurationMs } from '../../core/duration';
 import { pack } from '../../core/jobs/parcel';
+import { PartlyEnqueued } from '../../core/jobs/partlyEnqueued';
 import type { Newcomer } from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { Problem, quote } from '../../core/problem';
-import { parcelOf } from '../shared/jobItems';
+import { labelDetails, parcelOf } from '../shared/jobItems';
 import { refuseBrokenLoop } from '../shared/loops';
 import type { NodeRun } from '../shared/nodeRun';
 import { readKeepMs } from '../shared/options';
@@ -11,8 +12,12 @@ import { namedQueue, workingQueue } from '../shared/queue';
 import { wholeNumber } from '../shared/settings';
 import { openStore } from '../shared/store';
 import { identityReader, readRule } from './modes';
+import { warnOfEarlyAnswer, warnOfNoTrigger } from './warnings';
 
 export const OUTPUTS = ['Enqueued', 'Duplicate'];
+
+const SEEN_IN_TEST =
+	'An earlier test run, or "Execute step", has enqueued this sample already. To see it enqueued again, change its ID or wait five minutes.';
 
 export async function enqueue(run: NodeRun): Promise<void> {
 	const { settings } = run;
@@ -21,25 +26,31 @@ export async function enqueue(run: NodeRun): Promise<void> {
 	refuseBrokenLoop(run, new Map(OUTPUTS.slice(0, stopOnDuplicate ? 1 : 2).entries()));
 	const { queue, isTest } = workingQueue(run);
 	const request = {
-		...readRule(settings),
+		...readRule(run),
 		token: run.token,
 		keepMs: readKeepMs(settings, isTest),
 		blocksLane: settings.flag('options.blockOnDead', false),
 	};
 
-	const { jobs, claims, queues } = await openStore(run);
+	warnOfEarlyAnswer(run);
+	const store = await openStore(run);
+	const { jobs, claims, queues } = store;
 	const arrivals = await readArrivals(run, async () => await claims.now());
 	if (arrivals.length === 0) return;
 	await queues.add(namedQueue(settings));
+	await warnOfNoTrigger(run, store, namedQueue(settings));
 	if (isTest) await jobs.dropStale(queue.id, TEST_KEEP_MS);
-	const placed = await jobs.enqueue(queue.id, {
-		...request,
-		newcomers: arrivals.map(({ newcomer }) => newcomer),
+	const newcomers = arrivals.map(({ newcomer }) => newcomer);
+	const placed = await jobs.enqueue(queue.id, { ...request, newcomers }).catch((error: unknown) => {
+		if (!(error instanceof PartlyEnqueued)) throw error;
+		for (const { index } of arrivals.slice(error.placed.length)) run.reject(index, error);
+		return error.placed;
 	});
 
-	for (const [position, { index, newcomer }] of arrivals.entries()) {
-		const { outcome, jobId } = placed[position];
+	for (const [position, { outcome, jobId }] of placed.entries()) {
+		const { index, newcomer } = arrivals[position];
 		const isDuplicate = outcome === 'seen' || outcome === 'pending';
+		if (isDuplicate && isTest) run.hint(SEEN_IN_TEST);
 		if (isDuplicate && stopOnDuplicate) {
 			run.reject(index, duplicate(newcomer, outcome, jobId));
 			continue;
@@ -49,7 +60,7 @@ export async function enqueue(run: NodeRun): Promise<void> {
 			reason: outcome,
 			jobId,
 			queue: queue.name,
-			...newcomer.labels,
+			...labelDetails(newcomer.labels),
 		}));
 	}
 }
@@ -64,7 +75,7 @@ async function readArrivals(
 	const [hasDelay, hasPriority] = [settings.raw('options.delay'), settings.raw('options.priority')];
 
 	return await run.readEach(async (index) => {
-		const { key, event, lane } = await readIdentity(index);
+		const { key, event, lane, caseless } = await readIdentity(index);
 		const option = (name: string): unknown => context.getNodeParameter(`options.${name}`, index);
 		const newcomer = {
 			event: deduplicate ? event?.digest : undefined,
@@ -73,6 +84,7 @@ async function readArrivals(
 				key: key.text,
 				eventId: event === key ? undefined : event?.text,
 				group: lane === key ? undefined : lane?.text,
+				caseless: caseless.length > 0 ? caseless : undefined,
 			},
 			delayMs: hasDelay ? parseDurationMs(option('delay'), 'Delay', 0) : 0,
 			priority: hasPriority ? wholeNumber(option('priority'), 'Priority', -1000, 1000) : 0,

@@ -1,5 +1,6 @@
-import type { INodeProperties } from 'n8n-workflow';
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
+import { durationCheck } from '../shared/durationChecks';
 import { keyField, keyOptions, keySourceFields, senderChoices } from '../shared/keyFields';
 import {
 	duplicateNameOption,
@@ -13,8 +14,62 @@ export const DEFAULTS = { quietPeriod: '5 seconds', maximumWait: '60 seconds', m
 
 const LANE_MODES = ['whilePending', 'latest', 'debounce'];
 
-const inModes = (modes: string[], ...options: INodeProperties[]): INodeProperties[] =>
-	options.map((option) => ({ ...option, displayOptions: { show: { '/mode': modes } } }));
+export const MODE_LABELS = {
+	once: 'Once',
+	whilePending: 'While Pending',
+	latest: 'Latest',
+	debounce: 'Debounce',
+};
+
+const shownIf = (show: IDisplayOptions['show'], ...fields: INodeProperties[]): INodeProperties[] =>
+	fields.map((field) => ({ ...field, displayOptions: { show } }));
+
+const [V1, V2] = [{ '@version': [1] }, { '@version': [2] }];
+
+const groupField: INodeProperties = {
+	displayName: 'Group',
+	name: 'group',
+	type: 'string',
+	default: '',
+	placeholder: 'e.g. {{ $json.body.customerId }}',
+	description: 'Jobs of one group run one at a time, in the order stored',
+};
+
+const MERGING_GROUP = {
+	placeholder: 'e.g. {{ $json.body.chatId }}',
+	description:
+		'The thing that the job is about, such as a chat or a repository. Its jobs run one at a time.',
+};
+
+/** One field for the event ID and one for the group, so that changing the mode changes no meaning. */
+const identityFields: INodeProperties[] = [
+	...keySourceFields(V2, { label: 'Event ID' }),
+	keyField({ ...V2, mode: ['once'] }, { displayName: 'Event ID' }),
+	keyField(
+		{ ...V2, mode: LANE_MODES },
+		{
+			displayName: 'Event ID',
+			required: false,
+			description: 'Drops redeliveries. Left empty, each of them counts as a new item.',
+		},
+	),
+	...shownIf({ ...V2, mode: ['once'] }, { ...groupField, hint: 'Optional' }),
+	...shownIf({ ...V2, mode: LANE_MODES }, { ...groupField, ...MERGING_GROUP, required: true }),
+];
+
+const version1IdentityFields: INodeProperties[] = [
+	...shownIf(V1, {
+		displayName:
+			'In this version of the node, changing the Mode turns the Event ID into the Group, and back. Check that field afterwards, or replace this node with a new one.',
+		name: 'modeNotice',
+		type: 'notice',
+		default: '',
+	}),
+	...keySourceFields({ ...V1, mode: ['once'] }, { label: 'Event ID' }),
+	keyField({ ...V1, mode: ['once'] }, { displayName: 'Event ID' }),
+	...keySourceFields({ ...V1, mode: LANE_MODES }, { label: 'Group', withoutSenders: true }),
+	keyField({ ...V1, mode: LANE_MODES }, { displayName: 'Group', ...MERGING_GROUP }),
+];
 
 const options: INodeProperties[] = [
 	...keyOptions,
@@ -55,16 +110,16 @@ const options: INodeProperties[] = [
 		description:
 			'Whether to drop or merge anything. Turned off, every item becomes a job, and groups still run in order.',
 	},
-	...inModes(
-		['once'],
-		{
-			displayName: 'Group',
-			name: 'group',
-			type: 'string',
-			default: '',
-			placeholder: 'e.g. {{ $json.body.customerId }}',
-			description: 'Jobs of one group run one at a time, in the order stored',
-		},
+	...shownIf(V2, {
+		displayName: 'Ignore Letter Case in Group',
+		name: 'ignoreGroupCase',
+		type: 'boolean',
+		default: false,
+		description: 'Whether groups that differ only in letter case are the same',
+	}),
+	...shownIf({ ...V1, '/mode': ['once'] }, groupField),
+	...shownIf(
+		{ '/mode': ['once'] },
 		{
 			displayName: 'Dead Job Blocks Its Group',
 			name: 'blockOnDead',
@@ -74,8 +129,8 @@ const options: INodeProperties[] = [
 				'Whether the group waits until a dead job is redriven or deleted, for strict order',
 		},
 	),
-	...inModes(
-		LANE_MODES,
+	...shownIf(
+		{ ...V1, '/mode': LANE_MODES },
 		{
 			displayName: 'Event ID',
 			name: 'eventId',
@@ -93,14 +148,15 @@ const options: INodeProperties[] = [
 			description: "Fills the event ID from a known service's webhook",
 		},
 	),
-	...inModes(
-		['debounce'],
+	...shownIf(
+		{ '/mode': ['debounce'] },
 		{
 			displayName: 'Maximum Wait',
 			name: 'maximumWait',
 			type: 'string',
 			default: DEFAULTS.maximumWait,
-			description: 'How long after its first item a job starts, even if items keep arriving',
+			description:
+				'How long after its first item a job starts, even if items keep arriving. Without this option, 60 seconds, or 12 Quiet Periods if one is a minute or more.',
 		},
 		{
 			displayName: 'Maximum Count',
@@ -120,40 +176,30 @@ export const enqueueFields: INodeProperties[] = [
 		noDataExpression: true,
 		options: [
 			{
-				name: 'Once',
+				name: MODE_LABELS.once,
 				value: 'once',
 				description: 'Run each event once, and drop its redeliveries',
 			},
 			{
-				name: 'While Pending',
+				name: MODE_LABELS.whilePending,
 				value: 'whilePending',
 				description: 'Drop an item if its group already has a job',
 			},
 			{
-				name: 'Latest',
+				name: MODE_LABELS.latest,
 				value: 'latest',
 				description: "Run a group's newest item last, and skip older ones",
 			},
 			{
-				name: 'Debounce',
+				name: MODE_LABELS.debounce,
 				value: 'debounce',
 				description: 'Wait until a group goes quiet, then run once',
 			},
 		],
 		default: 'once',
 	},
-	...keySourceFields({ mode: ['once'] }, { label: 'Event ID' }),
-	keyField({ mode: ['once'] }, { displayName: 'Event ID' }),
-	...keySourceFields({ mode: LANE_MODES }, { label: 'Group', withoutSenders: true }),
-	keyField(
-		{ mode: LANE_MODES },
-		{
-			displayName: 'Group',
-			placeholder: 'e.g. {{ $json.body.chatId }}',
-			description:
-				'The thing that the job is about, such as a chat or a repository. Its jobs run one at a time.',
-		},
-	),
+	...identityFields,
+	...version1IdentityFields,
 	{
 		displayName: 'Pending Until',
 		name: 'pendingUntil',
@@ -191,4 +237,11 @@ export const enqueueFields: INodeProperties[] = [
 		displayOptions: { show: { mode: ['debounce'] } },
 	},
 	optionsField(options),
+	durationCheck('quietPeriod', {
+		'/mode': [{ _cnd: { not: 'debounce' } }],
+		'/options.deduplicate': [false],
+	}),
+	durationCheck('options.maximumWait', { '/options.deduplicate': [false] }),
+	durationCheck('options.delay'),
+	durationCheck('options.rememberFor'),
 ];

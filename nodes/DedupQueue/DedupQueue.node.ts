@@ -1,6 +1,7 @@
 import {
 	NodeConnectionTypes,
 	type IExecuteFunctions,
+	type INodeProperties,
 	type INodeType,
 	type INodeTypeDescription,
 } from 'n8n-workflow';
@@ -10,6 +11,7 @@ import { credentialTest } from '../shared/credentialTests';
 import type { Outputs } from '../shared/nodeRun';
 import { executeOperation, operationFields, subtitleOf } from '../shared/operation';
 import { storeCredentials, storeField } from '../shared/store';
+import { cancelJob } from './operations/cancelJob';
 import { complete } from './operations/complete';
 import { confirm } from './operations/confirm';
 import { deleteDead } from './operations/deleteDead';
@@ -28,6 +30,7 @@ const operations = [
 	retryLater,
 	confirm,
 	getJob,
+	cancelJob,
 	removeJob,
 	getCounts,
 	pause,
@@ -37,6 +40,14 @@ const operations = [
 	deleteDead,
 ];
 
+// With a resource, n8n's node panel finds no actions here. It hides the trigger inside a node that has some.
+const keepsTriggerListed: INodeProperties = {
+	displayName: 'Resource',
+	name: 'resource',
+	type: 'hidden',
+	default: 'job',
+};
+
 export class DedupQueue implements INodeType {
 	description: INodeTypeDescription = {
 		displayName: 'Dedup Queue',
@@ -45,17 +56,17 @@ export class DedupQueue implements INodeType {
 		group: ['transform'],
 		version: 1,
 		subtitle: subtitleOf(operations),
-		description: 'Complete, fail or postpone a job, and look after a queue and its dead letters',
+		description: 'Complete, fail or postpone a job, and look after a queue and its dead jobs',
 		defaults: { name: 'Dedup Queue' },
 		inputs: [NodeConnectionTypes.Main],
 		outputs: [NodeConnectionTypes.Main],
 		credentials: storeCredentials,
-		properties: [storeField, ...operationFields(operations)],
+		properties: [storeField, ...operationFields(operations), keepsTriggerListed],
 	};
 
 	methods = { credentialTest, listSearch };
 
-	async execute(this: IExecuteFunctions): Promise<Outputs> {
+	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
 		return await executeOperation(this, operations);
 	}
 }

@@ -1,13 +1,13 @@
+import { closest, distance } from 'fastest-levenshtein';
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
 import { deadPages } from '../../core/jobs/deadPages';
 import type { JobQuery, Match, QueueAdmin } from '../../core/jobs/store';
 import { toKey } from '../../core/keys/key';
+import { Problem, quote, quoteList } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import { templateReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
-import { optionsOf } from '../shared/operation';
-import { includeDetailsOption } from '../shared/options';
 import { namedQueue, queueField } from '../shared/queue';
 import { wholeNumber } from '../shared/settings';
 import { openStore } from '../shared/store';
@@ -20,7 +20,24 @@ export interface Desk {
 /** Operations that inspect or repair act on production, even in the editor. */
 export async function openDesk(run: NodeRun): Promise<Desk> {
 	const queue = namedQueue(run.settings);
-	return { admin: (await openStore(run)).jobs, queue };
+	const { jobs, queues } = await openStore(run);
+	const names = (await queues.list()).map(({ name }) => name);
+	if (!names.includes(queue.name)) objectToUnknown(run, queue.name, names);
+	return { admin: jobs, queue };
+}
+
+function objectToUnknown(run: NodeRun, typed: string, names: string[]): void {
+	const nearest = closest(typed, names) as string | undefined;
+	const isTypo = nearest !== undefined && distance(typed, nearest) <= Math.min(2, typed.length / 3);
+	const others = names.length > 0 ? `It has ${quoteList(names)}. ` : '';
+	const problem = new Problem(
+		'unknown_queue',
+		`There is no queue called ${quote(typed)} in this store${isTypo ? `; did you mean ${quote(nearest)}?` : ''}`,
+		`${others}Check "Queue", "Store" and the credential. A queue exists once its trigger is published or something is enqueued.`,
+	);
+	// A scheduled check may well run before the queue's first job.
+	if (isTypo || run.engine.isEditorRun) throw problem;
+	run.alert(problem.withRemedy, problem.message);
 }
 
 export function queueFieldOf(operation: string): INodeProperties {
@@ -49,6 +66,16 @@ function readJobId({ context }: NodeRun, index: number): number {
 
 /** The fields of an operation on one job in any state. */
 export function findFields(operation: string): INodeProperties[] {
+	const keyField = (findBy: string, displayName: string, placeholder: string): INodeProperties => ({
+		displayName,
+		name: 'key',
+		type: 'string',
+		default: '',
+		required: true,
+		placeholder,
+		description: 'As it was given to Dedup Enqueue',
+		displayOptions: { show: { operation: [operation], findBy: [findBy] } },
+	});
 	return [
 		queueFieldOf(operation),
 		{
@@ -65,16 +92,8 @@ export function findFields(operation: string): INodeProperties[] {
 			displayOptions: { show: { operation: [operation] } },
 		},
 		jobIdField({ operation: [operation], findBy: ['id'] }),
-		{
-			displayName: 'Key',
-			name: 'key',
-			type: 'string',
-			default: '',
-			required: true,
-			placeholder: 'e.g. evt_1042',
-			description: "The event ID or group, as it stands in the job's details",
-			displayOptions: { show: { operation: [operation], findBy: ['event', 'group'] } },
-		},
+		keyField('event', 'Event ID', 'e.g. evt_1042'),
+		keyField('group', 'Group', 'e.g. customer-7'),
 	];
 }
 
@@ -83,21 +102,34 @@ export async function findJobs(
 	{ admin, queue }: Desk,
 	withPayloads: boolean,
 ): Promise<Array<Match & { index: number }>> {
-	const readQuery = queryReader(run);
-	const asked = await run.readEach((index) => ({ index, query: readQuery(index) }));
-	const queries = asked.map(({ query }) => query);
-	const matches = await admin.find(queue.id, queries, withPayloads);
-	return asked.map(({ index }, position) => ({ index, ...matches[position] }));
-}
-
-function queryReader(run: NodeRun): (index: number) => JobQuery {
 	const findBy = run.settings.choice('findBy', ['id', 'event', 'group'], 'id');
-	if (findBy === 'id') return (index) => ({ id: readJobId(run, index) });
-	const readKey = templateReader(run, 'key', { allowPlainText: true });
-	return (index) => {
-		const { digest } = toKey(readKey(index), false);
-		return findBy === 'event' ? { event: digest } : { lane: digest };
-	};
+	const find = async (queries: JobQuery[]): Promise<Match[]> =>
+		await admin.find(queue.id, queries, withPayloads);
+	if (findBy === 'id') {
+		const asked = await run.readEach((index) => ({ index, id: readJobId(run, index) }));
+		const matches = await find(asked.map(({ id }) => ({ id })));
+		return asked.map(({ index }, position) => ({ index, ...matches[position] }));
+	}
+
+	const [kind, label] =
+		findBy === 'event' ? (['event', 'Event ID'] as const) : (['lane', 'Group'] as const);
+	const readKey = templateReader(run, 'key', { allowPlainText: true, label });
+	const asked = await run.readEach((index) => {
+		const text = readKey(index);
+		return { index, exact: toKey(text, false).digest, caseless: toKey(text, true).digest };
+	});
+	const findAll = async (digests: string[]): Promise<Match[]> =>
+		await find(digests.map((digest) => (kind === 'event' ? { event: digest } : { lane: digest })));
+	const matches = await findAll(asked.map(({ exact }) => exact));
+
+	// Dedup Enqueue may have ignored letter case. If it did not, that job is another event's.
+	const missed = [...asked.entries()].filter(
+		([position, { exact, caseless }]) => !matches[position].job && exact !== caseless,
+	);
+	const others = await findAll(missed.map(([, { caseless }]) => caseless));
+	for (const [at, [position]] of missed.entries())
+		if (others[at].job?.labels.caseless?.includes(kind)) matches[position] = others[at];
+	return asked.map(({ index }, position) => ({ index, ...matches[position] }));
 }
 
 /** The fields of an operation on one dead job for each item, or on all. */
@@ -117,7 +149,6 @@ export function deadJobFields(operation: string): INodeProperties[] {
 			displayOptions: { show: { operation: [operation] } },
 		},
 		jobIdField({ operation: [operation], jobs: ['each'] }),
-		optionsOf(operation, [includeDetailsOption]),
 	];
 }
 
@@ -137,7 +168,8 @@ export async function actOnDead(
 			const ids = page.map(({ id }) => id);
 			count += (await act(desk, ids)).size;
 		}
-		for (const index of run.items.keys()) run.send(0, index, () => ({ status, queue, count }));
+		for (const index of run.items.keys())
+			run.send(0, index, () => ({ status, queue, count }), true);
 		return;
 	}
 	const asked = await run.readEach((index) => ({ index, jobId: readJobId(run, index) }));
@@ -147,6 +179,11 @@ export async function actOnDead(
 	);
 	for (const { index, jobId } of asked) {
 		if (!wereDead.has(jobId)) run.warn('Some of these jobs are not dead, and were left alone.');
-		run.send(0, index, () => ({ status: wereDead.has(jobId) ? status : 'not_dead', queue, jobId }));
+		run.send(
+			0,
+			index,
+			() => ({ status: wereDead.has(jobId) ? status : 'not_dead', queue, jobId }),
+			true,
+		);
 	}
 }

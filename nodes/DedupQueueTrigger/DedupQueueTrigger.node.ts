@@ -9,11 +9,11 @@ import {
 
 import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
-import { failClosed, toNodeError, type Outputs } from '../shared/nodeRun';
+import { failClosed, toActivationError, type Outputs } from '../shared/nodeRun';
 import { queueField } from '../shared/queue';
 import { storeCredentials, storeField } from '../shared/store';
-import { triggerOptions } from './options';
-import { take } from './take';
+import { durationChecks, triggerOptions } from './options';
+import { refuseRetry, take } from './take';
 import { wake } from './wake';
 
 export class DedupQueueTrigger implements INodeType {
@@ -31,7 +31,7 @@ export class DedupQueueTrigger implements INodeType {
 		inputs: [],
 		outputs: [NodeConnectionTypes.Main],
 		credentials: storeCredentials,
-		properties: [storeField, queueField, triggerOptions],
+		properties: [storeField, queueField, triggerOptions, ...durationChecks],
 	};
 
 	methods = { credentialTest, listSearch };
@@ -41,12 +41,12 @@ export class DedupQueueTrigger implements INodeType {
 		try {
 			return await wake(this);
 		} catch (error) {
-			throw toNodeError(this, error);
+			throw toActivationError(this, error);
 		}
 	}
 
 	/** Runs on a worker, as the first step of each execution that `trigger` starts. */
-	async execute(this: IExecuteFunctions): Promise<Outputs> {
-		return await failClosed(this, () => ({ outputCount: 1, work: take }));
+	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
+		return await failClosed(this, () => ({ outputCount: 1, work: take, checkRetry: refuseRetry }));
 	}
 }

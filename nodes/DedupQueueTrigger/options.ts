@@ -1,7 +1,8 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { Limits, RetryPolicy } from '../../core/jobs/store';
-import { leaseOptions } from '../shared/leases';
+import { durationCheck } from '../shared/durationChecks';
+import { LEASE_PATHS, leaseOptions } from '../shared/leases';
 import { includeDetailsOption, optionsField } from '../shared/options';
 import { productionQueueOption } from '../shared/queue';
 import { wholeNumber, type Settings } from '../shared/settings';
@@ -28,7 +29,8 @@ export const triggerOptions: INodeProperties = optionsField([
 		name: 'concurrency',
 		type: 'number',
 		default: DEFAULTS.concurrency,
-		description: "How many executions may hold the queue's jobs at once, across all workers",
+		description:
+			"How many executions may work on the queue's jobs at once, across all workers. One that is held up in a Wait does not count.",
 	},
 	{
 		displayName: 'Batch Size',
@@ -42,7 +44,7 @@ export const triggerOptions: INodeProperties = optionsField([
 		name: 'attempts',
 		type: 'number',
 		default: DEFAULTS.attempts,
-		description: 'How many times a job is tried before it goes to the dead letters',
+		description: 'How many times a job is tried before it becomes a dead job',
 	},
 	{
 		displayName: 'Backoff',
@@ -68,7 +70,7 @@ export const triggerOptions: INodeProperties = optionsField([
 				value: 'retry',
 				description: 'In an execution of its own, marked as interrupted',
 			},
-			{ name: 'Send to Dead Letters', value: 'dead' },
+			{ name: 'Make It a Dead Job', value: 'dead' },
 		],
 		default: 'retry',
 		description: 'What happens to a job whose worker died',
@@ -96,6 +98,11 @@ export const triggerOptions: INodeProperties = optionsField([
 	},
 ]);
 
+export const durationChecks = [
+	...LEASE_PATHS,
+	...['backoff', 'longestBackoff', 'rateWindow', 'pollInterval'].map((name) => `options.${name}`),
+].map((path) => durationCheck(path));
+
 export function readLimits(settings: Settings): Limits {
 	// A window without a limit would look like protection and give none, so it asks for the limit.
 	const isLimited =
@@ -113,10 +120,14 @@ export function readLimits(settings: Settings): Limits {
 }
 
 export function readPolicy(settings: Settings): RetryPolicy {
+	const backoffMs = settings.duration('options.backoff', DEFAULTS.backoff, 0);
+	const longestMs = settings.duration('options.longestBackoff', DEFAULTS.longestBackoff, 0);
+	const isUntouched = settings.raw('options.longestBackoff') === undefined;
 	return {
 		maxAttempts: settings.number('options.attempts', DEFAULTS.attempts, 1, 100),
-		backoffMs: settings.duration('options.backoff', DEFAULTS.backoff, 0),
-		maxBackoffMs: settings.duration('options.longestBackoff', DEFAULTS.longestBackoff, 0),
+		backoffMs,
+		// A default must not cut short what the user typed.
+		maxBackoffMs: isUntouched ? Math.max(longestMs, backoffMs) : longestMs,
 		retryCrashed: settings.choice('options.afterCrash', ['retry', 'dead'], 'retry') === 'retry',
 	};
 }

@@ -1,14 +1,19 @@
 import { randomToken } from '../../core/ids';
-import type { JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
+import type { AssignedJob } from '../../core/jobs/assignment';
+import type { Job, JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { pollUntil } from '../../core/poll';
+import { Problem, quote } from '../../core/problem';
 import { STEPS } from '../DedupQueue/steps';
 import { holdJobs, wakeUpOf } from '../shared/dispatch';
-import { itemOf, jobDetails } from '../shared/jobItems';
+import { settleEndedJobs } from '../shared/endedWaits';
+import { liveAssignments } from '../shared/itemJobs';
+import { itemOf, jobDetails, messageOf } from '../shared/jobItems';
 import { readLeaseTerms } from '../shared/leases';
 import { ledgerOf } from '../shared/ledger';
 import { isoTime, type NodeRun } from '../shared/nodeRun';
 import { workingQueue } from '../shared/queue';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { stintOf } from '../shared/stint';
 import { openStore, storeIdOf } from '../shared/store';
 import {
@@ -25,7 +30,7 @@ export async function take(run: NodeRun): Promise<void> {
 	const { settings, engine, context } = run;
 	const doneBy = checkWiring(run);
 	const { queue, isTest } = workingQueue(run);
-	const terms = readLeaseTerms(settings);
+	const terms = readLeaseTerms(settings, isTest);
 	const stint = stintOf(run);
 	const request: TakeRequest = {
 		...readLimits(settings),
@@ -37,8 +42,13 @@ export async function take(run: NodeRun): Promise<void> {
 		wakeUp: wakeUpOf(run),
 	};
 
-	const { jobs: store } = await openStore(run);
-	if (isTest) await store.dropStale(queue.id, TEST_KEEP_MS);
+	const opened = await openStore(run);
+	const { jobs: store } = opened;
+	if (isTest) {
+		// No published trigger looks after a test queue.
+		await settleEndedJobs(opened, new SavedExecutions(context), queue.id);
+		await store.dropStale(queue.id, TEST_KEEP_MS);
+	}
 	const { jobs, startedAt } = engine.isEditorRun
 		? await takeInEditor(run, store, queue.id, request)
 		: await store.take(queue.id, request);
@@ -46,7 +56,8 @@ export async function take(run: NodeRun): Promise<void> {
 
 	const assignment = {
 		...{ ...terms, queue, isTest, doneBy, run: request.run, token: request.run },
-		jobs: jobs.map(({ id, enqueuedAt }) => ({ id, enqueuedAt })),
+		backoffMs: request.policy.backoffMs,
+		jobs: jobs.map(assigned),
 		forerunners: jobs.flatMap(({ executions }) =>
 			executions.slice(0, -1).map(({ executionId }) => executionId),
 		),
@@ -56,12 +67,33 @@ export async function take(run: NodeRun): Promise<void> {
 	stint.run = await holdJobs(run, store, assignment);
 	if (!stint.run) return;
 	ledgerOf(context).jobs = assignment;
+	const { executionId } = stint.holder;
+	liveAssignments.set(executionId, assignment);
+	stint.alsoAtEnd.push(() => void liveAssignments.delete(executionId));
 	for (const job of jobs) {
 		run.emit(0, await itemOf(run, job), 0, () => ({
 			...jobDetails(job, queue),
 			startedAt: isoTime(startedAt),
 		}));
 	}
+}
+
+function assigned(job: Job): AssignedJob {
+	const { id, enqueuedAt, executions, reason } = job;
+	const earlier = executions.length > 1 ? { reason, message: messageOf(job) } : undefined;
+	return { id, enqueuedAt, earlier };
+}
+
+/** "Retry execution" would do a job's work beside the queue's own next attempt. */
+export function refuseRetry({ context }: NodeRun): Promise<void> {
+	const { jobs = [], queue } = ledgerOf(context).jobs ?? {};
+	const open = jobs.find(({ decision, settled }) => !(settled && decision === 'done'));
+	if (!open) return Promise.resolve();
+	throw new Problem(
+		'job_lost',
+		`The queue ${quote(queue!.name)} has taken job ${open.id} back, so retrying this execution could do its work twice`,
+		'The queue tries the job again by itself. If the job is dead, use Redrive in the dashboard or in the Dedup Queue node.',
+	);
 }
 
 /** Returns what marks a job done in this workflow. */
@@ -74,7 +106,7 @@ function checkWiring(run: NodeRun): 'step' | 'success' {
 	refuseReplayFromMiddle(run);
 	refuseStepsElsewhere(run, steps);
 	if (steps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
-	warnWithoutComplete(run, 'these jobs will end up in the dead letters');
+	warnWithoutComplete(run, 'these jobs will end up dead');
 	return 'success';
 }
 

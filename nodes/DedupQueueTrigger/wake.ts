@@ -1,10 +1,25 @@
-import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
+import type { INode, ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
-import { checkOnActivation, readPollMs, startWaking } from '../shared/dispatch';
+import { foldName } from '../../core/ids';
+import { isFields } from '../../core/keys/canonical';
+import { Problem, quote } from '../../core/problem';
+import type { Scope } from '../../core/scope';
+import { REPORT_EVERY_MS } from '../../stores/consumers';
+import {
+	checkOnActivation,
+	isUnattended,
+	readPollMs,
+	startChore,
+	startWaking,
+} from '../shared/dispatch';
+import { CHECK_EVERY_MS, settleEndedJobs } from '../shared/endedWaits';
+import { graphOf } from '../shared/engine';
 import { readLeaseTerms } from '../shared/leases';
 import { namedQueue } from '../shared/queue';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { Settings } from '../shared/settings';
 import { storeNameIn, storeOf } from '../shared/store';
+import { isEnabled } from '../shared/work';
 import { DEFAULTS, readLimits, readPolicy } from './options';
 
 export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse> {
@@ -18,7 +33,50 @@ export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse
 	readPolicy(settings);
 	readLeaseTerms(settings);
 
+	refuseEnqueueElsewhere(context, plan.queue);
+
 	const store = await storeOf(context, storeNameIn(settings));
-	await checkOnActivation(context, store.queues.add(plan.queue));
-	return { closeFunction: startWaking(context, store, plan) };
+	const executions = new SavedExecutions(context);
+	await checkOnActivation(
+		context,
+		Promise.all([store.queues.add(plan.queue), store.consumers.report(plan.queue)]),
+	);
+	const stoppers = [
+		startWaking(context, store, plan),
+		startChore(
+			context,
+			Math.min(plan.pollMs, CHECK_EVERY_MS),
+			async (signal) => await settleEndedJobs(store, executions, plan.queue.id, signal),
+		),
+		startChore(context, REPORT_EVERY_MS, async () => await store.consumers.report(plan.queue)),
+	];
+	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
+}
+
+/** The editor preselects a store, so the two ends of one queue easily end up in different ones. */
+function refuseEnqueueElsewhere(context: ITriggerFunctions, queue: Scope): void {
+	if (isUnattended(context)) return;
+	const graph = graphOf(context);
+	const ofQueue = (type: string): INode[] =>
+		graph.nodes.filter((node) => isEnabled(node, type) && typedQueueOf(node) === queue.name);
+	const triggers = ofQueue('dedupQueueTrigger');
+	// One that follows a trigger passes the jobs on to the other store on purpose.
+	const passesOn = triggers.flatMap((trigger) => graph.reach(trigger, 0));
+	const stray = ofQueue('dedupEnqueue').find(
+		(node) =>
+			!passesOn.includes(node) &&
+			triggers.every(({ parameters }) => parameters.store !== node.parameters.store),
+	);
+	if (!stray) return;
+	throw new Problem(
+		'unsafe_wiring',
+		`${quote(stray.name)} puts the jobs of ${quote(queue.name)} into another store than ${quote(context.getNode().name)} takes them from, so they would wait for ever`,
+		'Give both nodes the same "Store" and credential.',
+	);
+}
+
+function typedQueueOf({ parameters }: INode): string {
+	const queue: unknown = parameters.queue;
+	const name = isFields(queue) ? queue.value : queue;
+	return typeof name === 'string' ? foldName(name) : '';
 }

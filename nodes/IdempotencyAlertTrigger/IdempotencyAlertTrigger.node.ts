@@ -9,7 +9,7 @@ import {
 
 import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
-import { failClosed, toNodeError, type Outputs } from '../shared/nodeRun';
+import { failClosed, toActivationError, type Outputs } from '../shared/nodeRun';
 import { storeCredentials, storeField } from '../shared/store';
 import { deliver } from './deliver';
 import { alertFields } from './fields';
@@ -22,7 +22,8 @@ export class IdempotencyAlertTrigger implements INodeType {
 		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
 		group: ['trigger'],
 		version: 1,
-		subtitle: '={{ $parameter.alertOn === "both" ? "claims and jobs" : $parameter.alertOn }}',
+		subtitle:
+			'={{ ({ claims: "Interrupted Claims", jobs: "Dead Jobs" })[$parameter.alertOn] ?? "Claims and Jobs" }}',
 		description: 'Start when a claim is interrupted or a job goes dead',
 		activationMessage:
 			'Interrupted claims and dead jobs will now start executions of this workflow.',
@@ -39,11 +40,11 @@ export class IdempotencyAlertTrigger implements INodeType {
 		try {
 			return await watch(this);
 		} catch (error) {
-			throw toNodeError(this, error);
+			throw toActivationError(this, error);
 		}
 	}
 
-	async execute(this: IExecuteFunctions): Promise<Outputs> {
+	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
 		return await failClosed(this, () => ({ outputCount: 1, work: deliver }));
 	}
 }

@@ -7,6 +7,7 @@ import type { Limits } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
 import type { Store } from '../../stores';
+import type { Entry } from '../../stores/catalog';
 import { entriesNamed, locatorPath } from '../shared/catalogs';
 import { claimDetails, executionUrl, type Linker } from '../shared/claimItems';
 import { jobDetails } from '../shared/jobItems';
@@ -50,6 +51,10 @@ export async function unmatchedName(
 	return `This store has no ${kind} called ${quote(typed)}, so nothing is being watched. Check the name, or pick it from the list.`;
 }
 
+export async function watchedScopes(store: Store, { scope }: Watched): Promise<Entry[]> {
+	return scope === undefined ? [] : entriesNamed(await store.scopes.list(), scope);
+}
+
 /** What became interrupted or dead since that time on the store's clock, and still is. */
 export async function* alertsSince(
 	context: Linker,
@@ -57,9 +62,7 @@ export async function* alertsSince(
 	watched: Watched,
 	since: number,
 ): AsyncGenerator<Alert[]> {
-	const scopes =
-		watched.scope === undefined ? [] : entriesNamed(await store.scopes.list(), watched.scope);
-	for (const scope of scopes) {
+	for (const scope of await watchedScopes(store, watched)) {
 		for await (const page of unfinishedPages(store.claims, scope.id, {
 			list: 'turns',
 			after: cursorAt(since),

@@ -47,11 +47,13 @@ async function takeAlerts(run: NodeRun, store: Store): Promise<Details[]> {
 	});
 	if (!held) return [];
 	// An alert has been heard once it reaches a long Wait, and whatever becomes of claims after it.
-	stint.alsoAtEnd = async (ending) =>
-		await held.end(
-			ending.kind === 'waiting' ? { kind: 'success', partial: false } : ending,
-			() => undefined,
-		);
+	stint.alsoAtEnd.push(
+		async (ending) =>
+			await held.end(
+				ending.kind === 'waiting' ? { kind: 'success', partial: false } : ending,
+				() => undefined,
+			),
+	);
 	return jobs.map((job) => unpack(job).json as Details);
 }
 

@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { scopeField } from '../shared/catalogs';
+import { durationCheck } from '../shared/durationChecks';
 import { optionsField } from '../shared/options';
 import { queueField } from '../shared/queue';
 
@@ -39,4 +40,5 @@ export const alertFields: INodeProperties[] = [
 			description: 'How often to look',
 		},
 	]),
+	durationCheck('options.pollInterval'),
 ];

@@ -7,9 +7,19 @@ import { pack } from '../../core/jobs/parcel';
 import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
 import { checkOnActivation, readPollMs, startWaking, warnerOf } from '../shared/dispatch';
+import { watchParkedClaims } from '../shared/endedWaits';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { Settings } from '../shared/settings';
 import { storeNameIn, storeOf } from '../shared/store';
-import { alertsSince, LIMITS, outboxOf, readWatched, unmatchedName, type Alert } from './alerts';
+import {
+	alertsSince,
+	LIMITS,
+	outboxOf,
+	readWatched,
+	unmatchedName,
+	watchedScopes,
+	type Alert,
+} from './alerts';
 import { POLL_INTERVAL } from './fields';
 
 /** A change is dated when its step begins, and may be committed that much later. */
@@ -30,6 +40,7 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 	const store = await storeOf(context, storeNameIn(settings));
 	await checkOnActivation(context, store.connection.ready());
 
+	const executions = new SavedExecutions(context);
 	const stopping = new AbortController();
 	const { signal } = stopping;
 	async function keepLooking(): Promise<void> {
@@ -41,6 +52,8 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 				const before = unmatched;
 				unmatched = await unmatchedName(store, watched);
 				if (unmatched && !before) warnerOf(context)(unmatched);
+				for (const { id } of await watchedScopes(store, watched))
+					watchParkedClaims(store, executions, id);
 				for await (const alerts of alertsSince(context, store, watched, since)) {
 					if (signal.aborted) return;
 					await post(store, queue, alerts);

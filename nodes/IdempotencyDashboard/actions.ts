@@ -61,7 +61,7 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 			),
 		},
 		release: {
-			notice: 'The key is released. Its next delivery is New.',
+			notice: 'The key is released. Its work is done only if its sender sends it again.',
 			act: onClaim(async ({ claims }, scope, ticket) => await claims.release(scope, [ticket])),
 		},
 		forget: {
@@ -77,6 +77,11 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 			act: onJob(
 				async ({ jobs }, queue, { id, state }) => await jobs.discard(queue, [id], state === 'dead'),
 			),
+		},
+		cancel: {
+			notice:
+				'The job is cancelled. Its execution goes on until it reaches a Confirm step, or you stop it in n8n.',
+			act: onJob(async ({ jobs }, queue, { id }) => await jobs.cancel(queue, [id])),
 		},
 		pause: {
 			notice: 'The queue is paused. Running jobs finish, and new ones are stored.',

@@ -17,10 +17,11 @@ export const REASONS: Record<JobReason, string> = {
 	stopped: 'Stopped',
 	timed_out: 'Timed out',
 	crashed: 'Its worker died or froze',
-	wait_expired: 'A Wait ran out',
+	wait_expired: 'Not seen to finish after a Wait',
 	not_completed: 'Did not reach Complete',
 	rejected: 'Failed for good',
 	unresolved: 'A Guard left a key interrupted',
+	partly_done: 'An earlier attempt did only part of the work',
 };
 
 /** A line in a table of records. Every field is set, or a view would take the page's own of that name. */

@@ -6,6 +6,7 @@ import type { IWebhookFunctions } from 'n8n-workflow';
 import { Problem, StoreFault } from '../../core/problem';
 import { readSources } from '../../stores/sources';
 import type { StoreName } from '../shared/credentials';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { storeOf } from '../shared/store';
 import { act, noticeOf } from './actions';
 import { Login, LOGIN } from './login';
@@ -76,7 +77,13 @@ export async function serve(context: IWebhookFunctions): Promise<void> {
 		}
 
 		const store = await storeOf(context, context.getNodeParameter('store') as StoreName);
-		const visit = { store, linker: context, now: await store.claims.now(), field };
+		const visit = {
+			store,
+			linker: context,
+			executions: new SavedExecutions(context),
+			now: await store.claims.now(),
+			field,
+		};
 		if (isAction) {
 			const { next, subject } = await act(visit);
 			context.logger.info(`Idempotency Dashboard: ${field('action')}`, subject);

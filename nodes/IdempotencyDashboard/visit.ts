@@ -2,6 +2,7 @@ import { Problem } from '../../core/problem';
 import type { Store } from '../../stores';
 import type { Entry } from '../../stores/catalog';
 import type { Linker } from '../shared/claimItems';
+import type { SavedExecutions } from '../shared/savedExecutions';
 
 export const PAGE_SIZE = 50;
 
@@ -9,6 +10,7 @@ export const PAGE_SIZE = 50;
 export interface Visit {
 	store: Store;
 	linker: Linker;
+	executions: SavedExecutions;
 	/** The time on the store's clock. */
 	now: number;
 	/** A field of the query or of the posted form; '' if there is none. */

@@ -7,7 +7,9 @@ import {
 
 import { listSearch } from '../shared/catalogs';
 import { credentialTest } from '../shared/credentialTests';
+import { durationCheck } from '../shared/durationChecks';
 import { keySourceFields } from '../shared/keyFields';
+import { LEASE_PATHS } from '../shared/leases';
 import type { Outputs } from '../shared/nodeRun';
 import { executeOperation, operationFields, outputsOf, subtitleOf } from '../shared/operation';
 import { storeCredentials, storeField } from '../shared/store';
@@ -25,6 +27,7 @@ import { markSeen } from './operations/markSeen';
 import { recover } from './operations/recover';
 import { release } from './operations/release';
 import { releaseKey } from './operations/releaseKey';
+import { reclaimForRetry } from './retryCheck';
 
 const operations = [
 	claim,
@@ -48,6 +51,14 @@ const sharedFields = [
 	...keySourceFields({ operation: withKey.map(({ option }) => option.value) }),
 ];
 
+const DURATIONS = [
+	...LEASE_PATHS,
+	'options.rememberFor',
+	'options.waitLimit',
+	'olderThan',
+	'interruptedFor',
+];
+
 export class IdempotencyGuard implements INodeType {
 	description: INodeTypeDescription = {
 		displayName: 'Idempotency Guard',
@@ -61,12 +72,16 @@ export class IdempotencyGuard implements INodeType {
 		inputs: [NodeConnectionTypes.Main],
 		outputs: outputsOf(operations),
 		credentials: storeCredentials,
-		properties: [storeField, ...operationFields(operations, sharedFields)],
+		properties: [
+			storeField,
+			...operationFields(operations, sharedFields),
+			...DURATIONS.map((path) => durationCheck(path)),
+		],
 	};
 
 	methods = { credentialTest, listSearch };
 
-	async execute(this: IExecuteFunctions): Promise<Outputs> {
-		return await executeOperation(this, operations);
+	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
+		return await executeOperation(this, operations, reclaimForRetry);
 	}
 }

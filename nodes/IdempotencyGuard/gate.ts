@@ -1,21 +1,24 @@
-import { admit, ticketsOf, type Admission } from '../../core/claims/admit';
+import { admit, ticketsOf, type Admission, type Patience } from '../../core/claims/admit';
 import type { Holdings } from '../../core/claims/holdings';
-import type { Hold, Terms } from '../../core/claims/holds';
+import type { Batch, Hold, Terms } from '../../core/claims/holds';
 import type { ClaimRecord, KeyToClaim, Reason } from '../../core/claims/store';
 import { fingerprintOf } from '../../core/keys/key';
 import { encodeInput } from '../../core/payloads';
-import { Problem } from '../../core/problem';
+import { Problem, StoreFault } from '../../core/problem';
+import { settleEndedClaims } from '../shared/endedWaits';
 import { holdingsOf, recordBatch } from '../shared/holdings';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { isExpression } from '../shared/settings';
 import { openStore } from '../shared/store';
 import { WAIT_LIMIT } from './options';
-import { readTerms, type Placement } from './terms';
+import { isTestRun, readTerms, type Placement } from './terms';
 
 /** How one of Claim, Mark Seen and Lock uses the store. */
 export interface Gate {
 	doneBy: Terms['doneBy'];
+	/** Whether new keys are done at once. */
 	markDone?: boolean;
 	keepInput?: boolean;
 	compareContent?: boolean;
@@ -64,8 +67,9 @@ export async function passGate(
 		lease,
 		leaseMs: terms.leaseMs,
 		keepMs: terms.keepMs,
-		ephemeral: terms.ephemeral,
-		markDone: gate.markDone ?? false,
+		// Marked only once they are routed. If the store fails before that, they lapse and are new again.
+		ephemeral: terms.ephemeral || gate.markDone === true,
+		markDone: false,
 		takeOver: gate.takeOver ?? [],
 		extendOnSight:
 			run.settings.choice('options.rememberFrom', ['last', 'first'], 'last') === 'last' &&
@@ -75,9 +79,13 @@ export async function passGate(
 	const { token } = admission;
 	const signal = run.context.getExecutionCancelSignal();
 	const holds: Record<number, Hold> = {};
-	if (!gate.markDone) holdings.keepAlive(terms);
+	const stopRenewing = holdings.keepAlive(terms);
 	try {
-		const records = await admit(store, terms.scope.id, admission, { waitMs, signal });
+		const records = await admit(store, terms.scope.id, admission, {
+			waitMs,
+			signal,
+			settleEnded: await endedClaimsSettler(run, terms),
+		});
 		signal?.throwIfAborted();
 		for (const [digest, record] of inProduction) records.set(digest, record);
 		route({
@@ -91,12 +99,44 @@ export async function passGate(
 			},
 		});
 	} catch (error) {
-		const undo = gate.markDone ? 'forget' : 'withdraw';
-		// If this fails too, the claims lapse and are reported as interrupted.
-		await store[undo](terms.scope.id, ticketsOf(admission)).catch(() => undefined);
+		// If this fails too, the claims lapse.
+		await store.withdraw(terms.scope.id, ticketsOf(admission)).catch(() => undefined);
 		throw error;
 	}
-	if (!gate.markDone) recordBatch(run, holdings, { terms, holds });
+	if (!gate.markDone) return recordBatch(run, holdings, { terms, holds });
+	const rest = { terms: { ...terms, ephemeral: true }, holds };
+	if (await markDone(run, holdings, rest)) stopRenewing();
+	else recordBatch(run, holdings, rest);
+}
+
+/** Returns whether all keys are done. If not, the items still go on, and the execution's end settles them. */
+async function markDone(
+	run: NodeRun,
+	holdings: Holdings,
+	{ terms, holds }: Batch,
+): Promise<boolean> {
+	// "Execute step" must leave its sample new for the next try.
+	if (run.engine.isPartial && isTestRun(run)) return false;
+	try {
+		await holdings.complete(Object.values(holds).map((hold) => ({ terms, hold })));
+		return true;
+	} catch (error) {
+		// Some of the keys may be done, so failing now would lose their items.
+		if (error instanceof StoreFault) return false;
+		throw error;
+	}
+}
+
+async function endedClaimsSettler(run: NodeRun, terms: Terms): Promise<Patience['settleEnded']> {
+	const [store, executions] = [await openStore(run), new SavedExecutions(run.context)];
+	const scope = { id: terms.scope.id, isEphemeral: terms.ephemeral };
+	let nextAt = 0;
+	return async (records) => {
+		// A caller that waits for a key asks several times a second.
+		if (performance.now() < nextAt) return false;
+		nextAt = performance.now() + 1000;
+		return await settleEndedClaims(store, executions, scope, records);
+	};
 }
 
 async function readEntrants(run: NodeRun, gate: Gate): Promise<Entrant[]> {

@@ -8,10 +8,12 @@ import { Problem, quote, quoteList } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
 import type { Entry } from '../../stores/catalog';
 import { entriesNamed, locatorPath, scopeField } from '../shared/catalogs';
+import { settleEndedClaims } from '../shared/endedWaits';
 import { keyField, keyOptions } from '../shared/keyFields';
 import { keyReader } from '../shared/keyReader';
 import type { NodeRun } from '../shared/nodeRun';
 import { optionsOf } from '../shared/operation';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { isExpression } from '../shared/settings';
 import { openStore } from '../shared/store';
 import { guardNameOption } from './options';
@@ -60,7 +62,8 @@ export interface Sought {
 export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: Sought[] }> {
 	const path = locatorPath(run.settings, 'scope');
 	const guard = run.settings.raw(path) ? undefined : guardToAsk(run);
-	const { claims: store, scopes } = await openStore(run);
+	const opened = await openStore(run);
+	const { claims: store, scopes } = opened;
 	const known = guard ? [] : await scopes.list();
 	const readKey = await keyReader(run, {
 		ignoreCase: run.settings.flag(
@@ -78,10 +81,10 @@ export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: 
 		key: await readKey(index),
 	}));
 	for (const [scope, group] of groupBy(found, (each) => each.scope.id)) {
-		const { records } = await store.inspect(
-			scope,
-			group.map(({ key }) => key.digest),
-		);
+		const digests = group.map(({ key }) => key.digest);
+		let { records } = await store.inspect(scope, digests);
+		if (await settleEndedClaims(opened, new SavedExecutions(run.context), { id: scope }, records))
+			({ records } = await store.inspect(scope, digests));
 		for (const each of group) each.record = records.get(each.key.digest);
 	}
 	return { store, found };

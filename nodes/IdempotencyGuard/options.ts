@@ -76,5 +76,6 @@ export const memoryOptions: INodeProperties[] = [
 		default: '={{ $json.body ?? $json }}',
 		description:
 			'What "If Content Differs" compares. By default a webhook\'s body, or else the item.',
+		displayOptions: { show: { onOtherContent: ['duplicate', 'stop'] } },
 	},
 ];

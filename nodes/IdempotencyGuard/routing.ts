@@ -1,59 +1,75 @@
+import type { ClaimRecord } from '../../core/claims/store';
 import { judge, type Verdict } from '../../core/claims/verdict';
-import { Problem, quote, quoteList } from '../../core/problem';
-import { ledgerOf } from '../shared/ledger';
+import { impose } from '../../core/jobs/assignment';
+import type { Problem } from '../../core/problem';
+import { itemJobs, type ItemJobs } from '../shared/itemJobs';
 import type { NodeRun } from '../shared/nodeRun';
-import { holderOf } from '../shared/stint';
 import { verdictDetails } from './details';
-import { passGate, type Entrant, type Gate, type Passage } from './gate';
+import { passGate, type Entrant, type Gate } from './gate';
 import { logCounts } from './log';
+import {
+	CONNECT_INTERRUPTED,
+	interrupted,
+	objectionTo,
+	partlyDone,
+	wasDoneByEarlierAttempt,
+} from './objections';
 import { DUPLICATE, INTERRUPTED, NEW } from './roles';
+import { skippedWork } from './skippedWork';
+import type { InterruptedBranch } from './wiring';
 
 const OUTPUTS = { new: NEW, duplicate: DUPLICATE, interrupted: INTERRUPTED };
 
 interface Routing {
 	stopIfRunning?: boolean;
-	interruptedIsConnected?: boolean;
+	interruptedBranch: InterruptedBranch;
+}
+
+interface Judged {
+	entrant: Entrant;
+	verdict: Verdict;
 }
 
 /** Sorts items into New, Duplicate and Interrupted, for Claim and for Mark Seen. */
 export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Promise<void> {
-	const forerunners = new Set(ledgerOf(run.context).jobs?.forerunners);
+	const { stopIfRunning, interruptedBranch: branch } = routing;
+	const jobs = itemJobs(run);
 	const choices = ['ignore', 'duplicate', 'stop'] as const;
 	const onOtherContent = run.settings.choice('options.onOtherContent', choices, 'ignore');
 
 	await passGate(run, { ...gate, compareContent: onOtherContent !== 'ignore' }, (passage) => {
 		const verdictOf = judge(passage.records, passage.token, gate.runAgainAfter ?? []);
 		const judged = passage.entrants.map((entrant) => ({ entrant, verdict: verdictOf(entrant) }));
-		const unheard = judged.filter(
-			({ verdict }) => verdict.status === 'interrupted' && !routing.interruptedIsConnected,
-		);
-		const interruption =
-			unheard.length > 0 && interrupted(unheard.map(({ entrant }) => entrant.text));
+		const unheard = unheardInterruptions(judged, branch, jobs);
+		const findings = new Map([...unheard, ...(jobs ? partlyDoneJobs(run, judged, jobs) : [])]);
 		// Failing would hold up the New items.
 		const mayOnlyWarn = judged.some(({ verdict }) => verdict.status === 'new');
-		if (interruption && mayOnlyWarn) announce(run, interruption);
+		const rules = {
+			stopIfRunning,
+			stopOnOtherContent: onOtherContent === 'stop',
+			forerunners: jobs?.assignment.forerunners ?? [],
+			lease: passage.lease,
+		};
 
 		for (const { entrant, verdict } of judged) {
-			// Recorded even if it is not held, so that the job which it came from is not taken for done.
-			if (verdict.status === 'interrupted' && (verdict.held || !routing.interruptedIsConnected)) {
-				passage.hold(entrant, { adopted: true });
+			if (
+				verdict.status === 'interrupted' &&
+				!gate.markDone &&
+				(verdict.held || unheard.has(entrant))
+			) {
+				passage.hold(entrant, { adopted: branch.kind !== 'work', notTaken: !verdict.held });
 			}
-			if (verdict.status === 'interrupted' && interruption) {
-				if (!mayOnlyWarn || run.errorOutput !== undefined) {
-					run.reject(entrant.index, interruption);
-					continue;
-				}
-				if (gate.markDone) continue;
-			}
-			const objection = objectionTo(verdict, entrant, passage, {
-				...routing,
-				forerunners,
-				stopOnOtherContent: onOtherContent === 'stop',
-			});
+			const finding = findings.get(entrant);
+			if (finding && mayOnlyWarn) run.alert(finding.withRemedy, finding.message);
+			const objection =
+				finding && (!mayOnlyWarn || run.errorOutput !== undefined)
+					? finding
+					: objectionTo(verdict, entrant.text, rules);
 			if (objection) {
 				run.reject(entrant.index, objection);
 				continue;
 			}
+			if (unheard.has(entrant) && (gate.markDone || branch.kind === 'unsafe')) continue;
 			if (verdict.status === 'new') passage.hold(entrant);
 			run.send(OUTPUTS[verdict.status], entrant.index, () =>
 				verdictDetails(run, verdict, entrant, passage.terms.scope),
@@ -65,52 +81,49 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 	});
 }
 
-function announce(run: NodeRun, { message, remedy }: Problem): void {
-	run.warn(`${message}. ${remedy}`);
-	run.context.logger.warn(`Idempotency Guard: ${message}`, { ...holderOf(run.context) });
+/** The interrupted items that no branch takes care of. Their jobs fail. */
+function unheardInterruptions(
+	judged: Judged[],
+	branch: InterruptedBranch,
+	jobs?: ItemJobs,
+): Map<Entrant, Problem> {
+	if (branch.kind === 'review' || branch.kind === 'work') return new Map();
+	const remedy = branch.kind === 'unsafe' ? branch.remedy : CONNECT_INTERRUPTED;
+	const found = judged.flatMap(({ entrant, verdict }): Array<[Entrant, ClaimRecord]> =>
+		verdict.status === 'interrupted' ? [[entrant, verdict.record]] : [],
+	);
+	if (found.length === 0) return new Map();
+	for (const [{ index, text }, record] of found) {
+		const message = `${interrupted([text], record, remedy).message}.`;
+		for (const job of jobs?.of(index) ?? [])
+			impose(job, { outcome: 'failed', reason: 'unresolved', message });
+	}
+	const problem = interrupted(
+		found.map(([{ text }]) => text),
+		found[0][1],
+		remedy,
+	);
+	return new Map(found.map(([entrant]) => [entrant, problem]));
 }
 
-function interrupted(keys: string[]): Problem {
-	return new Problem(
-		'interrupted',
-		`An earlier attempt did not finish for the ${keys.length === 1 ? 'key' : 'keys'} ${quoteList(keys)}`,
-		'Its effect may or may not have happened. Connect the Interrupted output of a Claim, check with the provider there, and end with Complete or Release. If the work is safe to repeat, change "After an Unfinished Attempt".',
-	);
-}
-
-/** Why the user's settings forbid treating an item as a duplicate, if they do. */
-function objectionTo(
-	verdict: Verdict,
-	{ text }: Entrant,
-	{ lease }: Passage,
-	{
-		stopIfRunning,
-		stopOnOtherContent,
-		forerunners,
-	}: Routing & { stopOnOtherContent: boolean; forerunners: Set<string> },
-): Problem | undefined {
-	if (verdict.status !== 'duplicate') return undefined;
-	if (verdict.reason === 'content_differs' && stopOnOtherContent) {
-		return new Problem(
-			'content_differs',
-			`The key ${quote(text)} was first seen with other content`,
-			'The sender reused a key, or the key does not identify the item. Check both, or change "If Content Differs".',
-		);
+/** The duplicates whose jobs would end as done with work left undone. Those jobs go dead. */
+function partlyDoneJobs(run: NodeRun, judged: Judged[], jobs: ItemJobs): Map<Entrant, Problem> {
+	const { graph, node } = run.engine;
+	const problems = new Map<Entrant, Problem>();
+	let skipped: string[] | undefined;
+	for (const { entrant, verdict } of judged) {
+		if (verdict.status !== 'duplicate' || verdict.reason !== 'done') continue;
+		for (const job of jobs.of(entrant.index)) {
+			if (!wasDoneByEarlierAttempt(verdict.record!, job, jobs)) continue;
+			skipped ??= skippedWork(graph, node).map(({ name }) => name);
+			if (skipped.length === 0) return problems;
+			const problem = partlyDone(entrant.text, node.name, skipped);
+			impose(job, { outcome: 'dead', reason: 'partly_done', message: problem.withRemedy });
+			problems.set(entrant, problem);
+		}
 	}
-	if (verdict.reason !== 'in_progress' || verdict.record?.lease === lease) return undefined;
-	const { executionId } = verdict.record!.holder;
-	// Skipping it would finish the job, and leave nobody to try again if that attempt fails.
-	if (forerunners.has(executionId)) {
-		return new Problem(
-			'in_progress',
-			`An earlier attempt of this job, execution ${executionId}, is still working on the key ${quote(text)}`,
-			'The job is tried again after its backoff. If this happens often, raise "Lease" in the trigger.',
-		);
-	}
-	if (!stopIfRunning) return undefined;
-	return new Problem(
-		'in_progress',
-		`The key ${quote(text)} is being worked on by execution ${executionId}`,
-		'Send it again later. To treat it as a duplicate instead, change "If Still Running".',
-	);
+	// In a loop, failing would also keep the later batches from running.
+	if (problems.size === 0 || !graph.reach(node, undefined).includes(node)) return problems;
+	for (const problem of problems.values()) run.warn(problem.withRemedy);
+	return new Map();
 }

@@ -6,7 +6,9 @@ import { quote } from '../../core/problem';
 import type { Store } from '../../stores';
 import type { Entry } from '../../stores/catalog';
 import { entriesNamed, locatorPath, scopeField } from '../shared/catalogs';
+import { watchParkedClaims } from '../shared/endedWaits';
 import type { NodeRun } from '../shared/nodeRun';
+import { SavedExecutions } from '../shared/savedExecutions';
 
 export function surveyFields(operation: string): INodeProperties[] {
 	const displayOptions = { show: { operation: [operation] } };
@@ -41,5 +43,6 @@ export async function chosenScopes(run: NodeRun, store: Store): Promise<Entry[]>
 			`No Guard has used a scope called ${quote(typed)} in this store. Check the name, or pick it from the list.`,
 		);
 	}
+	for (const { id } of scopes) watchParkedClaims(store, new SavedExecutions(run.context), id);
 	return scopes;
 }

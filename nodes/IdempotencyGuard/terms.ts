@@ -20,16 +20,20 @@ export interface Placement {
 	production?: Scope;
 }
 
+export function isTestRun({ engine, settings }: NodeRun): boolean {
+	return engine.isEditorRun && !settings.flag('options.useProductionKeys', false);
+}
+
 export function readTerms(run: NodeRun, doneBy: Terms['doneBy']): Placement {
 	const { settings, engine } = run;
-	const isTest = engine.isEditorRun && !settings.flag('options.useProductionKeys', false);
+	const isTest = isTestRun(run);
 	const isLock = doneBy === 'nothing';
 	const realm = isLock ? 'locks' : 'claims';
 	const sharedName = settings.text('options.scopeName');
 	const scopeName = sharedName || ownScopeName(run, engine.node);
 	if (isTest) {
 		run.hint(
-			'This is a test run. It reads production keys but writes only test keys, which are kept for five minutes. The option "Use Production Keys in Editor" makes it real.',
+			'This is a test run. The nodes after this one do their real work, but only other test runs remember it, and only for five minutes, so the published workflow would do it again. The option "Use Production Keys in Editor" makes it real.',
 		);
 	}
 	return {
@@ -38,7 +42,7 @@ export function readTerms(run: NodeRun, doneBy: Terms['doneBy']): Placement {
 			: `${run.context.getWorkflow().name} / ${engine.node.name}`,
 		production: isTest ? toScope(scopeName, realm) : undefined,
 		terms: {
-			...readLeaseTerms(settings),
+			...readLeaseTerms(settings, isTest),
 			scope: toScope(scopeName, isTest ? `test ${realm}` : realm),
 			doneBy,
 			ephemeral: isLock || isTest,

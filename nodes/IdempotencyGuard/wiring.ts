@@ -1,7 +1,8 @@
-import { Problem } from '../../core/problem';
+import { Problem, quote } from '../../core/problem';
 import { refuseBrokenLoop } from '../shared/loops';
 import type { NodeRun } from '../shared/nodeRun';
 import { refuseReplayFromMiddle, refuseStepsElsewhere } from '../shared/wiring';
+import { doesWork, firstWork, reachInPass } from '../shared/work';
 import { INTERRUPTED, NEW, operationOf, stepsAfter } from './roles';
 
 /** Refuses wiring under which a Guard would lose items. `names` are those of its first two outputs. */
@@ -16,10 +17,14 @@ export function refuseUnsafeWiring(run: NodeRun, names: [string, string]): void 
 	refuseReplayFromMiddle(run);
 	if (operationOf(node) === 'markSeen') return;
 
-	if (run.context.getMode() === 'integrated' && !graph.isConnected(node, NEW)) {
+	if (
+		run.context.getMode() === 'integrated' &&
+		!graph.reach(node, NEW).some(doesWork) &&
+		!hasCompleteStep(run)
+	) {
 		throw new Problem(
 			'unsafe_wiring',
-			`Nothing follows the ${names[NEW]} output in this sub-workflow, so the key would be settled before the parent workflow does the work`,
+			`Nothing follows the ${names[NEW]} output in this sub-workflow that does any work, so the key would be let go before the parent workflow does the work`,
 			'Move this node into the parent workflow, or move the work into this sub-workflow.',
 		);
 	}
@@ -31,4 +36,27 @@ export function refuseUnsafeWiring(run: NodeRun, names: [string, string]): void 
 
 export function hasCompleteStep({ engine: { graph, node } }: NodeRun): boolean {
 	return stepsAfter(graph, node, NEW).some((step) => operationOf(step) === 'complete');
+}
+
+/** What a Claim's Interrupted output leads to. */
+export type InterruptedBranch =
+	/** `work` is the same nodes as New, whose success completes the key. */
+	| { kind: 'none' | 'review' | 'work' }
+	/** It can reach the work, and nothing then says that the key is done. */
+	| { kind: 'unsafe'; remedy: string };
+
+export function interruptedBranchOf({ engine: { graph, node } }: NodeRun): InterruptedBranch {
+	const [onNew, onInterrupted] = [graph.next(node, NEW), graph.next(node, INTERRUPTED)];
+	if (onInterrupted.length === 0) return { kind: 'none' };
+	const reached = reachInPass(graph, node, INTERRUPTED);
+	const work = firstWork(graph, node, NEW).find((each) => reached.includes(each));
+	const finishes =
+		stepsAfter(graph, node, INTERRUPTED).some((step) => operationOf(step) === 'complete') ||
+		reached.some((each) => operationOf(each) === 'markDone');
+	if (!work || finishes) return { kind: 'review' };
+	if (onNew.every((each) => onInterrupted.includes(each))) return { kind: 'work' };
+	return {
+		kind: 'unsafe',
+		remedy: `The Interrupted output leads to ${quote(work.name)} with no Complete after it, so every delivery would repeat the work. Add an Idempotency Guard with the operation Complete after ${quote(work.name)}.`,
+	};
 }

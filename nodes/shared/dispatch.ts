@@ -6,6 +6,7 @@ import type { IRun, ITriggerFunctions } from 'n8n-workflow';
 import { Run, type Assignment } from '../../core/jobs/assignment';
 import { Dispatcher } from '../../core/jobs/dispatcher';
 import type { JobStore, Limits } from '../../core/jobs/store';
+import { paced } from '../../core/poll';
 import { StoreFault } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
@@ -23,23 +24,49 @@ export function warnerOf(context: ITriggerFunctions): (message: string) => void 
 	return (message) => context.logger.warn(`${context.getNode().name}: ${message}`, { workflowId });
 }
 
+/** Whether n8n activates the trigger by itself, with nobody there to read an error. */
+export function isUnattended(context: ITriggerFunctions): boolean {
+	return ['init', 'leadershipChange'].includes(context.getActivationMode());
+}
+
 /** Fails an activation if the store does, unless n8n is starting and the store may be too. */
 export async function checkOnActivation(
 	context: ITriggerFunctions,
 	check: Promise<unknown>,
 ): Promise<void> {
 	await check.catch((error: unknown) => {
-		const unattended = ['init', 'leadershipChange'].includes(context.getActivationMode());
-		if (!(unattended && error instanceof StoreFault && error.transient)) throw error;
+		if (!(isUnattended(context) && error instanceof StoreFault && error.transient)) throw error;
 	});
+}
+
+/** Repeats a chore until the returned function is called. The dispatcher reports a store that is down. */
+export function startChore(
+	context: ITriggerFunctions,
+	pauseMs: number,
+	chore: (signal: AbortSignal) => Promise<void>,
+): () => Promise<void> {
+	const stopping = new AbortController();
+	const { signal } = stopping;
+	const attempt = async (): Promise<void> =>
+		await chore(signal).catch((error: Error) => {
+			if (!(error instanceof StoreFault)) warnerOf(context)(error.message);
+		});
+	const running = (async () => {
+		while (!signal.aborted) await paced(attempt, pauseMs, signal);
+	})();
+	return async () => {
+		stopping.abort();
+		await running;
+	};
 }
 
 /** Starts empty executions for a queue's jobs, and never holds one. Returns what stops it. */
 export function startWaking(
 	context: ITriggerFunctions,
-	{ jobs, announcements }: Store,
+	store: Store,
 	{ queue, limits, pollMs }: { queue: Scope; limits: Limits; pollMs: number },
 ): () => Promise<void> {
+	const { jobs, announcements } = store;
 	const dispatcher = new Dispatcher({
 		limits,
 		pollMs,

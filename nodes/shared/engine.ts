@@ -1,21 +1,23 @@
-// The one file that reaches past IExecuteFunctions into n8n-core's execution context.
+// With savedExecutions.ts, the only code that reaches past n8n's public interfaces.
 
 import { createRequire } from 'node:module';
 
 import type { ExecutionLifecycleHooks } from 'n8n-core';
 import type {
+	IExecuteData,
 	IExecuteFunctions,
 	INode,
 	IRun,
 	IRunData,
 	IRunExecutionData,
+	ITriggerFunctions,
 	Workflow,
 } from 'n8n-workflow';
 
-import type { Reason } from '../../core/claims/store';
 import type { Ending } from '../../core/ending';
-import { Problem } from '../../core/problem';
+import { endingOf } from './endings';
 import { Graph } from './graph';
+import { instanceOf, unsupportedN8n } from './savedExecutions';
 
 interface Internals {
 	workflow: Workflow;
@@ -25,7 +27,7 @@ interface Internals {
 }
 
 const EDITOR_MODES = ['manual', 'evaluation'];
-const TIMEOUT_CODES = ['ECONNABORTED', 'ETIMEDOUT', 'ESOCKETTIMEDOUT'];
+const RETRY_CHECK = 'idempotencyRetryCheck';
 
 /**
  * Turns off, for this run, the node settings under which n8n puts items on the first output by
@@ -39,6 +41,8 @@ export function closeFirstOutput(context: IExecuteFunctions): void {
 		continueOnFail: false,
 		alwaysOutputData: false,
 	};
+	// n8n's "Engine 2.0" asks the context instead.
+	context.continueOnFail = () => false;
 }
 
 /** What a node needs to know about the execution around it. */
@@ -56,11 +60,7 @@ export class Engine {
 			runIndex === undefined ||
 			!Array.isArray(additionalData?.hooks?.handlers?.workflowExecuteAfter)
 		) {
-			throw new Problem(
-				'unsupported_n8n',
-				'This version of n8n does not let the node follow its execution',
-				'Update n8n-nodes-idempotency-guard, or go back to a version of n8n that it supports.',
-			);
+			throw unsupportedN8n();
 		}
 		this.internals = { workflow, runExecutionData, runIndex, additionalData };
 		this.graph = new Graph(workflow.nodes, workflow.connectionsBySourceNode);
@@ -78,6 +78,26 @@ export class Engine {
 
 	get runData(): IRunData {
 		return this.internals.runExecutionData.resultData.runData;
+	}
+
+	/** The execution that called this sub-workflow. */
+	get parentExecutionId(): string | undefined {
+		return this.internals.runExecutionData.parentExecution?.executionId;
+	}
+
+	/** Whether this is the editor's "Execute step", which stops short of what follows. */
+	get isPartial(): boolean {
+		return Boolean(this.internals.runExecutionData.startData?.destinationNode);
+	}
+
+	/** Whether n8n runs this node only because `EndedExecution.checkOnRetry` named it. */
+	get isRetryCheck(): boolean {
+		return isRetryCheck(this.context.getExecuteData());
+	}
+
+	get savesSuccess(): boolean {
+		const own = this.internals.workflow.settings.saveDataSuccessExecution ?? 'DEFAULT';
+		return (own === 'DEFAULT' ? process.env.EXECUTIONS_DATA_SAVE_ON_SUCCESS : own) !== 'none';
 	}
 
 	get isEditorRun(): boolean {
@@ -98,36 +118,67 @@ export class Engine {
 	}
 
 	/** Calls the handler when the execution ends or suspends. The handler must not throw. */
-	onEnd(handler: (ending: Ending) => Promise<void>): void {
+	onEnd(handler: EndHandler): void {
+		const { additionalData, workflow } = this.internals;
 		// First, because handlers run in order with no catch, and n8n's own save can throw.
-		this.internals.additionalData.hooks.handlers.workflowExecuteAfter.unshift(handlerFor(handler));
+		additionalData.hooks.handlers.workflowExecuteAfter.unshift(
+			handlerFor(handler, workflow, instanceOf(this.context)),
+		);
 	}
 }
+
+type EndHandler = (ending: Ending, execution: EndedExecution) => Promise<void> | void;
 
 // Outside the class, so that the handler does not keep a node's context alive.
-function handlerFor(handler: (ending: Ending) => Promise<void>): (run: IRun) => Promise<void> {
-	return async (run) => await handler(endingOf(run));
-}
-
-function endingOf(run: IRun): Ending {
-	if (run.status === 'waiting' && run.waitTill) {
-		return { kind: 'waiting', forMs: Math.max(0, new Date(run.waitTill).getTime() - Date.now()) };
-	}
-	if (run.status === 'success') {
-		return { kind: 'success', partial: Boolean(run.data.startData?.destinationNode) };
-	}
-	const { message = 'The execution was stopped', description } = run.data.resultData.error ?? {};
-	return {
-		kind: 'unfinished',
-		reason: reasonOf(run),
-		message: description ? `${message}: ${description}` : message,
+function handlerFor(
+	handler: EndHandler,
+	workflow: Workflow,
+	instance: string,
+): (run: IRun) => Promise<void> {
+	return async (run) => {
+		const ending: Ending =
+			run.status === 'waiting' ? { kind: 'waiting', instance } : endingOf(run.status, run.data);
+		await handler(ending, new EndedExecution(run, workflow));
 	};
 }
 
-function reasonOf(run: IRun): Reason {
-	const error = run.data.resultData.error as { name?: string; httpCode?: string } | undefined;
-	if (error?.name === 'TimeoutExecutionCancelledError') return 'timed_out';
-	// A request that got no answer in time may well have been carried out.
-	if (TIMEOUT_CODES.includes(error?.httpCode ?? '')) return 'timed_out';
-	return run.status === 'error' ? 'failed' : 'stopped';
+function isRetryCheck({ data }: IExecuteData): boolean {
+	return data.main.at(-1)?.[0]?.json[RETRY_CHECK] === true;
+}
+
+/** An execution just before n8n saves it and answers its webhook. */
+export class EndedExecution {
+	constructor(
+		private readonly run: IRun,
+		private readonly workflow: Workflow,
+	) {}
+
+	/** "Retry execution" resumes at the failed node. This has it run the named nodes first. */
+	checkOnRetry(names: string[]): void {
+		const { executionData } = this.run.data;
+		const due = executionData?.nodeExecutionStack.filter((each) => !isRetryCheck(each)) ?? [];
+		if (this.run.status !== 'error' || due.length === 0) return;
+		const input = [{ json: { [RETRY_CHECK]: true } }];
+		// On a second input where n8n allows it, because a node that was disabled passes its first on.
+		const main = this.workflow.settings.executionOrder === 'v1' ? [[], input] : [input];
+		const checks = names
+			.flatMap((name) => this.workflow.getNode(name) ?? [])
+			.map((node) => ({ node, data: { main }, source: null }));
+		executionData!.nodeExecutionStack = [...checks, ...due];
+	}
+
+	/** "When Last Node Finishes" answers 500 if that node's first output is empty, and 200 without one. */
+	answerEmptyIfLast(name: string): void {
+		const { resultData } = this.run.data;
+		const firstOutput = resultData.runData[name]?.at(-1)?.data?.main[0];
+		if (resultData.lastNodeExecuted === name && !firstOutput?.length)
+			resultData.lastNodeExecuted = undefined;
+	}
+}
+
+/** The workflow around a trigger that is being published. */
+export function graphOf(context: ITriggerFunctions): Graph {
+	const { workflow } = context as Partial<Internals>;
+	if (!workflow?.connectionsBySourceNode) throw unsupportedN8n();
+	return new Graph(workflow.nodes, workflow.connectionsBySourceNode);
 }

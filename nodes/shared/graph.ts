@@ -28,7 +28,14 @@ export class Graph {
 		return [...reached];
 	}
 
-	private next(node: INode, output?: number): INode[] {
+	/** For each output of a node, the nodes that it is connected to. */
+	branches(node: INode): INode[][] {
+		return (this.connections[node.name]?.main ?? []).map((_each, output) =>
+			this.next(node, output),
+		);
+	}
+
+	next(node: INode, output?: number): INode[] {
 		const outputs = this.connections[node.name]?.main ?? [];
 		const connections = output === undefined ? outputs.flat() : (outputs[output] ?? []);
 		return connections.flatMap((connection) => (connection && this.named(connection.node)) ?? []);

@@ -1,8 +1,10 @@
 import { Holdings } from '../../core/claims/holdings';
 import type { Batch } from '../../core/claims/holds';
+import { watchParkedClaims } from './endedWaits';
+import { tracedJobs } from './itemJobs';
 import { ledgerOf } from './ledger';
 import type { NodeRun } from './nodeRun';
-import { tracer } from './pairing';
+import { SavedExecutions } from './savedExecutions';
 import { stintOf } from './stint';
 import { openStore, storeIdOf } from './store';
 
@@ -18,13 +20,9 @@ export function recordBatch(run: NodeRun, holdings: Holdings, batch: Batch): voi
 	holdings.add(batch);
 	if (!assignment) return;
 
-	const trace = tracer(run, ({ name }) => name === assignment.triggerName);
-	for (const [index, hold] of Object.entries(batch.holds)) {
-		const { origins, lostAt } = trace(Number(index));
-		if (origins.length > 0 && lostAt === undefined) {
-			hold.jobIds = origins.map((origin) => assignment.jobs[origin.index].id);
-		}
-	}
+	const jobsOf = tracedJobs(run, assignment);
+	for (const [index, hold] of Object.entries(batch.holds))
+		hold.jobIds = jobsOf(Number(index))?.map(({ id }) => id);
 }
 
 /** What the execution already holds in this node's store, without connecting. */
@@ -39,9 +37,16 @@ export async function holdingsOf(run: NodeRun): Promise<Holdings> {
 
 	const stint = stintOf(run);
 	const storeId = storeIdOf(run.engine.node);
-	const holdings = new Holdings((await openStore(run)).claims, stint.holder, stint.keeper);
-	const batches = Object.values(ledgerOf(run.context).claims);
-	await holdings.inherit(batches.filter((batch) => batch.storeId === storeId));
+	const [store, executions] = [await openStore(run), new SavedExecutions(run.context)];
+	const holdings = new Holdings(store.claims, stint.holder, stint.keeper);
+	const { claims } = ledgerOf(run.context);
+	const batches = (): Batch[] => Object.values(claims).filter((batch) => batch.storeId === storeId);
+	await holdings.inherit(batches());
 	stint.holdings.set(storeId, holdings);
+	stint.alsoAtEnd.push(({ kind }) => {
+		if (kind !== 'waiting') return;
+		for (const { terms } of batches())
+			if (!terms.ephemeral) watchParkedClaims(store, executions, terms.scope.id);
+	});
 	return holdings;
 }

@@ -1,7 +1,7 @@
 import type { IBinaryData, IDataObject, INodeExecutionData } from 'n8n-workflow';
 
 import { unpack, type File, type Parcel } from '../../core/jobs/parcel';
-import type { Job } from '../../core/jobs/store';
+import type { Job, JobLabels } from '../../core/jobs/store';
 import type { Scope } from '../../core/scope';
 import { isoTime, type Details, type NodeRun } from './nodeRun';
 
@@ -10,13 +10,15 @@ const STATUSES = {
 	ready: 'waiting',
 	delayed: 'delayed',
 	running: 'running',
+	suspended: 'suspended',
 	dead: 'dead',
 };
 
 /** What the store says when no execution was left to say more. */
 const LAPSES: Partial<Record<string, string>> = {
 	crashed: 'The worker stopped renewing its lease: it died, froze or lost the store',
-	wait_expired: 'The execution was suspended by a Wait and never reached a Complete step',
+	wait_expired:
+		'The execution did not finish after its Wait: its worker died, or the Longest Wait ran out',
 };
 
 /** An input item with its files' content, since n8n deletes those with the execution. */
@@ -52,16 +54,25 @@ export function statusOf({ state }: Job): string {
 	return STATUSES[state];
 }
 
+export function messageOf({ message, reason }: Job): string | undefined {
+	return message ?? LAPSES[reason ?? ''];
+}
+
+/** The texts that users know a job by. */
+export function labelDetails({ key, group, eventId }: JobLabels): object {
+	return { key, eventId, group };
+}
+
 export function jobDetails(job: Job, queue: Scope): Details {
 	return {
 		status: statusOf(job),
 		jobId: job.id,
 		queue: queue.name,
-		...job.labels,
+		...labelDetails(job.labels),
 		attempt: job.attempts,
 		interrupted: ['crashed', 'stopped', 'timed_out'].includes(job.reason ?? ''),
 		reason: job.reason,
-		message: job.message ?? LAPSES[job.reason ?? ''],
+		message: messageOf(job),
 		priority: job.priority,
 		enqueuedAt: isoTime(job.enqueuedAt),
 		dueAt: isoTime(job.dueAt),

@@ -112,7 +112,8 @@ export const keyOptions: INodeProperties[] = [
 		name: 'ignoreCase',
 		type: 'boolean',
 		default: false,
-		description: 'Whether keys that differ only in letter case are the same, as emails are',
+		description:
+			'Whether keys that differ only in letter case are the same, as emails are. Changing this starts afresh: keys with capital letters that were seen before count as new once more.',
 	},
 	{
 		displayName: 'Slot Time',

@@ -1,14 +1,16 @@
 import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 
 import { ExpressionParser } from 'n8n-workflow';
 
 import { keyFromFields, keyFromItem, parseFieldList } from '../../core/keys/fields';
 import { emptyKey, toKey, type Key } from '../../core/keys/key';
 import { keyFromSender, SENDERS, type Sender } from '../../core/keys/senders';
-import { keyFromTemplate, shortcutFor } from '../../core/keys/template';
+import { compileTemplate } from '../../core/keys/template';
 import { keyFromTimeSlot } from '../../core/keys/timeSlot';
 import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from './nodeRun';
+import { tracer } from './pairing';
 import { isExpression } from './settings';
 
 type TextReader = (index: number) => string | Promise<string>;
@@ -40,10 +42,8 @@ async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
 			return templateReader(run, 'key', rules);
 		case 'constant':
 			return templateReader(run, 'key', { ...rules, allowPlainText: true });
-		case 'sender': {
-			const sender = settings.choice('sender', Object.keys(SENDERS) as Sender[], 'stripe');
-			return (index) => keyFromSender(items[index].json, sender);
-		}
+		case 'sender':
+			return senderReader(run, 'sender');
 		case 'fields': {
 			const paths = parseFieldList(settings.value('keyFields') ?? '');
 			return (index) => keyFromFields(items[index].json, paths);
@@ -79,23 +79,25 @@ export function templateReader(
 		if (!allowPlainText || /\{\{\s*\$/.test(text)) throw plainText(text, label);
 	}
 
-	const parts = chunks.map((chunk) => ({
-		...chunk,
-		source: ExpressionParser.joinExpression([chunk]),
-		shortcut: shortcutFor(chunk.text),
-	}));
+	const read = compileTemplate(chunks);
 	return (index) =>
-		keyFromTemplate(
-			parts.map(({ type, text, source, shortcut }) =>
-				type === 'text'
-					? { text }
-					: {
-							code: text,
-							value:
-								shortcut(run.items[index].json) ?? run.context.evaluateExpression(source, index),
-						},
-			),
-		);
+		read(run.items[index].json, (text) => {
+			const source = ExpressionParser.joinExpression([
+				{ type: 'code', text, hasClosingBrackets: true },
+			]);
+			return run.context.evaluateExpression(source, index);
+		});
+}
+
+/** Reads the event ID of the sender that a parameter names. */
+export function senderReader(run: NodeRun, parameter: string): (index: number) => string {
+	const sender = run.settings.choice(parameter, Object.keys(SENDERS) as Sender[], 'stripe');
+	// A job may be what the sender's trigger gave in another workflow.
+	const triggers = [`n8n-nodes-base.${sender}Trigger`, '.dedupQueueTrigger'];
+	const trace = tracer(run, ({ type }) => triggers.some((trigger) => type.endsWith(trigger)));
+	const isFromTrigger = (index: number): boolean =>
+		trace(index).origins.some(({ json }) => isDeepStrictEqual(json, run.items[index].json));
+	return (index) => keyFromSender(run.items[index].json, sender, () => isFromTrigger(index));
 }
 
 function plainText(text: string, label: string): Problem {

@@ -7,6 +7,8 @@ const LEASE = '30 seconds';
 const LONGEST_WAIT = '7 days';
 const GRACE = '10 minutes';
 
+export const LEASE_PATHS = ['options.lease', 'options.longestWait', 'options.graceAfterWait'];
+
 export const leaseOptions: INodeProperties[] = [
 	{
 		displayName: 'Lease',
@@ -21,21 +23,25 @@ export const leaseOptions: INodeProperties[] = [
 		name: 'longestWait',
 		type: 'string',
 		default: LONGEST_WAIT,
-		description: 'How long the lease lasts, at most, while a Wait node has the execution suspended',
+		description:
+			'When to give up on an execution that is held up in a Wait node or for an approval. Without this option, never.',
 	},
 	{
 		displayName: 'Grace After Wait',
 		name: 'graceAfterWait',
 		type: 'string',
 		default: GRACE,
-		description: 'How long after a Wait ends the execution has to reach a Confirm or Complete step',
+		description: 'How much time is added to the Longest Wait for the nodes after the Wait',
+		displayOptions: { show: { longestWait: [{ _cnd: { exists: true } }] } },
 	},
 ];
 
-export function readLeaseTerms(settings: Settings): LeaseTerms {
+export function readLeaseTerms(settings: Settings, isTest = false): LeaseTerms {
+	// Nobody comes back to clear up after a test run that was left waiting.
+	const isLimited = isTest || settings.raw('options.longestWait') !== undefined;
 	return {
 		leaseMs: settings.duration('options.lease', LEASE),
-		longestWaitMs: settings.duration('options.longestWait', LONGEST_WAIT),
+		longestWaitMs: isLimited ? settings.duration('options.longestWait', LONGEST_WAIT) : undefined,
 		graceMs: settings.duration('options.graceAfterWait', GRACE),
 	};
 }

@@ -2,12 +2,10 @@ import type { INode } from 'n8n-workflow';
 
 import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from './nodeRun';
+import { isEnabled } from './work';
 
-const isLoop = (node: INode): boolean =>
-	node.type === 'n8n-nodes-base.splitInBatches' && !node.disabled;
-
-const stops = (node: INode): boolean =>
-	node.type === 'n8n-nodes-base.stopAndError' && !node.disabled;
+const isLoop = (node: INode): boolean => isEnabled(node, 'splitInBatches');
+const stops = (node: INode): boolean => isEnabled(node, 'stopAndError');
 
 /**
  * Loop Over Items ends, green, as soon as a batch sends nothing back to it. So if any of this node's

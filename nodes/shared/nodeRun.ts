@@ -7,7 +7,7 @@ import {
 } from 'n8n-workflow';
 
 import { randomToken } from '../../core/ids';
-import { Problem } from '../../core/problem';
+import { Problem, StoreFault } from '../../core/problem';
 import { closeFirstOutput, Engine } from './engine';
 import { Settings } from './settings';
 
@@ -32,10 +32,12 @@ export class NodeRun {
 	readonly settings: Settings;
 	/** The same if this run is tried again, so that the store gives its first answer again. */
 	readonly token: string;
-	private readonly outputs: Outputs;
+	readonly outputs: Outputs;
 	private readonly hints = new Set<string>();
 	/** The index of the error output, if the user turned it on and connected it. */
 	readonly errorOutput?: number;
+	/** Set if a fault of the store sent items to the error output. */
+	storeFault?: StoreFault;
 
 	constructor(
 		readonly context: IExecuteFunctions,
@@ -78,6 +80,7 @@ export class NodeRun {
 	/** Sends an item to the error output. Without one, throws and so stops the execution. */
 	reject(index: number, error: unknown): void {
 		if (this.errorOutput === undefined) throw toNodeError(this.context, error, index);
+		if (error instanceof StoreFault) this.storeFault = error;
 		this.send(this.errorOutput, index, () => errorDetails(error));
 	}
 
@@ -105,8 +108,19 @@ export class NodeRun {
 		this.hint(message, 'warning');
 	}
 
+	/** Like `warn`, and puts a summary in n8n's log, since nobody opens a green execution. */
+	alert(message: string, summary: string): void {
+		if (this.hints.has(message)) return;
+		this.warn(message);
+		const { context } = this;
+		context.logger.warn(`${this.engine.node.name}: ${summary}`, {
+			executionId: context.getExecutionId(),
+			workflowId: context.getWorkflow().id,
+		});
+	}
+
 	/** Runs the node's work. A fault sends every item to the error output, or stops the execution. */
-	async carryOut(work: (run: NodeRun) => Promise<void>): Promise<Outputs> {
+	async carryOut(work: (run: NodeRun) => Promise<void>): Promise<void> {
 		try {
 			await work(this);
 		} catch (error) {
@@ -114,26 +128,52 @@ export class NodeRun {
 			for (const output of this.outputs) output.length = 0;
 			for (const index of this.items.keys()) this.reject(index, error);
 		}
-		return this.outputs;
 	}
+}
+
+type Work = (run: NodeRun) => Promise<void>;
+
+export interface Plan {
+	outputCount: number;
+	work: Work;
+	/** Runs once every item has its output. */
+	afterwards?: Work;
+	/** Runs first in "Retry execution", in place of the work, and throws to stop the retry. */
+	checkRetry?: Work;
 }
 
 /** Runs a node so that nothing leaves by its first output unless `work` sent it there. */
 export async function failClosed(
 	context: IExecuteFunctions,
-	plan: () => { outputCount: number; work: (run: NodeRun) => Promise<void> },
-): Promise<Outputs> {
+	plan: () => Plan,
+): Promise<Outputs | null> {
 	closeFirstOutput(context);
 	try {
-		const { outputCount, work } = plan();
-		const outputs =
-			answers.get(context.getExecuteData()) ??
-			(await new NodeRun(context, outputCount).carryOut(work));
-		answers.set(context.getExecuteData(), outputs);
-		return outputs;
+		const known = answers.get(context.getExecuteData());
+		if (known) return known;
+		const { outputCount, work, afterwards, checkRetry } = plan();
+		const run = new NodeRun(context, outputCount);
+		if (run.engine.isRetryCheck) {
+			await checkRetry?.(run);
+			// n8n then records no run of this node.
+			return null;
+		}
+		await run.carryOut(work);
+		await afterwards?.(run);
+		answers.set(context.getExecuteData(), run.outputs);
+		return run.outputs;
 	} catch (error) {
 		throw toNodeError(context, error);
 	}
+}
+
+/** n8n shows only the message of an error in publishing, so the remedy goes there too. */
+export function toActivationError(
+	context: Pick<IExecuteFunctions, 'getNode'>,
+	error: unknown,
+): unknown {
+	if (!(error instanceof Problem)) return error;
+	return toNodeError(context, new Problem(error.code, error.withRemedy, error.remedy));
 }
 
 export function toNodeError(

@@ -5,7 +5,7 @@ import type {
 	INodePropertyOptions,
 } from 'n8n-workflow';
 
-import { failClosed, type NodeRun, type Outputs } from './nodeRun';
+import { failClosed, type Outputs, type Plan } from './nodeRun';
 import { optionsField } from './options';
 import { Settings } from './settings';
 
@@ -15,7 +15,8 @@ export interface Operation {
 	/** The labels of its outputs, or one empty label. */
 	outputs: string[];
 	fields: INodeProperties[];
-	execute: (run: NodeRun) => Promise<void>;
+	execute: Plan['work'];
+	afterwards?: Plan['afterwards'];
 }
 
 export function optionsOf(operation: string, options: INodeProperties[]): INodeProperties {
@@ -67,11 +68,12 @@ export function outputsOf(operations: Operation[]): ExpressionString {
 export async function executeOperation(
 	context: IExecuteFunctions,
 	operations: Operation[],
-): Promise<Outputs> {
+	checkRetry?: Plan['checkRetry'],
+): Promise<Outputs | null> {
 	return await failClosed(context, () => {
 		const values = operations.map(({ option }) => option.value);
 		const chosen = Settings.of(context).choice('operation', values, values[0]);
-		const { outputs, execute } = operations[values.indexOf(chosen)];
-		return { outputCount: outputs.length, work: execute };
+		const { outputs, execute, afterwards } = operations[values.indexOf(chosen)];
+		return { outputCount: outputs.length, work: execute, afterwards, checkRetry };
 	});
 }

@@ -1,4 +1,10 @@
-import type { INode, INodeExecutionData, IPairedItemData, ISourceData } from 'n8n-workflow';
+import type {
+	IDataObject,
+	INode,
+	INodeExecutionData,
+	IPairedItemData,
+	ISourceData,
+} from 'n8n-workflow';
 
 import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from './nodeRun';
@@ -8,6 +14,7 @@ export interface Origin {
 	node: INode;
 	runIndex: number;
 	output: number;
+	json: IDataObject;
 	/** Its index in that output, and in that node's input. */
 	index: number;
 	inputIndex: number;
@@ -54,7 +61,16 @@ export function tracer(
 			const pairs = pairsOf(item!);
 			if (isOrigin(node!)) {
 				return {
-					origins: [{ node: node!, runIndex, output, index, inputIndex: pairs[0]?.item ?? index }],
+					origins: [
+						{
+							node: node!,
+							runIndex,
+							output,
+							json: item!.json,
+							index,
+							inputIndex: pairs[0]?.item ?? index,
+						},
+					],
 				};
 			}
 			if (pairs.length === 0 && task.source.length > 0) return { origins: [], lostAt: name };

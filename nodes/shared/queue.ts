@@ -44,7 +44,7 @@ export function workingQueue(run: NodeRun): { queue: Scope; isTest: boolean } {
 		return { queue, isTest: false };
 	}
 	run.hint(
-		'This is a test run. It uses a test queue, which only other runs from the editor see, and which keeps jobs for five minutes. The option "Use Production Queue in Editor" makes it real.',
+		'This is a test run. It uses a test queue, which only other runs from the editor see, and which forgets its jobs and event IDs after five minutes. Other nodes still do their real work, and the published workflow will not know of it. The option "Use Production Queue in Editor" makes it real.',
 	);
 	return { queue: toScope(queue.name, 'test jobs'), isTest: true };
 }

@@ -54,12 +54,12 @@ export class Settings {
 	}
 
 	number(name: string, fallback: number, least: number, most: number): number {
-		return wholeNumber(this.value(name) ?? fallback, label(name), least, most);
+		return wholeNumber(this.value(name) ?? fallback, labelOf(name), least, most);
 	}
 
 	/** In milliseconds. */
 	duration(name: string, fallback: string, shortestMs?: number): number {
-		return parseDurationMs(this.text(name, fallback), label(name), shortestMs);
+		return parseDurationMs(this.text(name, fallback), labelOf(name), shortestMs);
 	}
 
 	choice<Choice extends string>(
@@ -72,7 +72,7 @@ export class Settings {
 		if (choice === undefined) {
 			throw new Problem(
 				'invalid_setting',
-				`"${label(name)}" is ${quote(typed)}, which is not one of its choices`,
+				`"${labelOf(name)}" is ${quote(typed)}, which is not one of its choices`,
 				`Use one of ${quoteList([...choices])}.`,
 			);
 		}
@@ -91,7 +91,7 @@ export class Settings {
 		if (first === undefined || first === null || first === '') {
 			throw new Problem(
 				'invalid_setting',
-				`The expression in "${label(name)}" gave nothing`,
+				`The expression in "${labelOf(name)}" gave nothing`,
 				'Check its field names, or remove the setting to use the default.',
 			);
 		}
@@ -99,7 +99,7 @@ export class Settings {
 		if (others.some((other) => JSON.stringify(other) !== JSON.stringify(first))) {
 			throw new Problem(
 				'invalid_setting',
-				`"${label(name)}" differs between the items of one batch`,
+				`"${labelOf(name)}" differs between the items of one batch`,
 				'Use one value for all items. What tells items apart belongs in the key.',
 			);
 		}
@@ -108,7 +108,7 @@ export class Settings {
 }
 
 /** "options.scopeName" as the editor shows it, near enough: "Scope Name". */
-function label(name: string): string {
+export function labelOf(name: string): string {
 	const words = name.replace(/^options\.|\.value$/, '').replace(/[A-Z]/g, ' $&');
 	return words[0].toUpperCase() + words.slice(1);
 }

@@ -1,11 +1,12 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
 import type { Holdings } from '../../core/claims/holdings';
+import { fateOf } from '../../core/claims/holds';
 import type { Holder } from '../../core/claims/store';
 import type { Ending } from '../../core/ending';
 import type { Run } from '../../core/jobs/assignment';
 import { Keeper } from '../../core/keeper';
-import { doubtIn, ledgerOf, type Ledger } from './ledger';
+import { doubtIn, ledgerOf, nodesWithOpenWork, unfinishedJobTest, type Ledger } from './ledger';
 import type { NodeRun } from './nodeRun';
 
 /** What an execution holds, from its start or resumption until it ends or suspends. */
@@ -14,8 +15,8 @@ export class Stint {
 	readonly holdings = new Map<string, Holdings>();
 	/** Its jobs, if a queue started it. */
 	run?: Run;
-	/** Settles what else it holds. Must not throw. */
-	alsoAtEnd?: (ending: Ending) => Promise<void>;
+	/** What else is to be done at its end. These must not throw. */
+	readonly alsoAtEnd: Array<(ending: Ending) => Promise<void> | void> = [];
 
 	constructor(
 		readonly holder: Holder,
@@ -24,10 +25,21 @@ export class Stint {
 	) {}
 
 	async end(ending: Ending): Promise<void> {
-		await Promise.all([...this.holdings.values()].map(async (each) => await each.end(ending)));
+		const { holdings, ledger } = this;
+		const jobIsUnfinished = unfinishedJobTest(ledger);
+		await Promise.all(
+			[...holdings.values()].map(async (each) => await each.end(ending, jobIsUnfinished)),
+		);
+		// Claims that were not taken up again after a Wait are completed by whoever meets them next.
+		const doubt = doubtIn(
+			ledger,
+			(hold, { storeId, terms }) =>
+				!holdings.has(storeId) &&
+				fateOf(hold, terms, ending, { jobUnfinished: jobIsUnfinished(hold) }) === 'complete',
+		);
 		// After the claims, since one that stays unfinished keeps its job from being done.
-		await this.run?.end(ending, doubtIn(this.ledger));
-		await this.alsoAtEnd?.(ending);
+		await this.run?.end(ending, doubt);
+		for (const finish of this.alsoAtEnd) await finish(ending);
 		// Last, because what is still being settled needs its lease.
 		this.keeper.stop();
 	}
@@ -52,13 +64,15 @@ export function stintOf({ context, engine }: NodeRun): Stint {
 	const keeper = new Keeper((message) =>
 		logger.warn(`Idempotency Guard: ${message}`, { ...holder }),
 	);
-	const stint = new Stint(holder, keeper, ledgerOf(context));
+	const ledger = ledgerOf(context);
+	const stint = new Stint(holder, keeper, ledger);
 
 	const stopRenewing = (): void => keeper.stop();
 	signal?.addEventListener('abort', stopRenewing);
-	engine.onEnd(async (ending) => {
+	engine.onEnd(async (ending, execution) => {
 		signal?.removeEventListener('abort', stopRenewing);
 		await stint.end(ending);
+		execution.checkOnRetry(nodesWithOpenWork(ledger));
 	});
 	stints.set(engine.stint, stint);
 	return stint;

@@ -29,12 +29,12 @@ export function refuseStepsElsewhere({ engine: { node } }: NodeRun, steps: INode
 
 /** For a node that relies on the execution's success: says where that is not good enough. */
 export function warnWithoutComplete(run: NodeRun, afterWait: string): void {
-	const { graph, node } = run.engine;
+	const { graph, node, savesSuccess } = run.engine;
 	const later = graph.reach(node, 0).filter((each) => !each.disabled && each !== node);
-	const waiting = later.find(maySuspend);
+	const waiting = !savesSuccess && later.find(maySuspend);
 	if (waiting) {
 		run.warn(
-			`${quote(waiting.name)} can suspend the execution, and after that only a Complete step can finish the work. Add one, or ${afterWait}.`,
+			`${quote(waiting.name)} can suspend the execution, and this workflow does not save successful executions, so nothing would show that it finished. Save them in the workflow's settings or add a Complete step, or ${afterWait}.`,
 		);
 	}
 	const lenient = later.find(continuesOnError);

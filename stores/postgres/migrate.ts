@@ -8,6 +8,9 @@ import type { PostgresSettings } from './driver';
 // again, so a change there needs a migration too, if only an empty one.
 export const migrations = readSources(__dirname, 'migrations').map(({ text }) => text);
 
+// Releases back to this format keep working on the schema, so processes can be upgraded one by one.
+const OLDEST_COMPATIBLE = 3;
+
 const STEP_SETTINGS = [
 	'search_path FROM CURRENT',
 	// Plans are cached, and one made while a table was empty must still be right after a large import.
@@ -45,14 +48,16 @@ async function versionOf(client: PoolClient, settings: PostgresSettings): Promis
 		[settings.schema],
 	);
 	if (table.rowCount === 0) return 0;
-	const { rows } = await client.query<{ version: number }>(
-		`SELECT coalesce(max(version), 0) AS version FROM ${escapeIdentifier(settings.schema)}.idempotency_format`,
+	// Through JSON, because formats before 4 lack the column `applied`.
+	const { rows } = await client.query<{ version: number; applied: number | null }>(
+		`SELECT coalesce(max(version), 0) AS version, max((to_jsonb(stored) ->> 'applied')::integer) AS applied
+		FROM ${escapeIdentifier(settings.schema)}.idempotency_format AS stored`,
 	);
-	const [{ version }] = rows;
+	const [{ version, applied }] = rows;
 	if (version > migrations.length) {
 		throw newerFormat(serverName('Postgres', settings), version, migrations.length);
 	}
-	return version;
+	return applied ?? version;
 }
 
 async function upgrade(client: PoolClient, settings: PostgresSettings): Promise<void> {
@@ -75,7 +80,10 @@ async function upgrade(client: PoolClient, settings: PostgresSettings): Promise<
 		await client.query(`CREATE TABLE IF NOT EXISTS ${schema}.idempotency_format (version integer)`);
 		await client.query(`SET LOCAL search_path = ${schema}, pg_temp`);
 		await client.query([...pending, ...routines].join('\n'));
-		await client.query('INSERT INTO idempotency_format VALUES ($1)', [migrations.length]);
+		await client.query('INSERT INTO idempotency_format VALUES ($1, $2)', [
+			OLDEST_COMPATIBLE,
+			migrations.length,
+		]);
 	}
 	await client.query('COMMIT');
 }

@@ -10,7 +10,9 @@ import { partOfCluster, redisFault } from './faults';
 
 type Steps = Record<string, (base: string, twin: string, request: string) => Promise<string>>;
 
-const FORMAT = 1;
+export const FORMAT = 2;
+/** Releases back to this format keep working on the keys, so it is what the store is marked with. */
+const OLDEST_COMPATIBLE = 1;
 
 const sources = readSources(__dirname, 'lua');
 const scripts = Object.fromEntries(
@@ -67,7 +69,7 @@ function stepsOf(client: Client, settings: RedisSettings): Omit<Driver, 'warning
 async function checkFormat(client: Client, settings: RedisSettings): Promise<void> {
 	const key = `${settings.prefix}:format`;
 	const found = await client.get(key);
-	if (found === null) await client.set(key, FORMAT, 'NX');
+	if (found === null) await client.set(key, OLDEST_COMPATIBLE, 'NX');
 	if (Number(found) > FORMAT)
 		throw newerFormat(serverName('Redis', settings), Number(found), FORMAT);
 }

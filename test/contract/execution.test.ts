@@ -113,7 +113,7 @@ describe.each(STORES)('an execution in %s', (name) => {
 
 	it('caps how long a Wait holds a key', async () => {
 		const { holdings } = await begin(['a']);
-		await holdings.end({ kind: 'waiting', forMs: 1e13 });
+		await holdings.end({ kind: 'waiting', instance: 'n8n' });
 		await until('the cap', async () => (await stateOf('a'))?.state === 'interrupted');
 		expect((await stateOf('a'))?.interruption?.reason).toBe('wait_expired');
 	});

@@ -6,7 +6,7 @@ import { digestOf } from '../../core/ids';
 import { unpack } from '../../core/jobs/parcel';
 import { queueIn } from '../support/queues';
 import type { StoreName } from '../support/servers';
-import { QUEUE, SCOPE } from '../support/specimen';
+import { APPROVALS, QUEUE, SCOPE } from '../support/specimen';
 import { claimOf, useServer } from '../support/stores';
 import { until } from '../support/until';
 
@@ -45,6 +45,28 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		expect((await claims.claim(SCOPE.id, claimOf([...keys, 'new']))).records.size).toBe(4);
 		const running = { digest: digestOf('running'), token: digestOf('token') };
 		expect(await claims.release(SCOPE.id, [running])).toEqual(new Set());
+	});
+
+	it('stays marked as a format that the code for Postgres 3 and Redis 1 accepts', async () => {
+		await kit.open().connection.ready();
+		const [marked, oldest] =
+			name === 'postgres'
+				? [(await kit.sql('SELECT max(version) FROM idempotency.idempotency_format'))[0].max, 3]
+				: [await kit.redis('GET', 'idempotency:format'), '1'];
+		expect(marked).toBe(oldest);
+	});
+
+	it('opens with its suspended jobs and the indexes for look-ups, if its format has them', async () => {
+		const { jobs } = kit.open();
+		const ifHas = (expected: object[]) => (/postgres-[23]\.|redis-1\./.test(file) ? [] : expected);
+		expect(await jobs.listSuspended(APPROVALS.id, '', 9)).toMatchObject(
+			ifHas([{ instance: 'n8n', jobs: [{ id: 2 }] }]),
+		);
+		expect(await jobs.listDeadInLane(APPROVALS.id, digestOf('ann'), 9)).toMatchObject(
+			ifHas([{ id: 1 }]),
+		);
+		const matches = await jobs.find(APPROVALS.id, [{ event: digestOf('waits') }], false);
+		expect(matches.filter(({ job }) => job)).toMatchObject(ifHas([{ id: 2 }]));
 	});
 
 	it('opens with all its jobs, and runs them', async () => {

@@ -302,6 +302,79 @@ describe.each(STORES)('jobs in %s', (name) => {
 		]);
 	});
 
+	it('finds a job by an event ID that has expired, which marks no duplicate, until the job is gone', async () => {
+		const events = ['plain', 'first', 'joined'];
+		await queue.enqueue([{ payload: 'x', event: 'plain' }], { keepMs: 1 });
+		await queue.enqueue(
+			events.slice(1).map((event) => ({ payload: 'x', event, lane: 'a' })),
+			{ keepMs: 1, rule: 'collect' },
+		);
+		await queue.clockPasses(1);
+		// A batch this large always clears expired event IDs away.
+		const sweep = () => queueIn(kit.open()).enqueue(names(100));
+		const found = async () =>
+			(
+				await queue.store.find(
+					queue.id,
+					events.map((event) => ({ event: digestOf(event) })),
+					false,
+				)
+			).map(({ id }) => id);
+		expect(await found()).toEqual([1, 2, 2]);
+		await sweep();
+		expect(await found()).toEqual([1, 2, 2]);
+		expect(await queue.enqueue([{ payload: 'x', event: 'plain' }], { keepMs: 1 })).toEqual([
+			{ outcome: 'added', jobId: 4 },
+		]);
+		await queue.clockPasses(1);
+		await (await queue.take({ batchSize: 2 })).done();
+		expect(await found()).toEqual([4, undefined, undefined]);
+	});
+
+	it('finds the dead jobs of a lane, newest first', async () => {
+		await queue.enqueue([...inLane('1', '2', '3'), { payload: '4', lane: 'b' }]);
+		for (let left = 4; left > 0; left--) await (await queue.take()).kill();
+		await queue.store.discard(queue.id, [3], true);
+		const lane = digestOf('a');
+		expect(await queue.store.listDeadInLane(queue.id, lane, 9)).toMatchObject([
+			{ id: 2 },
+			{ id: 1 },
+		]);
+		expect(await queue.store.find(queue.id, [{ lane }], false)).toMatchObject([
+			{ job: { id: 2, state: 'dead' } },
+		]);
+	});
+
+	it("frees a suspended run's slot but not its lane, and lists it until it resumes", async () => {
+		await queue.enqueue([...inLane('1', '2'), 'other']);
+		const one = { concurrency: 1 };
+		const run = await queue.take(one);
+		await run.extend({ parked: true, instance: 'n8n' });
+		expect(await queue.counts()).toMatchObject({ running: 0, suspended: 1, waiting: 2 });
+		const listed = [{ ...run.ticket, instance: 'n8n', jobs: [{ id: 1, state: 'suspended' }] }];
+		expect(await queue.store.listSuspended(queue.id, '', 9)).toMatchObject(listed);
+		expect(await queue.store.listSuspended(queue.id, run.ticket.run, 9)).toEqual([]);
+		expect((await queue.take({ ...one, batchSize: 9 })).payloads).toEqual(['other']);
+
+		await run.extend({ heir: randomToken() });
+		expect(await queue.counts()).toMatchObject({ running: 2, suspended: 0 });
+		expect(await queue.store.listSuspended(queue.id, '', 9)).toEqual([]);
+	});
+
+	it('cancels a job in any state, and a running one keeps its lane until its attempt ends', async () => {
+		await queue.enqueue([...inLane('running', 'next'), 'dead', 'suspended', 'ready']);
+		const [running, dead, suspended] = [await queue.take(), await queue.take(), await queue.take()];
+		await dead.kill();
+		await suspended.extend({ parked: true });
+		expect(await queue.store.cancel(queue.id, [1, 3, 4, 5, 6])).toEqual(new Set([1, 3, 4, 5]));
+		expect(await queue.counts()).toMatchObject({ running: 1, waiting: 1, suspended: 0, dead: 0 });
+		expect(await queue.store.listSuspended(queue.id, '', 9)).toEqual([]);
+		expect([await running.extend(), await suspended.extend()]).toEqual([new Set(), new Set()]);
+		expect((await queue.take()).jobs).toEqual([]);
+		await running.fail();
+		expect((await queue.take({ batchSize: 9 })).payloads).toEqual(['next']);
+	});
+
 	it('tells a trigger what could start, and which wake-ups were answered', async () => {
 		const survey = (wakeUps: string[] = []) =>
 			queue.store.survey(queue.id, { ...LIMITS, concurrency: 3 }, wakeUps);

@@ -73,11 +73,15 @@ async function jobSteps(store: Store) {
 	await store.jobs.find(OURS, [{ id: ids[0] }, { event: digestOf(lane) }, { lane }], true);
 
 	const first = await queue.take({ batchSize: 3 });
+	await first.extend({ parked: true });
+	await store.jobs.listSuspended(OURS, '', 3);
 	await first.extend();
 	await first.fail();
 	await (await queue.take({ batchSize: 3 })).kill();
 	await queue.dead({ limit: 3 });
+	await store.jobs.listDeadInLane(OURS, lane, 3);
 	await store.jobs.redrive(OURS, ids);
+	await store.jobs.cancel(OURS, [ids[1]]);
 	await store.jobs.discard(OURS, [ids[0]], false);
 	await first.done();
 	await first.done();

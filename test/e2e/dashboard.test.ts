@@ -123,6 +123,29 @@ describe.each(STORES)('the dashboard on %s', (store) => {
 	);
 
 	it(
+		"F20, F28: cancels a suspended job, and finds a group's dead jobs",
+		inTab(store, async (site, page, url) => {
+			await seedJobs(site.direct, 'mail', ['approval']);
+			const queue = queueIn(site.direct, toScope('mail', 'jobs').id);
+			await (await queue.take()).extend({ parked: true });
+			for (const key of ['first', 'second']) {
+				await queue.enqueue([{ payload: '{"json":{}}', lane: 'ann', labels: { key } }]);
+				await (await queue.take()).kill();
+			}
+			await page.goto(url);
+			expect(await page.locator('[data-label=Suspended]').innerText()).toBe('1');
+			await search(page, 'ann');
+			expect(await page.locator('tbody th').allInnerTexts()).toEqual(['second', 'first']);
+
+			await page.goto(url);
+			await follow(page, 'link', 'mail');
+			await follow(page, 'link', 'approval');
+			await follow(page, 'button', 'Cancel');
+			expect(await site.counts('mail')).toMatchObject({ suspended: 0, dead: 2 });
+		}),
+	);
+
+	it(
 		'pages through long lists, fits a phone, and does nothing to a claim that has changed',
 		inTab(store, async (site, page, url) => {
 			await seedClaims(site.direct, 'orders', 'interrupted', names(60, 'k'.repeat(200)));

@@ -8,6 +8,9 @@ export class Proxy {
 	roundTrips = 0;
 	/** How many of the next replies are lost, with their connection, after the store has acted. */
 	repliesToLose = 0;
+	/** Once a request with this text has been answered, the store is out of reach until this is unset. */
+	failsAfter?: string;
+	private hasSeenText = false;
 	private readonly clients = new Set<Socket>();
 	private readonly listening = new WeakSet<Socket>();
 	private readonly silenced = new WeakSet<Socket>();
@@ -50,6 +53,10 @@ export class Proxy {
 		this.clients.add(client.setNoDelay());
 		client.on('data', (data) => {
 			if (this.silenced.has(client)) return;
+			if (this.failsAfter !== undefined) {
+				if (this.hasSeenText && !awaitingReply) return void client.destroy();
+				this.hasSeenText ||= data.includes(this.failsAfter);
+			}
 			if (/LISTEN "|\nsubscribe\r/.test(data.toString('latin1', 0, 40))) this.listening.add(client);
 			if (!awaitingReply) this.roundTrips++;
 			awaitingReply = true;

@@ -12,6 +12,9 @@ import { claimOf, HOLDER } from './stores';
 export const SCOPE = toScope('orders', 'claims');
 export const QUEUE = toScope('mail', 'jobs');
 
+/** Since Postgres 4 and Redis 2. */
+export const APPROVALS = toScope('approvals', 'jobs');
+
 const CENTURY_MS = 100 * 365 * 86_400_000;
 const parcel = (id: string) =>
 	pack({
@@ -47,4 +50,13 @@ export async function writeSpecimen(store: Store): Promise<void> {
 		{ rule: 'collect', debounce },
 	);
 	await store.jobs.setPaused(QUEUE.id, true);
+
+	const approvals = queueIn(store, APPROVALS.id);
+	await approvals.enqueue(
+		['dead', 'waits'].map((event) => ({ ...parcel(event), event, lane: 'ann' })),
+		{ keepMs: 1 },
+	);
+	await (await approvals.take()).kill();
+	await (await approvals.take()).extend({ parked: true, instance: 'n8n', leaseMs: CENTURY_MS });
+	await approvals.clockPasses(1);
 }

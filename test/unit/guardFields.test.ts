@@ -31,7 +31,7 @@ describe("the Guard's fields", () => {
 	it.each([
 		['claim', 'keySource key afterUnfinished options'],
 		['complete', 'result options'],
-		['release', 'options'],
+		['release', 'releaseNotice options'],
 		['confirm', 'options'],
 		['markSeen', 'keySource key options'],
 		['lock', 'keySource key ifLocked options'],
@@ -40,7 +40,7 @@ describe("the Guard's fields", () => {
 		['count', 'scope olderThan'],
 		['get', 'scope keySource key options'],
 		['markDone', 'scope keySource key options'],
-		['releaseKey', 'scope keySource key options'],
+		['releaseKey', 'scope keySource key options releaseNotice'],
 		['forget', 'scope keySource key options'],
 	])('for %s are: %s', (operation, names) => {
 		expect(namesOf({ operation })).toBe(names);
@@ -53,7 +53,9 @@ describe("the Guard's fields", () => {
 		['get', '', ''],
 		['forget', '', ''],
 	])('for %s default to the scope "%s" and the key "%s"', (operation, value, key) => {
-		const [scope, , typed] = shown({ operation });
+		const [scope, typed] = shown({ operation }).filter(({ name }) =>
+			['scope', 'key'].includes(name),
+		);
 		expect([scope.value, typed.value]).toMatchObject([{ value }, key]);
 	});
 });

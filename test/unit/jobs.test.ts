@@ -1,13 +1,13 @@
-import { parseRetryAfterMs } from '../../core/duration';
 import type { Ending } from '../../core/ending';
 import { outcomeOf } from '../../core/jobs/assignment';
 import { pack, unpack } from '../../core/jobs/parcel';
+import { parseRetryAfter } from '../../core/jobs/retryAfter';
 import { MAX_JOB_BYTES } from '../../core/limits';
 
 describe('an open job when its execution ends', () => {
 	const success: Ending = { kind: 'success', partial: false };
 	const failed: Ending = { kind: 'unfinished', reason: 'failed', message: '' };
-	const waiting: Ending = { kind: 'waiting', forMs: 1 };
+	const waiting: Ending = { kind: 'waiting', instance: '' };
 
 	it.each<[string, Ending, object, string | undefined]>([
 		['success', success, {}, 'done'],
@@ -28,8 +28,26 @@ describe('an open job when its execution ends', () => {
 			'failed: not_completed',
 		],
 		['a long Wait', waiting, {}, undefined],
-		['success after a long Wait', success, { inherited: true }, 'dead: not_completed'],
-		['an error after a long Wait', failed, { inherited: true }, 'dead: failed'],
+		['success after a long Wait', success, { inherited: true }, 'done'],
+		[
+			'success after a long Wait that missed Complete',
+			success,
+			{ inherited: true, doneBy: 'step' },
+			'dead: not_completed',
+		],
+		[
+			'a stop after a long Wait',
+			{ ...failed, reason: 'stopped' },
+			{ inherited: true },
+			'dead: stopped',
+		],
+		[
+			'an error beside a lock that was busy',
+			failed,
+			{ imposed: { outcome: 'later' } },
+			'failed: failed',
+		],
+		['an error after a long Wait', failed, { inherited: true }, 'failed: failed'],
 		[
 			'"Execute step" on the production queue',
 			{ kind: 'success', partial: true },
@@ -40,7 +58,7 @@ describe('an open job when its execution ends', () => {
 			'"Execute step" on a test queue',
 			{ kind: 'success', partial: true },
 			{ isTest: true },
-			'done',
+			'later',
 		],
 	])('by %s', (_what, ending, facts: any, expected) => {
 		const settlement: any = outcomeOf(facts, { doneBy: 'success', ...facts }, ending, facts.doubt);
@@ -74,16 +92,30 @@ describe('parcels', () => {
 });
 
 describe('Retry After', () => {
+	const now = Date.parse('2030-01-01T00:00:00Z');
+	const DAY_MS = 86_400_000;
 	it.each([
 		[30, 30_000],
 		[' 1.5 ', 1500],
 		['2 minutes', 120_000],
+		['Tue, 01 Jan 2030 00:02:00 GMT', 120_000],
 		['Wed, 21 Oct 2015 07:28:00 GMT', 0],
+		['2030-01-01T01:02:00+01:00', 120_000],
+		[new Date(now + 5000), 5000],
+		[now / 1000 + 90, 90_000],
+		[String(now + 90_000), 90_000],
+		[315_360_000, DAY_MS],
+		['Sun, 01 Jan 2040 00:00:00 GMT', DAY_MS],
+		['30 days', 30 * DAY_MS],
+		['10 years', 365.25 * DAY_MS],
+		[undefined, undefined],
+		[null, undefined],
+		[' ', undefined],
 	])('reads %j', (typed, ms) => {
-		expect(parseRetryAfterMs(typed, 'Retry After')).toBe(ms);
+		expect(parseRetryAfter(typed, now)?.delayMs).toBe(ms);
 	});
 
-	it('refuses a header that is missing', () => {
-		expect(() => parseRetryAfterMs(undefined, 'Retry After')).toThrow('not a length of time');
+	it('refuses what is none of these', () => {
+		expect(() => parseRetryAfter('soon', now)).toThrow('not a length of time');
 	});
 });

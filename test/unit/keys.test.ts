@@ -3,7 +3,7 @@ import { DateTime } from 'luxon';
 
 import { keyFromFields, keyFromItem, parseFieldList } from '../../core/keys/fields';
 import { fingerprintOf, identifyingText, toKey } from '../../core/keys/key';
-import { keyFromTemplate, shortcutFor } from '../../core/keys/template';
+import { compileTemplate, shortcutFor } from '../../core/keys/template';
 import { keyFromTimeSlot } from '../../core/keys/timeSlot';
 
 const digest = (value: unknown, ignoreCase = false) =>
@@ -59,6 +59,8 @@ describe('keys', () => {
 		[DateTime.invalid('no'), 'empty or missing'],
 		[['a', null], 'Part 2 of the key'],
 		[{ a: 1, b: undefined }, 'The part "b" of the key'],
+		[{ shop: 'a', order: null }, 'The part "order" of the key'],
+		[{ shop: 'a', order: ' ' }, 'The part "order" of the key'],
 		[2 ** 53, 'too large to be held exactly'],
 		[{ order: { id: -1e19 } }, '"order.id" is too large'],
 	])('%j is refused: %s', (value, cause) => {
@@ -115,7 +117,10 @@ describe('keys', () => {
 
 describe('a key expression', () => {
 	const key = (code: string, value: unknown) =>
-		keyFromTemplate([{ text: 'order-' }, { code, value }]);
+		compileTemplate([
+			{ type: 'text', text: 'order-' },
+			{ type: 'code', text: code },
+		])({}, () => value);
 
 	it('tidies each part and spells objects out', () => {
 		expect(key('$json.id', ' 7 ')).toBe('order-7');

@@ -13,8 +13,8 @@ describe('an open claim when its execution ends', () => {
 		['success', success, {}, 'complete'],
 		['an error', failed, {}, 'failed'],
 		['a stop', { kind: 'unfinished', reason: 'stopped', message: '' }, {}, 'stopped'],
-		['a long Wait', { kind: 'waiting', forMs: 1 }, {}, 'park'],
-		['success after a Wait or a retry', success, { inherited: true }, 'not_completed'],
+		['a long Wait', { kind: 'waiting', instance: '' }, {}, 'park'],
+		['success beside a job that was put off', success, { jobUnfinished: true }, 'failed'],
 		['success that missed Complete', success, { doneBy: 'step' }, 'failed'],
 		[
 			'a Complete step that failed',
@@ -37,12 +37,16 @@ describe('an open claim when its execution ends', () => {
 			'not_completed',
 		],
 		['"Execute step" on production keys', { kind: 'success', partial: true }, {}, 'stopped'],
+		[
+			'"Execute step" on test keys',
+			{ kind: 'success', partial: true },
+			{ ephemeral: true },
+			'release',
+		],
 		['an error in a test run', failed, { ephemeral: true }, 'release'],
 		['success under a lock', success, { doneBy: 'nothing', ephemeral: true }, 'release'],
 	])('by %s', (_what, ending, facts: any, fate) => {
-		expect(
-			fateOf(facts, { doneBy: 'success', ...facts }, ending, facts.completeFailed ?? false),
-		).toBe(fate);
+		expect(fateOf(facts, { doneBy: 'success', ...facts }, ending, facts)).toBe(fate);
 	});
 });
 
@@ -62,11 +66,22 @@ describe('lengths of time', () => {
 		[' 30 Days ', 30 * 86_400_000],
 		['5m', 300_000],
 		['1.5 hours', 5_400_000],
+		['3 months', 90 * 86_400_000],
+		['2\u00a0days', 2 * 86_400_000],
+		['2500 MS', 2500],
 		['Forever', undefined],
 	])('read %j', (typed, ms) => expect(parseRetentionMs(typed, 'Remember For')).toBe(ms));
 
-	it.each([30, '30', '', 'soon', '1 month'])('refuse %j, naming the setting', (typed) => {
+	it.each([30, '30', '', 'soon', '10 minuts'])('refuse %j, naming the setting', (typed) => {
 		expect(() => parseDurationMs(typed, 'Lease')).toThrow(/"Lease" is .* not a length of time/);
+	});
+
+	it.each([
+		['1M', '1 minute or 1 month'],
+		['6M', '6 minutes or 6 months'],
+		['10', '10 seconds or 10 minutes'],
+	])('refuse %j, naming both readings', (typed, readings) => {
+		expect(() => parseDurationMs(typed, 'Lease')).toThrow(`it could mean ${readings}`);
 	});
 
 	it.each(['0 s', '-1 day', '101 years'])('refuse %j as out of range', (typed) => {

@@ -21,11 +21,25 @@ describe('sender presets', () => {
 	it.each<Sender>(['shopify', 'slack'])(
 		"%s goes by the content where n8n's trigger drops the ID",
 		(sender) => {
-			const key = (text: string) => keyFromSender({ id: 1, text }, sender);
+			const key = (text: string) =>
+				keyFromSender({ id: 1, type: 'message', ts: '1.2', text }, sender);
 			expect(key('a')).toBe(key('a'));
 			expect(key('a')).not.toBe(key('b'));
 		},
 	);
+
+	it.each<Sender>(['shopify', 'slack'])(
+		'%s takes any event that its own trigger gave',
+		(sender) => {
+			const event = { type: 'team_rename', locale: 'fr' };
+			expect(() => keyFromSender(event, sender)).toThrow('This item has no');
+			expect(keyFromSender(event, sender, () => true)).toMatch(/^[\da-f]{32}$/);
+		},
+	);
+
+	it('refuses a Shopify body that only a rounded number tells from another', () => {
+		expect(() => keyFromSender({ id: 2 ** 60 }, 'shopify', () => true)).toThrow('too large');
+	});
 
 	it("does not take a WhatsApp account's ID for an event's", () => {
 		expect(() => keyFromSender(whatsApp({ event: 'APPROVED' }), 'whatsapp')).toThrow(

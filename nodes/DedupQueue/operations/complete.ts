@@ -23,7 +23,7 @@ export const complete: Operation = {
 		for (const job of jobs) job.decision ??= 'done';
 		const doubt = doubtIn(ledgerOf(run.context));
 		const clear = [...jobs].filter(
-			({ id, decision }) => decision === 'done' && doubt(id) === undefined,
+			({ id, decision, imposed }) => decision === 'done' && !imposed && doubt(id) === undefined,
 		);
 		await (await heldRun(run))?.settle(new Map(clear.map((job) => [job, { outcome: 'done' }])));
 
@@ -33,6 +33,6 @@ export const complete: Operation = {
 };
 
 function statusOf(jobs: AssignedJob[]): string {
-	if (jobs.some(({ decision }) => decision !== 'done')) return 'not_held';
+	if (jobs.some(({ decision, imposed }) => decision !== 'done' || imposed)) return 'not_held';
 	return jobs.every(({ settled }) => settled) ? 'done' : 'completing';
 }

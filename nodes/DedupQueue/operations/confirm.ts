@@ -28,6 +28,6 @@ function jobLost(id: number): Problem {
 	return new Problem(
 		'job_lost',
 		`This execution no longer holds job ${id}`,
-		'It has been settled, or its lease lapsed and the queue took it back. Use Get Job to see where it stands.',
+		'It has been finished or cancelled, or its lease lapsed and the queue took it back. Use Get Job to see where it stands.',
 	);
 }

@@ -6,7 +6,7 @@ export const fail: Operation = {
 		name: 'Fail for Good',
 		value: 'fail',
 		action: 'Fail a job for good',
-		description: "Send each item's job to the dead letters, without further attempts",
+		description: "Make each item's job a dead job, without further attempts",
 	},
 	outputs: [''],
 	fields: [

@@ -7,7 +7,7 @@ export const getCounts: Operation = {
 		name: 'Get Counts',
 		value: 'getCounts',
 		action: "Count a queue's jobs",
-		description: 'Count the waiting, delayed, running and dead jobs',
+		description: 'Count the waiting, delayed, running, suspended and dead jobs',
 	},
 	outputs: [''],
 	fields: [queueFieldOf('getCounts')],

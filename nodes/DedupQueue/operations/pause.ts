@@ -10,7 +10,12 @@ function setPaused(paused: boolean, option: Operation['option']): Operation {
 			const { admin, queue } = await openDesk(run);
 			await admin.setPaused(queue.id, paused);
 			for (const index of run.items.keys())
-				run.send(0, index, () => ({ status: paused ? 'paused' : 'active' }));
+				run.send(
+					0,
+					index,
+					() => ({ status: paused ? 'paused' : 'active', queue: queue.name }),
+					true,
+				);
 		},
 	};
 }

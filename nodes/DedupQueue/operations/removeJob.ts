@@ -1,6 +1,5 @@
 import { Problem } from '../../../core/problem';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
+import type { Operation } from '../../shared/operation';
 import { findFields, findJobs, openDesk } from '../admin';
 
 export const removeJob: Operation = {
@@ -8,10 +7,10 @@ export const removeJob: Operation = {
 		name: 'Remove Job',
 		value: 'removeJob',
 		action: 'Remove a job',
-		description: 'Delete a job that is not running',
+		description: 'Delete a job that has not started, or is dead',
 	},
 	outputs: [''],
-	fields: [...findFields('removeJob'), optionsOf('removeJob', [includeDetailsOption])],
+	fields: findFields('removeJob'),
 
 	async execute(run) {
 		const desk = await openDesk(run);
@@ -28,11 +27,16 @@ export const removeJob: Operation = {
 			}
 			if (!job)
 				run.warn('Some of these jobs are not in the queue, so there was nothing to remove.');
-			run.send(0, index, () => ({
-				status: job ? 'removed' : 'not_found',
-				jobId: id,
-				queue: desk.queue.name,
-			}));
+			run.send(
+				0,
+				index,
+				() => ({
+					status: job ? 'removed' : 'not_found',
+					jobId: id,
+					queue: desk.queue.name,
+				}),
+				true,
+			);
 		}
 	},
 };
@@ -41,6 +45,6 @@ function hasStarted(id: number): Problem {
 	return new Problem(
 		'job_running',
 		`Job ${id} has started, so it was not removed`,
-		'Wait for its execution to end, or stop it, then remove the job if it is still there.',
+		'Use Cancel Job, which works in any state.',
 	);
 }

@@ -1,4 +1,7 @@
-import { parseRetryAfterMs } from '../../../core/duration';
+import ms from 'ms';
+
+import { putOff } from '../../../core/jobs/assignment';
+import { parseRetryAfter } from '../../../core/jobs/retryAfter';
 import { ledgerOf } from '../../shared/ledger';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { endAttempts, stepOptions } from '../steps';
@@ -18,7 +21,8 @@ export const retryLater: Operation = {
 			type: 'string',
 			default: '60 seconds',
 			required: true,
-			description: 'A length of time, or a Retry-After header: a number of seconds or an HTTP date',
+			description:
+				"A length of time, or a Retry-After header: seconds, a date or a Unix time. A header counts for one day at most. If it is missing, the trigger's Backoff is used.",
 			displayOptions: { show: { operation: ['retryLater'] } },
 		},
 		{
@@ -33,13 +37,19 @@ export const retryLater: Operation = {
 	],
 
 	async execute(run) {
+		const assignment = ledgerOf(run.context).jobs;
 		// Nothing could lift a hold on a test queue.
-		const holdsQueue = run.settings.flag('holdQueue', false) && !ledgerOf(run.context).jobs?.isTest;
+		const holdsQueue = run.settings.flag('holdQueue', false) && !assignment?.isTest;
 		await endAttempts(run, 'delayed', (index) => {
-			const delayMs = parseRetryAfterMs(
-				run.context.getNodeParameter('retryAfter', index),
-				'Retry After',
-			);
+			const asked = parseRetryAfter(run.context.getNodeParameter('retryAfter', index), Date.now());
+			const { delayMs } = asked ?? putOff(assignment ?? {});
+			const delay = ms(delayMs, { long: true });
+			if (!asked)
+				run.hint(`"Retry After" is empty, so the job waits the trigger's Backoff, ${delay}.`);
+			else if (asked.askedMs > delayMs) {
+				const summary = `"Retry After" asks for ${ms(asked.askedMs, { long: true })}, and was cut to the limit of ${delay}`;
+				run.alert(`${summary}.`, summary);
+			}
 			return { outcome: 'later', delayMs, holdsQueue };
 		});
 	},

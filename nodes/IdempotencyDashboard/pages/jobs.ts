@@ -5,7 +5,7 @@ import { statusOf } from '../../shared/jobItems';
 import { contentOf, factsOf, jobRow, momentOf, REASONS, shorten } from '../display';
 import { entryOf, linkTo, notFound, numberIn, PAGE_SIZE, type Page, type Visit } from '../visit';
 
-/** A queue's dead jobs, in the order that they died. */
+/** A queue's dead jobs, in the order that they died, and some of its suspended ones. */
 export async function queuePage(visit: Visit): Promise<Page> {
 	const queue = await entryOf(visit, 'queue');
 	const after = visit.field('at')
@@ -17,12 +17,20 @@ export async function queuePage(visit: Visit): Promise<Page> {
 		withPayloads: false,
 	});
 	const last = found.length > PAGE_SIZE && found[PAGE_SIZE - 1];
+	const suspended = await visit.store.jobs.listSuspended(queue.id, '', PAGE_SIZE);
 	return {
 		view: 'queue',
 		title: queue.label,
 		data: {
 			rows: found.slice(0, PAGE_SIZE).map((job) => jobRow(visit, queue, job)),
 			next: last && linkTo({ queue: queue.id, at: last.diedAt!, after: last.id }),
+			waits: suspended.length > 0 && {
+				rows: suspended
+					.flatMap(({ jobs }) => jobs)
+					.slice(0, PAGE_SIZE)
+					.map((job) => jobRow(visit, queue, job)),
+				next: false,
+			},
 		},
 	};
 }
@@ -43,6 +51,7 @@ export async function jobPage(visit: Visit): Promise<Page> {
 		title: shorten(job.labels.key),
 		data: {
 			...{ queue: queue.id, job: job.id, version: versionOf(job), state, [state]: true },
+			isUnderWay: state === 'running' || state === 'suspended',
 			facts: factsOf({
 				Job: job.id,
 				Queue: queue.label,

@@ -1,5 +1,6 @@
 import { cursorAt } from '../../../core/claims/unfinished';
 import type { Entry } from '../../../stores/catalog';
+import { watchParkedClaims } from '../../shared/endedWaits';
 import { ageOf, claimRow, countOf, jobRow, type Row } from '../display';
 import { linkTo, type Page, type Visit } from '../visit';
 
@@ -16,6 +17,7 @@ async function summariseScope(visit: Visit, scope: Entry): Promise<Summary> {
 	const { claims } = visit.store;
 	await claims.noticeLapses(scope.id);
 	const { interrupted, running } = await claims.count(scope.id, 0);
+	if (running.count > 0) watchParkedClaims(visit.store, visit.executions, scope.id);
 	const query = {
 		list: 'interrupted',
 		after: cursorAt(0),
@@ -39,9 +41,9 @@ async function summariseScope(visit: Visit, scope: Entry): Promise<Summary> {
 	};
 }
 
-async function summariseQueue(visit: Visit, queue: Entry): Promise<Summary> {
+async function summariseQueue(visit: Visit, queue: Entry, consumed: Set<string>): Promise<Summary> {
 	const { jobs } = visit.store;
-	const { dead, waiting, delayed, running, paused, heldUntil, deadSince, waitingSince } =
+	const { dead, waiting, delayed, running, suspended, paused, heldUntil, deadSince, waitingSince } =
 		await jobs.count(queue.id);
 	const query = { after: { at: 0, id: 0 }, limit: SHOWN, withPayloads: false };
 	const oldest = dead > 0 ? await jobs.listDead(queue.id, query) : [];
@@ -60,6 +62,8 @@ async function summariseQueue(visit: Visit, queue: Entry): Promise<Summary> {
 			waitingAge: ageOf(visit, waitingSince),
 			delayed: countOf(delayed),
 			running: countOf(running),
+			suspended: countOf(suspended),
+			hasTrigger: consumed.has(queue.id),
 		},
 	};
 }
@@ -69,8 +73,9 @@ export async function overviewPage(visit: Visit): Promise<Page> {
 	// One at a time, so that a page never crowds the workflows out of the few connections.
 	for (const scope of await visit.store.scopes.list())
 		scopes.push(await summariseScope(visit, scope));
+	const consumed = await visit.store.consumers.queues();
 	for (const queue of await visit.store.queues.list())
-		queues.push(await summariseQueue(visit, queue));
+		queues.push(await summariseQueue(visit, queue, consumed));
 
 	const all = [...scopes, ...queues];
 	const stuck = all.reduce((sum, each) => sum + each.stuck, 0);

@@ -2,7 +2,7 @@ import type { JobQuery } from '../../../core/jobs/store';
 import { toKey } from '../../../core/keys/key';
 import { quote } from '../../../core/problem';
 import { claimRow, jobRow, shorten, type Row } from '../display';
-import type { Page, Visit } from '../visit';
+import { PAGE_SIZE, type Page, type Visit } from '../visit';
 
 /** Finds a whole key in every scope, and an event ID, a group or a job's ID in every queue. */
 export async function searchPage(visit: Visit): Promise<Page> {
@@ -31,6 +31,10 @@ export async function searchPage(visit: Visit): Promise<Page> {
 		const known = matches.filter(
 			({ id, job }, position) => job ?? (id && 'event' in queries[position]),
 		);
+		for (const lane of keys.keys()) {
+			for (const job of await jobs.listDeadInLane(queue.id, lane, PAGE_SIZE))
+				known.push({ id: job.id, job });
+		}
 		for (const { id, job } of new Map(known.map((match) => [match.id, match])).values()) {
 			const gone = {
 				href: '',

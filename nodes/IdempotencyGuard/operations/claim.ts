@@ -3,11 +3,11 @@ import { keyField, keyOptions } from '../../shared/keyFields';
 import { leaseOptions } from '../../shared/leases';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
+import { answerSender } from '../../shared/webhookAnswer';
 import { warnWithoutComplete } from '../../shared/wiring';
 import { memoryOptions, productionOption, scopeOption, waitLimitOption } from '../options';
-import { INTERRUPTED } from '../roles';
 import { sortItems } from '../routing';
-import { hasCompleteStep, refuseUnsafeWiring } from '../wiring';
+import { hasCompleteStep, interruptedBranchOf, refuseUnsafeWiring } from '../wiring';
 
 const RUN_AGAIN_AFTER = { interrupt: [], runAgainIfFailed: ['failed'], runAgain: REASONS } as const;
 
@@ -53,7 +53,7 @@ export const claim: Operation = {
 			...leaseOptions,
 			scopeOption,
 			productionOption,
-			waitLimitOption,
+			{ ...waitLimitOption, displayOptions: { show: { ifRunning: ['wait'] } } },
 			{
 				...includeDetailsOption,
 				description:
@@ -82,6 +82,8 @@ export const claim: Operation = {
 		]),
 	],
 
+	afterwards: answerSender,
+
 	async execute(run) {
 		const { settings, engine } = run;
 		refuseUnsafeWiring(run, ['New', 'Duplicate']);
@@ -98,17 +100,18 @@ export const claim: Operation = {
 			['duplicate', 'wait', 'stop'],
 			'duplicate',
 		);
-		const interruptedIsConnected = engine.graph.isConnected(engine.node, INTERRUPTED);
+		const interruptedBranch = interruptedBranchOf(run);
+		const takesInterrupted = ['review', 'work'].includes(interruptedBranch.kind);
 		await sortItems(
 			run,
 			{
 				doneBy,
 				runAgainAfter,
-				takeOver: interruptedIsConnected ? REASONS : runAgainAfter,
+				takeOver: takesInterrupted ? REASONS : runAgainAfter,
 				keepInput: settings.flag('options.keepInput', true),
 				waits: ifRunning === 'wait',
 			},
-			{ interruptedIsConnected, stopIfRunning: ifRunning === 'stop' },
+			{ interruptedBranch, stopIfRunning: ifRunning === 'stop' },
 		);
 	},
 };

@@ -1,8 +1,14 @@
+import type { IPairedItemData } from 'n8n-workflow';
+
+import { impose, putOff } from '../../../core/jobs/assignment';
 import { recordDetails } from '../../shared/claimItems';
+import { itemJobs } from '../../shared/itemJobs';
 import { keyField, keyOptions } from '../../shared/keyFields';
 import { leaseOptions } from '../../shared/leases';
+import type { NodeRun } from '../../shared/nodeRun';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
+import { refuseSenderOnStoreFault } from '../../shared/webhookAnswer';
 import { passGate } from '../gate';
 import { productionOption, scopeOption, waitLimitOption } from '../options';
 import { refuseUnsafeWiring } from '../wiring';
@@ -43,10 +49,12 @@ export const lock: Operation = {
 			...leaseOptions,
 			scopeOption,
 			productionOption,
-			waitLimitOption,
+			{ ...waitLimitOption, displayOptions: { show: { '/ifLocked': ['wait'] } } },
 			includeDetailsOption,
 		]),
 	],
+
+	afterwards: refuseSenderOnStoreFault,
 
 	async execute(run) {
 		refuseUnsafeWiring(run, ['Acquired', 'Busy']);
@@ -72,5 +80,21 @@ export const lock: Operation = {
 				}
 			},
 		);
+		putBackBusyJobs(run);
 	},
 };
+
+/** With nothing after Busy, a job would count as done although its work never ran. */
+function putBackBusyJobs(run: NodeRun): void {
+	const jobs = itemJobs(run);
+	if (!jobs || run.engine.graph.isConnected(run.engine.node, BUSY)) return;
+	for (const { pairedItem } of run.outputs[BUSY]) {
+		run.hint(
+			'Nothing is connected to Busy, so the jobs that found the lock taken are tried again later.',
+		);
+		for (const job of jobs.of((pairedItem as IPairedItemData).item)) {
+			job.decision = 'later';
+			impose(job, putOff(jobs.assignment));
+		}
+	}
+}

@@ -1,6 +1,7 @@
 import { keyField, keyOptions } from '../../shared/keyFields';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
+import { answerSender } from '../../shared/webhookAnswer';
 import { memoryOptions, productionOption, scopeOption } from '../options';
 import { sortItems } from '../routing';
 import { refuseUnsafeWiring } from '../wiring';
@@ -24,8 +25,14 @@ export const markSeen: Operation = {
 		]),
 	],
 
+	afterwards: answerSender,
+
 	async execute(run) {
 		refuseUnsafeWiring(run, ['New', 'Duplicate']);
-		await sortItems(run, { doneBy: 'success', markDone: true }, {});
+		await sortItems(
+			run,
+			{ doneBy: 'success', markDone: true },
+			{ interruptedBranch: { kind: 'none' } },
+		);
 	},
 };

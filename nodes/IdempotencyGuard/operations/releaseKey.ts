@@ -1,3 +1,4 @@
+import { decode } from '../../../core/payloads';
 import { Problem, quote } from '../../../core/problem';
 import type { NodeRun } from '../../shared/nodeRun';
 import type { Operation } from '../../shared/operation';
@@ -11,26 +12,30 @@ import {
 	warnOfUnknown,
 	type Sought,
 } from '../lookup';
+import { releaseNotice, warnOfDroppedEvents } from '../releasing';
 
 export const releaseKey: Operation = {
 	option: {
 		name: 'Release by Key',
 		value: 'releaseKey',
 		action: 'Release an unfinished key',
-		description: 'Free a key whose effect you know has not happened, whoever claimed it',
+		description: 'Free a key, whoever claimed it, so that it is New if it is sent again',
 	},
 	outputs: [''],
-	fields: lookupFields('releaseKey', [
-		includeDetailsOption,
-		{
-			displayName: 'Even If Running',
-			name: 'evenIfRunning',
-			type: 'boolean',
-			default: false,
-			description:
-				'Whether to release a key that an execution still holds, and may yet do the work for',
-		},
-	]),
+	fields: [
+		...lookupFields('releaseKey', [
+			includeDetailsOption,
+			{
+				displayName: 'Even If Running',
+				name: 'evenIfRunning',
+				type: 'boolean',
+				default: false,
+				description:
+					'Whether to release a key that an execution still holds, and may yet do the work for',
+			},
+		]),
+		releaseNotice('releaseKey'),
+	],
 
 	async execute(run) {
 		const { store, found } = await lookUp(run);
@@ -40,17 +45,25 @@ export const releaseKey: Operation = {
 			return !objection;
 		});
 		const kept = await actOn(open, async (scope, tickets) => await store.release(scope, tickets));
-		logCounts(run, { released: open.filter((each) => each.record && !kept.has(each)).length });
+		const released = open.filter((each) => each.record && !kept.has(each)).length;
+		logCounts(run, { released });
+		if (released > 0) warnOfDroppedEvents(run, released);
 		warnOfUnknown(run, open);
 		for (const each of open) {
 			const { index, key, scope, record } = each;
 			if (kept.has(each)) run.reject(index, claimedMeanwhile(each));
 			else
-				run.send(0, index, () => ({
-					status: record ? 'released' : 'unknown',
-					key: key.text,
-					scope: scope.name,
-				}));
+				run.send(
+					0,
+					index,
+					() => ({
+						status: record ? 'released' : 'unknown',
+						key: key.text,
+						scope: scope.name,
+						input: decode(record?.input),
+					}),
+					record !== undefined,
+				);
 		}
 	},
 };

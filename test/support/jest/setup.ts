@@ -1,12 +1,11 @@
-import { Cluster } from '../n8n/cluster';
 import { cleanUp, cleanUpOnSignals } from '../process';
 
-export const setUpFor = (version: string) => async () => {
+export const setUpWith = (start: () => Promise<unknown>) => async () => {
 	cleanUpOnSignals();
 	process.stderr.write('\n');
 	Object.assign(globalThis, { cleanUp });
 	try {
-		Object.assign(globalThis, { cluster: await Cluster.start({ version }) });
+		Object.assign(globalThis, { cluster: await start() });
 	} catch (error) {
 		await cleanUp();
 		throw error;

@@ -1,4 +1,5 @@
+import { Cluster } from '../n8n/cluster';
 import { N8N_2 } from '../n8n/install';
-import { setUpFor } from './setup';
+import { setUpWith } from './setup';
 
-export default setUpFor(N8N_2);
+export default setUpWith(() => Cluster.start({ version: N8N_2 }));

@@ -1,5 +1,6 @@
 import type { Cluster } from '../n8n/cluster';
 import { Site } from '../n8n/site';
+import { Proxy } from '../proxy';
 import { STORES, type StoreName } from '../servers';
 
 export const cluster: Cluster = (globalThis as any).cluster;
@@ -17,6 +18,15 @@ export const onSite =
 		} finally {
 			await site.close();
 		}
+	};
+
+/** Like `onSite`, with a proxy between n8n and the store. */
+export const behindProxy =
+	(store: StoreName, test: (site: Site, proxy: Proxy) => Promise<void>) => async () => {
+		const proxy = await Proxy.start(cluster.stores[store].port);
+		await onSite(store, (site) => test(site, proxy), { port: proxy.port })().finally(() =>
+			proxy.close(),
+		);
 	};
 
 /** Waits until every store's run of a test has come this far, then does something once for all. */

@@ -29,7 +29,7 @@ export class Execution {
 		return this.data.resultData.error;
 	}
 
-	private runsOf(node: string): any[] {
+	runsOf(node: string): any[] {
 		return this.data.resultData.runData[node] ?? [];
 	}
 
@@ -103,7 +103,7 @@ export class Api {
 	}
 
 	/** n8n 2 starts and stops a workflow's triggers only after it has answered. */
-	private async published(id: string): Promise<void> {
+	protected async published(id: string): Promise<void> {
 		if (this.version === N8N_1) return;
 		const { triggers } = await until('the publication', async () => {
 			const publication = await this.request('GET', `/workflows/${id}/publication-status`);
@@ -136,12 +136,19 @@ export class Api {
 	async outcome(id: string, { pastWaits = false } = {}): Promise<Execution> {
 		const pending = pastWaits ? [...UNDER_WAY, 'waiting'] : UNDER_WAY;
 		await until(`execution ${id} to end`, async () => {
-			const { rows } = await this.database.query(
-				'SELECT status FROM execution_entity WHERE id = $1',
-				[id],
-			);
-			return rows.length > 0 && !pending.includes(rows[0].status);
+			const status = await this.statusOf(id);
+			return status !== undefined && !pending.includes(status);
 		});
 		return new Execution(await this.request('GET', `/executions/${id}`));
+	}
+
+	/** Presses "Retry execution". */
+	async retry({ id }: { id: string }): Promise<Execution> {
+		return await this.outcome((await this.request('POST', `/executions/${id}/retry`, {})).id);
+	}
+
+	protected async statusOf(id: string): Promise<string | undefined> {
+		const sql = 'SELECT status FROM execution_entity WHERE id = $1';
+		return (await this.database.query(sql, [id])).rows[0]?.status;
 	}
 }

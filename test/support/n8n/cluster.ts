@@ -109,7 +109,12 @@ export class Cluster {
 		// n8n has servers of its own, so that a store can be stopped under it.
 		const database = await startServer('postgres');
 		const queue = await startServer('redis');
-		this.stores = { postgres: await startServer('postgres'), redis: await startServer('redis') };
+		// Each test has a schema, and so a pool in each process, of its own.
+		const args = ['-c', 'max_connections=600'];
+		this.stores = {
+			postgres: await startServer('postgres', { args }),
+			redis: await startServer('redis'),
+		};
 		const port = await freePort();
 		const pool = new Pool({ ...database.credential, max: 2, allowExitOnIdle: true });
 		this.api = new Api(

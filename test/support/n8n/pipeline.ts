@@ -57,6 +57,18 @@ export async function ask(site: Site, node: Node, rows: object[] = [{}]): Promis
 export const askQueue = (site: Site, operation: string, parameters = {}, rows?: object[]) =>
 	ask(site, queueStep({ operation, queue: QUEUE, ...parameters }), rows);
 
+/** The details of a queue's dead jobs, once it holds no others. */
+export async function deadJobs(site: Site, queue = QUEUE): Promise<any[]> {
+	await site.drained(queue);
+	return (await askQueue(site, 'listDead', { queue })).map(({ idempotency }) => idempotency);
+}
+
+/** Answers the first calls to a path with an error. */
+export function failFirst(site: Site, path: string, times = 1): void {
+	site.provider.answer = (made) =>
+		made.path === path && site.provider.at(path).length <= times ? { status: 500 } : {};
+}
+
 export const rows = (...ids: Array<string | number>) => ids.map((id) => ({ id }));
 
 export const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);

@@ -86,8 +86,8 @@ export class Site {
 	/** Waits until a queue holds only dead jobs, and returns how many. */
 	async drained(queue: string, limitMs?: number): Promise<number> {
 		const counts = async () => {
-			const { waiting, delayed, running, dead } = await this.counts(queue);
-			return waiting + delayed + running === 0 && { dead };
+			const { waiting, delayed, running, suspended, dead } = await this.counts(queue);
+			return waiting + delayed + running + suspended === 0 && { dead };
 		};
 		return (await until(`the queue ${queue} to drain`, counts, limitMs)).dead;
 	}

@@ -47,6 +47,8 @@ export const ours =
 
 export const guard = ours('idempotencyGuard');
 export const enqueue = ours('dedupEnqueue');
+export const enqueue2 = (parameters = {}, settings = {}) =>
+	enqueue(parameters, { typeVersion: 2, ...settings });
 export const queueTrigger = ours('dedupQueueTrigger');
 export const queueStep = ours('dedupQueue');
 export const webhook = builtIn('webhook', 2, { httpMethod: 'POST', options: {} });

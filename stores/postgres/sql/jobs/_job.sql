@@ -108,6 +108,9 @@ BEGIN
     'labels', stored.labels, 'priority', stored.priority, 'attempts', stored.attempts,
     'enqueuedAt', idempotency_ms(stored.enqueued_at), 'dueAt', idempotency_ms(stored.due_at),
     'diedAt', idempotency_ms(stored.died_at), 'reason', stored.reason, 'message', stored.message,
-    'executions', stored.executions, 'payloads', payloads
+    'executions', stored.executions, 'payloads', payloads,
+    'suspended', CASE WHEN stored.run IS NOT NULL THEN (
+      SELECT suspended FROM idempotency_runs WHERE queue = stored.queue AND id = stored.run
+    ) END
   );
 END $$;

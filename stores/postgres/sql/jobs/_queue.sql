@@ -46,6 +46,7 @@ BEGIN
 END $$;
 
 -- Ends runs whose leases have lapsed and readies jobs that have come due, a bounded number of each.
+-- Naming both values of suspended lets the index skip the runs that have not lapsed.
 -- Takes the queue's lock only if there are any, so that an idle queue is never written to.
 CREATE OR REPLACE FUNCTION idempotency_catch_up(in_queue uuid, request jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -53,7 +54,10 @@ DECLARE
   lapsed idempotency_runs;
   job idempotency_jobs;
 BEGIN
-  IF NOT EXISTS (SELECT FROM idempotency_runs WHERE queue = in_queue AND expires_at <= now())
+  IF NOT EXISTS (
+      SELECT FROM idempotency_runs
+      WHERE queue = in_queue AND suspended = ANY ('{f,t}') AND expires_at <= now()
+    )
     AND NOT EXISTS (
       SELECT FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed' AND due_at <= now()
     )
@@ -63,7 +67,8 @@ BEGIN
   PERFORM idempotency_lock_queue(in_queue);
 
   FOR lapsed IN
-    SELECT * FROM idempotency_runs WHERE queue = in_queue AND expires_at <= now()
+    SELECT * FROM idempotency_runs
+    WHERE queue = in_queue AND suspended = ANY ('{f,t}') AND expires_at <= now()
     LIMIT 10 FOR UPDATE
   LOOP
     FOR job IN SELECT * FROM idempotency_jobs WHERE run = lapsed.id LOOP
@@ -92,7 +97,7 @@ CREATE OR REPLACE FUNCTION idempotency_capacity(
 ) LANGUAGE plpgsql AS $$
 BEGIN
   SELECT greatest((request -> 'concurrency')::integer - count(*), 0) INTO free_slots
-  FROM idempotency_runs WHERE queue = in_queue;
+  FROM idempotency_runs WHERE queue = in_queue AND NOT suspended;
   starts := most;
   IF free_slots = 0 OR EXISTS (
     SELECT FROM idempotency_queues WHERE queue = in_queue AND (paused OR held_until > moment)

@@ -1,4 +1,5 @@
 -- Counts a queue's jobs. "waiting" is those that are ready, or behind another job of their lane.
+-- "running" includes those that are suspended.
 CREATE OR REPLACE FUNCTION idempotency_count(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -8,6 +9,10 @@ BEGIN
       + (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND in_lane AND state = 'blocked'),
     'delayed', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed'),
     'running', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND run IS NOT NULL),
+    'suspended', (
+      SELECT coalesce(sum((SELECT count(*) FROM idempotency_jobs WHERE run = parked.id)), 0)
+      FROM idempotency_runs AS parked WHERE queue = in_queue AND suspended
+    ),
     'dead', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND died_at IS NOT NULL),
     -- The earliest that a ready job came due, among the first of each priority.
     'waitingSince', (

@@ -30,8 +30,9 @@ BEGIN
     INSERT INTO idempotency_events AS existing (digest, queue, job, expires_at)
     SELECT event, in_queue, base + min(ordinality), idempotency_in(settings -> 'keepMs')
     FROM asked WHERE event IS NOT NULL GROUP BY event
-    ON CONFLICT (digest, queue) DO UPDATE SET job = excluded.job, expires_at = excluded.expires_at
-    WHERE existing.expires_at <= now()
+    ON CONFLICT (digest, queue) DO UPDATE
+    SET job = excluded.job, expires_at = excluded.expires_at, outlived = false
+    WHERE existing.expires_at <= now() OR existing.outlived
     RETURNING job
   ), judged AS (
     SELECT *, event IS NULL OR base + ordinality IN (SELECT job FROM remembered) AS is_new FROM asked
@@ -77,10 +78,7 @@ BEGIN
 
   -- Last, because it locks other queues' rows and nothing may wait while it holds them.
   IF random() * 100 < jsonb_array_length(newcomers) THEN
-    DELETE FROM idempotency_events WHERE ctid = ANY (ARRAY(
-      SELECT ctid FROM idempotency_events WHERE expires_at <= now() ORDER BY expires_at
-      LIMIT 2 * greatest(jsonb_array_length(newcomers), 100) FOR UPDATE SKIP LOCKED
-    ));
+    PERFORM idempotency_sweep_events(2 * greatest(jsonb_array_length(newcomers), 100));
   END IF;
   RETURN earlier;
 END $$;

@@ -1,16 +1,20 @@
 -- Sets a run's lease, hands it to an heir if there is one, and returns the jobs that it still holds.
--- A lapse that nobody has noticed is forgiven.
+-- A parked run is suspended and frees its slot. A lapse that nobody has noticed is forgiven.
 CREATE OR REPLACE FUNCTION idempotency_extend(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE idempotency_runs SET
     expires_at = idempotency_in(request -> 'leaseMs'),
     waited = waited OR (request -> 'parked')::boolean,
+    suspended = (request -> 'parked')::boolean, instance = request ->> 'instance',
     token = coalesce(request ->> 'heir', token)
   WHERE queue = in_queue AND id = request ->> 'run'
     AND token IN (request ->> 'token', request ->> 'heir');
   IF NOT FOUND THEN
     RETURN '[]';
+  END IF;
+  IF (request -> 'parked')::boolean THEN
+    PERFORM idempotency_announce(in_queue);
   END IF;
   RETURN to_json(ARRAY(SELECT id FROM idempotency_jobs WHERE run = request ->> 'run' AND NOT finished));
 END $$;

@@ -1,5 +1,5 @@
--- Finds a job for each query: by its ID, by its event ID, or as its lane's newest. Stops early once
--- their payloads are as large as one job may be.
+-- Finds a job for each query: by its ID, by its event ID, or as its lane's newest, else the one that
+-- died last there. Stops early once their payloads are as large as one job may be.
 CREATE OR REPLACE FUNCTION idempotency_find(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -17,10 +17,14 @@ BEGIN
     job_id := coalesce(
       (SELECT query.id FROM idempotency_queues WHERE queue = in_queue AND query.id <= last_id),
       (SELECT known.job FROM idempotency_events AS known
-        WHERE digest = query.event AND queue = in_queue AND (expires_at <= now()) IS NOT TRUE),
+        WHERE digest = query.event AND queue = in_queue AND (
+          (outlived OR expires_at <= now()) IS NOT TRUE
+          OR (SELECT true FROM idempotency_jobs WHERE id = known.job AND queue = in_queue)
+        )),
       (idempotency_lane_tail(in_queue, query.lane)).id,
       (SELECT id FROM idempotency_jobs
-        WHERE lane = query.lane AND queue = in_queue AND state = 'dead' AND rule = 'replace')
+        WHERE lane = query.lane AND queue = in_queue AND state = 'dead'
+        ORDER BY died_at DESC, id DESC LIMIT 1)
     );
     SELECT * INTO job FROM idempotency_jobs WHERE id = job_id AND queue = in_queue;
     matches := array_append(matches, json_build_object(

@@ -21,7 +21,8 @@ BEGIN
     ),
     'changesInMs', idempotency_ms(least(
       (SELECT min(due_at) FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed'),
-      (SELECT min(expires_at) FROM idempotency_runs WHERE queue = in_queue),
+      (SELECT min(expires_at) FROM idempotency_runs WHERE queue = in_queue AND NOT suspended),
+      (SELECT min(expires_at) FROM idempotency_runs WHERE queue = in_queue AND suspended),
       (SELECT held_until FROM idempotency_queues WHERE queue = in_queue AND held_until > now()),
       (SELECT min(expires_at) FROM idempotency_starts WHERE queue = in_queue AND expires_at > now())
     )) - idempotency_ms(now())

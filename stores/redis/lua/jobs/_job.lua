@@ -6,19 +6,23 @@
 --   ready         IDs, scored by priority and then place.
 --   delayed       IDs, scored by when they are due.
 --   dead          when each died and its ID, as digits, in the order of that text.
+--   dead:<digest> the same for one lane.
 --   lane:<digest> the IDs of a lane, scored by place. Only the first can be other than blocked.
 --   replaceable   a hash, by lane, of the dead job that a newcomer would replace.
 --   runs          the executions that hold jobs, scored by when their leases lapse.
 --   r:<run>       a run, and rj:<run> the set of its jobs.
+--   suspended     the runs that are parked in a Wait, in the order of their IDs.
 --   starts        the starts that count against a rate limit, scored by when they cease to.
 --   e:<digest>    the job that stands for an event ID; it expires with the ID.
+--   events        a hash, by event ID, of the jobs that are still there, and pe:<id> a list of the
+--                 event IDs that a job stands for besides its own.
 --   receipt:<id>  a reply, kept for a while for a step that is sent again.
 
 -- This order is the stored format: add at the end only.
 local JOB_FIELDS = {
   'state', 'rule', 'place', 'priority', 'attempts', 'arrivals', 'bytes', 'enqueuedAt', 'dueAt',
   'labels', 'isOpen', 'lane', 'inLane', 'blocksLane', 'run', 'solo', 'finished', 'reason',
-  'message', 'executions', 'diedAt',
+  'message', 'executions', 'diedAt', 'event',
 }
 
 local function loadJob(id)
@@ -53,6 +57,7 @@ local function unindex(job)
     job.run = nil
   elseif job.state == 'dead' then
     redis.call('ZREM', base .. 'dead', deadEntry(job.diedAt, job.id))
+    if job.lane then redis.call('ZREM', base .. 'dead:' .. job.lane, deadEntry(job.diedAt, job.id)) end
     if job.rule == 'replace' then redis.call('HDEL', base .. 'replaceable', job.lane) end
     job.diedAt = nil
   elseif job.state and job.state ~= 'blocked' then
@@ -77,6 +82,7 @@ local function move(job, state, run)
   elseif state == 'dead' then
     job.diedAt = now
     redis.call('ZADD', base .. 'dead', 0, deadEntry(now, job.id))
+    if job.lane then redis.call('ZADD', base .. 'dead:' .. job.lane, 0, deadEntry(now, job.id)) end
     if job.rule == 'replace' then redis.call('HSET', base .. 'replaceable', job.lane, job.id) end
   end
   saveJob(job)
@@ -95,8 +101,32 @@ local function leaveLane(job)
   advance(job.lane)
 end
 
+local function unindexEvents(job)
+  local events = job.lane and redis.call('LRANGE', base .. 'pe:' .. job.id, 0, -1) or {}
+  if #events > 0 then redis.call('DEL', base .. 'pe:' .. job.id) end
+  events[#events + 1] = job.event
+  for _, event in ipairs(events) do
+    -- Once it has expired, an event ID can come again and belong to a newer job.
+    if tonumber(redis.call('HGET', base .. 'events', event)) == job.id then
+      redis.call('HDEL', base .. 'events', event)
+    end
+  end
+end
+
+-- The jobs of a lane that died last, newest first.
+local function deadInLane(lane, most)
+  local jobs = {}
+  for _, entry in ipairs(redis.call('ZREVRANGE', base .. 'dead:' .. lane, 0, most - 1)) do
+    local job = loadJob(tonumber(string.sub(entry, 14)))
+    -- Code for format 1 redrives and deletes jobs without taking them out of this index.
+    if job and job.diedAt and deadEntry(job.diedAt, job.id) == entry then table.insert(jobs, job) end
+  end
+  return jobs
+end
+
 local function drop(job)
   unindex(job)
+  unindexEvents(job)
   redis.call('HDEL', base .. 'jobs', job.id)
   redis.call('HDEL', base .. 'payloads', job.id)
   if job.rule == 'collect' then redis.call('DEL', base .. 'p:' .. job.id) end
@@ -151,5 +181,6 @@ local function describeJob(job, withPayloads)
     dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
     executions = job.executions or {},
     payloads = withPayloads and payloadsOf(job),
+    suspended = job.run and redis.call('ZSCORE', base .. 'suspended', job.run) ~= false,
   }
 end

@@ -1,7 +1,7 @@
 -- What the job steps share about a queue as a whole.
 
 -- This order is the stored format: add at the end only.
-local RUN_FIELDS = { 'token', 'startedAt', 'policy', 'waited' }
+local RUN_FIELDS = { 'token', 'startedAt', 'policy', 'waited', 'instance' }
 
 local function loadRun(id)
   return unpackRecord(RUN_FIELDS, redis.call('GET', base .. 'r:' .. id))
@@ -15,6 +15,7 @@ end
 local function deleteRun(id)
   redis.call('DEL', base .. 'r:' .. id)
   redis.call('ZREM', base .. 'runs', id)
+  redis.call('ZREM', base .. 'suspended', id)
 end
 
 local function jobsOfRun(id)
@@ -73,7 +74,8 @@ end
 
 -- What the request's limits, a pause or a hold leave: executions, and starts up to `most`.
 local function capacity(most)
-  local freeSlots = math.max(request.concurrency - redis.call('ZCARD', base .. 'runs'), 0)
+  local atWork = redis.call('ZCARD', base .. 'runs') - redis.call('ZCARD', base .. 'suspended')
+  local freeSlots = math.max(request.concurrency - math.max(atWork, 0), 0)
   local paused, heldUntil = restraints()
   if freeSlots == 0 or paused or heldUntil then return freeSlots, 0 end
   if not request.rate then return freeSlots, most end

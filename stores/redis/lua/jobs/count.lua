@@ -1,4 +1,5 @@
 -- Counts a queue's jobs. "waiting" is those that are ready, or behind another job of their lane.
+-- "running" includes those that are suspended.
 
 -- The earliest that a ready job came due, among the first of each priority.
 local function waitingSince(from)
@@ -7,16 +8,22 @@ local function waitingSince(from)
   return math.min(job.dueAt, waitingSince(readyScore(job.priority - 1, 0)) or math.huge)
 end
 
+local function jobsHeldBy(runs)
+  local count = 0
+  for _, id in ipairs(redis.call('ZRANGE', base .. runs, 0, -1)) do
+    count = count + redis.call('SCARD', base .. 'rj:' .. id)
+  end
+  return count
+end
+
 catchUp()
 local firstDead = redis.call('ZRANGE', base .. 'dead', 0, 0)[1]
-local running = 0
-for _, id in ipairs(redis.call('ZRANGE', base .. 'runs', 0, -1)) do
-  running = running + redis.call('SCARD', base .. 'rj:' .. id)
-end
+local running = jobsHeldBy('runs')
 local delayed, dead = redis.call('ZCARD', base .. 'delayed'), redis.call('ZCARD', base .. 'dead')
 local paused, heldUntil = restraints()
 return cjson.encode({
   waiting = redis.call('HLEN', base .. 'jobs') - delayed - running - dead,
-  delayed = delayed, running = running, dead = dead, paused = paused, heldUntil = heldUntil,
+  delayed = delayed, running = running, suspended = jobsHeldBy('suspended'), dead = dead,
+  paused = paused, heldUntil = heldUntil,
   waitingSince = waitingSince('-inf'), deadSince = firstDead and tonumber(string.sub(firstDead, 1, 13)),
 })

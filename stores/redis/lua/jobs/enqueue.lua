@@ -7,7 +7,7 @@ local function newJob(id, newcomer)
   return {
     id = id, place = id, rule = 'append', priority = newcomer.priority, attempts = 0, arrivals = 1,
     bytes = newcomer.bytes, enqueuedAt = now, dueAt = after(newcomer.delayMs),
-    labels = newcomer.labels, isOpen = true,
+    labels = newcomer.labels, isOpen = true, event = newcomer.event,
   }
 end
 
@@ -78,12 +78,20 @@ local function remember(event, id, ...)
 end
 
 -- Jobs without a lane meet no others, so each key takes them all in one call.
-local additions = { jobs = {}, payloads = {}, ready = {}, delayed = {} }
+local additions = { jobs = {}, payloads = {}, events = {}, ready = {}, delayed = {} }
 
 local function add(name, first, second)
   local arguments = additions[name]
   local count = #arguments
   arguments[count + 1], arguments[count + 2] = first, second
+end
+
+-- A newcomer that joined another job, or was dropped for it, is found under that job.
+local function indexInLane(event, ownId, jobId)
+  redis.call('HSET', base .. 'events', event, jobId)
+  if jobId == ownId then return end
+  remember(event, jobId)
+  redis.call('RPUSH', base .. 'pe:' .. jobId, event)
 end
 
 local function place(id, newcomer)
@@ -93,13 +101,14 @@ local function place(id, newcomer)
   end
   if newcomer.lane then
     local placed = joinLane(id, newcomer)
-    if event and placed then remember(event, placed.jobId) end
+    if event then indexInLane(event, id, placed and placed.jobId or id) end
     return placed
   end
   local job = newJob(id, newcomer)
   job.state = waitingState(job.dueAt)
   add('jobs', idText, packRecord(JOB_FIELDS, job))
   add('payloads', idText, newcomer.payload)
+  if event then add('events', event, idText) end
   add(job.state, digits(job.state == 'ready' and readyScore(job.priority, id) or job.dueAt), idText)
 end
 

@@ -1,12 +1,19 @@
 -- Sets a run's lease, hands it to an heir if there is one, and returns the jobs that it still holds.
--- A lapse that nobody has noticed is forgiven.
+-- A parked run is suspended and frees its slot. A lapse that nobody has noticed is forgiven.
 
 evenWhenFull()
 
 local run, held = loadRun(request.run), {}
 if run and (run.token == request.token or run.token == request.heir) then
   run.token, run.waited = request.heir or run.token, run.waited or request.parked
+  run.instance = request.instance
   saveRun(request.run, run, request.leaseMs)
+  if request.parked then
+    redis.call('ZADD', base .. 'suspended', 0, request.run)
+    announce()
+  else
+    redis.call('ZREM', base .. 'suspended', request.run)
+  end
   for _, job in ipairs(jobsOfRun(request.run)) do
     if not job.finished then table.insert(held, job.id) end
   end

@@ -1,10 +1,13 @@
--- Finds a job for each query: by its ID, by its event ID, or as its lane's newest. Stops early once
--- their payloads are as large as one job may be.
+-- Finds a job for each query: by its ID, by its event ID, or as its lane's newest, else the one that
+-- died last there. Stops early once their payloads are as large as one job may be.
 
 local function idOf(query)
-  if query.event then return redis.call('GET', base .. 'e:' .. query.event) end
+  if query.event then
+    return redis.call('GET', base .. 'e:' .. query.event) or redis.call('HGET', base .. 'events', query.event)
+  end
   if query.lane then
     return redis.call('ZRANGE', laneKey(query.lane), -1, -1)[1]
+      or (deadInLane(query.lane, 1)[1] or {}).id
       or redis.call('HGET', base .. 'replaceable', query.lane)
   end
   return query.id <= (tonumber(redis.call('HGET', base .. 'meta', 'lastId')) or 0) and query.id

@@ -20,10 +20,8 @@ describe.each([1, 50])(`${ROWS} rows in batches of %i, of which one throws`, (ba
 				await flow.settled(1, LONG_MS);
 				// Rotated, so that some batches hold items for two outputs.
 				await flow.send([...rows.slice(20), ...rows.slice(0, 20)]);
-				expect((await flow.settled(2, LONG_MS)).map(({ status }) => status)).toEqual([
-					'error',
-					'success',
-				]);
+				const executions = await flow.settled(2, LONG_MS);
+				expect(executions.map(({ status }) => status)).toEqual(['success', 'success']);
 
 				expect(
 					site.provider
@@ -31,12 +29,8 @@ describe.each([1, 50])(`${ROWS} rows in batches of %i, of which one throws`, (ba
 						.map(({ body }) => body.id)
 						.sort((a, b) => a - b),
 				).toEqual(ids(1, ROWS));
-				expect(
-					site.provider
-						.at('/alerts')
-						.map(({ body }) => Number(body.key))
-						.sort(),
-				).toEqual(ids(BAD_ROW + 1 - batchSize, batchSize));
+				expect(site.provider.at('/failures')).toMatchObject([{ body: { row: BAD_ROW } }]);
+				expect(site.provider.at('/alerts')).toMatchObject([{ body: { key: `${BAD_ROW}` } }]);
 			})(),
 		LONG_MS,
 	);

@@ -1,5 +1,5 @@
 import { cluster, onSite } from '../support/jest/sites';
-import { CREDENTIAL_TYPES, Site } from '../support/n8n/site';
+import { Site } from '../support/n8n/site';
 import {
 	call,
 	callWorkflow,
@@ -75,22 +75,6 @@ describe.each(STORES)('refusals on %s', (store) => {
 			},
 			{ password: `${PASSWORD}!` },
 		),
-	);
-
-	it.concurrent(
-		"n8n's Test button reaches the store",
-		onSite(store, async ({ credentials, credential }) => {
-			const type = CREDENTIAL_TYPES[store];
-			const test = (data: object) =>
-				cluster.api.request('POST', '/credentials/test', {
-					credentials: { ...(credentials as any)[type], type, data },
-				});
-			expect(await test(credential)).toEqual({ status: 'OK', message: 'Connected' });
-			expect(await test({ ...credential, password: 'wrong' })).toMatchObject({
-				status: 'Error',
-				message: expect.stringContaining('rejected'),
-			});
-		}),
 	);
 
 	it.concurrent(

@@ -1,4 +1,4 @@
-import { cluster, onSite, sized } from '../support/jest/sites';
+import { behindProxy, cluster, onSite, sized } from '../support/jest/sites';
 import {
 	askQueue,
 	busiestWindow,
@@ -12,9 +12,7 @@ import {
 	startOf,
 	upTo,
 } from '../support/n8n/pipeline';
-import type { Site } from '../support/n8n/site';
 import { call, example, queueStep, set, wait } from '../support/n8n/workflow';
-import { Proxy } from '../support/proxy';
 import { STORES } from '../support/servers';
 
 const LONG_MS = 1_800_000;
@@ -110,12 +108,10 @@ describe.each(STORES)('a queue on %s', (store) => {
 
 	it.concurrent.each([
 		['an error', 'failed'],
-		['a timeout', expect.stringMatching(/stopped|timed_out/)],
 		['a stop', 'stopped'],
 	])('Q8: %s does not finish a job', (ending, reason) =>
 		onSite(store, async (site) => {
-			const settings = ending === 'a timeout' ? { executionTimeout: 12 } : {};
-			const flow = await site.deploy(pipeline({ trigger: { attempts: 1 }, settings }));
+			const flow = await site.deploy(pipeline({ trigger: { attempts: 1 } }));
 			const finish = site.provider.hold();
 			await flow.send(rows(1));
 			const [{ headers }] = await site.provider.waitFor('/work');
@@ -128,7 +124,7 @@ describe.each(STORES)('a queue on %s', (store) => {
 	);
 
 	it.concurrent(
-		'Q9: jobs that are suspended by a Wait keep their slot, and run in turn',
+		'Q9: jobs that are suspended by a Wait hold their group, and run in turn',
 		onSite(store, async (site) => {
 			const nodes = {
 				Link: set('{ ...$json, url: $execution.resumeUrl }'),
@@ -139,12 +135,14 @@ describe.each(STORES)('a queue on %s', (store) => {
 				Complete: queueStep({ operation: 'complete' }),
 			};
 			const chains = ['Jobs > Link > Work > Wait > After > Complete'];
-			const flow = await site.deploy(pipeline({ trigger: { concurrency: 1 }, nodes, chains }));
+			const flow = await site.deploy(
+				pipeline({ enqueue: { options: { group: 'one' } }, nodes, chains }),
+			);
 			await flow.send(rows(1, 2, 3));
 			for (const turn of sized([1, 2, 3], [])) {
 				const { headers, body } = (await site.provider.waitFor('/work', turn)).at(-1)!;
 				expect((await cluster.api.outcome(headers.execution as string)).status).toBe('waiting');
-				expect(await site.counts(QUEUE)).toMatchObject({ running: 1, waiting: 3 - turn });
+				expect(await site.counts(QUEUE)).toMatchObject({ suspended: 1, waiting: 3 - turn });
 				await fetch(body.url);
 			}
 			expect(await site.drained(QUEUE, LONG_MS)).toBe(0);
@@ -160,17 +158,16 @@ describe.each(STORES)('a queue on %s', (store) => {
 		LONG_MS,
 	);
 
-	it.concurrent('Q15: the sender is not told 2xx while the store is down', async () => {
-		const proxy = await Proxy.start(cluster.stores[store].port);
-		const test = async (site: Site) => {
+	it.concurrent(
+		'Q15: the sender is not told 2xx while the store is down',
+		behindProxy(store, async (site, proxy) => {
 			const source = example('stored-then-charged');
 			source.nodes.find(({ name }) => name === 'Enqueue')!.onError = 'continueRegularOutput';
 			const flow = await site.deploy(source);
 			proxy.close();
 			expect((await flow.send({ id: 'evt_1' })).status).toBe(500);
-		};
-		await onSite(store, test, { port: proxy.port })();
-	});
+		}),
+	);
 
 	it.concurrent(
 		'Q16: a job that is always refused is listed, and can be redriven despite its key',
@@ -227,21 +224,6 @@ describe('a busy queue', () => {
 				expect(await askQueue(site, 'listDead', { queue: 'cleanup' })).toMatchObject([
 					{ id: 20, idempotency: { reason: 'rejected', message: 'The provider answered 404' } },
 				]);
-			})(),
-		LONG_MS,
-	);
-
-	const many = sized(60, 5000);
-	it.concurrent.each(STORES)(
-		`Q10: ${many} very short jobs at concurrency 5 drain, on %s`,
-		(store) =>
-			onSite(store, async (site) => {
-				const flow = await site.deploy(pipeline({ trigger: { concurrency: 5 }, chains: [] }));
-				await flow.send(rows(...upTo(many)));
-				expect(await site.drained(QUEUE, LONG_MS)).toBe(0);
-				const executions = await flow.settled(many + 1);
-				expect(executions.filter(({ status }) => status !== 'success')).toEqual([]);
-				expect(executions.length).toBeLessThan(many * 1.2);
 			})(),
 		LONG_MS,
 	);

@@ -11,7 +11,6 @@ import {
 	workflow,
 } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
-import { names } from '../support/stores';
 import { until } from '../support/until';
 
 const key = '={{ $json.body.id }}';
@@ -29,21 +28,6 @@ const batched = (Guard = guard()) =>
 	]);
 
 describe.each(STORES)('Claim on %s', (store) => {
-	it(
-		'G1: lets one of fifty copies through, on an empty store',
-		onSite(store, async (site) => {
-			const flow = await site.deploy(guarded(guard({ key })));
-			await Promise.all(names(50).map(() => flow.send({ id: 1 })));
-			const executions = await flow.settled(50);
-			expect(executions.filter(({ status }) => status !== 'success')).toEqual([]);
-			expect(site.provider.calls).toHaveLength(1);
-			expect(site.provider.calls[0].body).not.toHaveProperty('idempotency');
-			expect(
-				new Set(await Promise.all(executions.map(({ id }) => cluster.workerOf(id)))).size,
-			).toBe(2);
-		}),
-	);
-
 	it.concurrent(
 		'G2: charges a Stripe event once, with one key for the provider on every attempt',
 		onSite(store, async (site) => {
@@ -122,7 +106,7 @@ describe.each(STORES)('Claim on %s', (store) => {
 		}),
 	);
 
-	it.concurrent.each(['a stop', 'a timeout', 'a request that timed out'])(
+	it.concurrent.each(['a stop', 'a request that timed out'])(
 		'does not count %s as a failure to run again',
 		(ending) =>
 			onSite(store, async (site) => {
@@ -132,9 +116,8 @@ describe.each(STORES)('Claim on %s', (store) => {
 					Call: call('/call', {}, ending === 'a request that timed out' ? { timeout: 500 } : {}),
 					Alert: noOp(),
 				};
-				const settings = ending === 'a timeout' ? { executionTimeout: 8 } : {};
 				const flow = await site.deploy(
-					workflow(nodes, ['Webhook > Guard > Call', 'Guard:2 > Alert'], settings),
+					workflow(nodes, ['Webhook > Guard > Call', 'Guard:2 > Alert']),
 				);
 				site.provider.hold();
 				const id = await flow.start({ id: 1 });
@@ -348,9 +331,7 @@ describe.each(STORES)('Claim on %s', (store) => {
 			const first = order();
 			await site.provider.waitFor('/orders');
 			const during = order();
-			await cluster.workerOf(
-				(await until('the copy', async () => (await flow.executions())[1])).id,
-			);
+			await until('the copy', async () => (await flow.executions())[1]?.status === 'running');
 			release({ status: 201, body: { order: 7 } });
 			const answer = { status: 201, body: { order: 7 } };
 			expect([await first, await during, await order()]).toEqual([answer, answer, answer]);

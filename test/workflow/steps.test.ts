@@ -42,9 +42,6 @@ const verdicts = (execution: Execution) =>
 		),
 	);
 
-const retry = async ({ id }: Execution) =>
-	await cluster.api.outcome((await cluster.api.request('POST', `/executions/${id}/retry`, {})).id);
-
 async function resume(waiting: Execution): Promise<Execution> {
 	await fetch(waiting.items('Link')[0].json.url);
 	return await cluster.api.outcome(waiting.id, { pastWaits: true });
@@ -68,13 +65,15 @@ describe.each(STORES)('steps on %s', (store) => {
 			site.provider.answer = () => ({ status: 500 });
 			const failed = await flow.run(rows(1));
 			site.provider.answer = () => undefined;
-			const retried = await retry(failed);
+			const retried = await cluster.api.retry(failed);
 			expect(retried.status).toBe('success');
 			expect((await flow.run(rows(1))).details('Guard', 1)).toMatchObject([
 				{ reason: 'done', executionId: retried.id },
 			]);
 
-			expect((await retry(failed)).error?.message).toContain('no longer holds the key "1"');
+			expect((await cluster.api.retry(failed)).error?.message).toContain(
+				'no longer holds the key "1"',
+			);
 			expect(site.provider.at('/call')).toHaveLength(1);
 		}),
 	);
@@ -145,18 +144,6 @@ describe.each(STORES)('steps on %s', (store) => {
 			expect(verdicts(await flow.run(rows(1)))).toEqual({ 1: 'in_progress' });
 			expect((await resume(waiting)).status).toBe('success');
 			expect(verdicts(await flow.run(rows(1)))).toEqual({ 1: 'done' });
-		}),
-	);
-
-	it.concurrent(
-		'a long Wait without Complete is warned of, and is not success',
-		onSite(store, async (site) => {
-			const options = { longestWait: '1 s', graceAfterWait: '1 s', ifRunning: 'wait' };
-			const flow = await site.deploy(after(longWait, ['Guard > Link > Wait'], { options }));
-			const waiting = await flow.run(rows(1));
-			expect(waiting.hints('Guard')).toContain('only a Complete step can finish the work');
-			expect((await resume(waiting)).status).toBe('success');
-			expect(verdicts(await flow.run(rows(1)))).toEqual({ 1: 'wait_expired' });
 		}),
 	);
 

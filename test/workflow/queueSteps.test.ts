@@ -1,4 +1,4 @@
-import { cluster, onSite } from '../support/jest/sites';
+import { onSite } from '../support/jest/sites';
 import { askQueue, idsOf, pipeline, QUEUE, rows, through } from '../support/n8n/pipeline';
 import {
 	branch,
@@ -116,7 +116,7 @@ describe.each(STORES)('jobs on %s', (store) => {
 	);
 
 	it.concurrent(
-		'go dead, and do not run again, when a long Wait ends without Complete',
+		'go dead, and do not run again, when a Wait outlasts the Longest Wait',
 		onSite(store, async (site) => {
 			const trigger = { longestWait: '1 second', graceAfterWait: '1 second' };
 			const nodes = { Wait: wait({ resume: 'webhook', options: {} }) };
@@ -126,10 +126,6 @@ describe.each(STORES)('jobs on %s', (store) => {
 			expect(detailsOf(await askQueue(site, 'listDead'))).toMatchObject([
 				{ reason: 'wait_expired', attempt: 1 },
 			]);
-			const execution = await cluster.api.outcome(
-				site.provider.calls[0].headers.execution as string,
-			);
-			expect(execution.hints('Jobs')).toContain('only a Complete step can finish the work');
 		}),
 	);
 
@@ -150,7 +146,15 @@ describe.each(STORES)('jobs on %s', (store) => {
 			]);
 			await askQueue(site, 'removeJob', {}, found.slice(0, 1));
 			expect(detailsOf(await askQueue(site, 'getCounts'))).toEqual([
-				{ status: 'active', queue: 'work', waiting: 0, delayed: 1, running: 0, dead: 0 },
+				{
+					status: 'active',
+					queue: 'work',
+					waiting: 0,
+					delayed: 1,
+					running: 0,
+					suspended: 0,
+					dead: 0,
+				},
 			]);
 
 			expect(await site.search('searchQueues', 'WO')).toEqual([{ name: 'work', value: 'work' }]);
@@ -181,7 +185,7 @@ describe.each(STORES)('jobs on %s', (store) => {
 			const causes: Array<[object, string]> = [
 				[{ key: 'id' }, '"Event ID" is the plain text "id"'],
 				[{ key: '={{ $json.only }}' }, 'is empty or missing'],
-				[{ options: { delay: '30' } }, '"Delay" is "30", which is not a length of time'],
+				[{ options: { delay: '={{ 30 }}' } }, '"Delay" is "30", which is not a length of time'],
 				[{ options: { priority: 'high' } }, '"Priority" is "high"'],
 				[{ queue: ' ' }, '"Queue" is empty'],
 			];

@@ -1,0 +1,17 @@
+import { StoreFault } from '../problem';
+import type { Placed } from './store';
+
+/** A large batch is stored in several requests, and the store failed after some of them. */
+export class PartlyEnqueued extends StoreFault {
+	constructor(
+		fault: StoreFault,
+		/** What became of the first newcomers. */
+		readonly placed: Placed[],
+	) {
+		super(
+			`${fault.message}, after the first ${placed.length} items had been enqueued`,
+			`${fault.remedy} Then send the batch again: items whose event IDs are stored count as duplicates.`,
+			fault.transient,
+		);
+	}
+}

@@ -1,0 +1,41 @@
+import { executionUrl } from '../../shared/claimItems';
+import { statusOf } from '../../shared/jobItems';
+import type { Operation } from '../../shared/operation';
+import { findFields, findJobs, openDesk } from '../admin';
+
+export const cancelJob: Operation = {
+	option: {
+		name: 'Cancel Job',
+		value: 'cancelJob',
+		action: 'Cancel a job',
+		description: 'Give a job up in any state, so that it is never tried again',
+	},
+	outputs: [''],
+	fields: findFields('cancelJob'),
+
+	async execute(run) {
+		const desk = await openDesk(run);
+		const matches = await findJobs(run, desk, false);
+		const ids = matches.flatMap(({ job }) => job?.id ?? []);
+		const cancelled = await desk.admin.cancel(desk.queue.id, ids);
+		for (const { index, id, job: found } of matches) {
+			const job = found && cancelled.has(found.id) ? found : undefined;
+			const isUnderWay = job?.state === 'running' || job?.state === 'suspended';
+			if (!job)
+				run.warn('Some of these jobs are not in the queue, so there was nothing to cancel.');
+			if (isUnderWay) {
+				run.warn(
+					'The execution of a cancelled job goes on until it reaches a Confirm step. To end it now, open "executionUrl" and stop it.',
+				);
+			}
+			const details = {
+				status: job ? 'cancelled' : 'not_found',
+				jobId: id,
+				queue: desk.queue.name,
+				was: job && statusOf(job),
+				executionUrl: isUnderWay ? executionUrl(run.context, job.executions.at(-1)) : undefined,
+			};
+			run.send(0, index, () => details, true);
+		}
+	},
+};

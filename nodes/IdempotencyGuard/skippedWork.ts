@@ -1,0 +1,35 @@
+import { isDeepStrictEqual } from 'node:util';
+
+import type { INode } from 'n8n-workflow';
+
+import type { Graph } from '../shared/graph';
+import { doesWork, reachInPass } from '../shared/work';
+import { DUPLICATE, NEW, operationOf, stepsAfter } from './roles';
+
+/** The nodes that may not have run although a key is done, and that a duplicate does not reach. */
+export function skippedWork(graph: Graph, guard: INode): INode[] {
+	const forDuplicates = graph.reach(guard, DUPLICATE);
+	const isCovered = ({ type, parameters }: INode): boolean =>
+		forDuplicates.some(
+			(each) => each.type === type && isDeepStrictEqual(each.parameters, parameters),
+		);
+	return [...new Set(afterKeyIsDone(graph, guard))].filter(
+		(node) => node !== guard && doesWork(node) && !isCovered(node),
+	);
+}
+
+function afterKeyIsDone(graph: Graph, guard: INode): INode[] {
+	const onNew = reachInPass(graph, guard, NEW);
+	if (operationOf(guard) === 'markSeen') return onNew;
+
+	const steps = stepsAfter(graph, guard, NEW).filter((step) => operationOf(step) === 'complete');
+	const following = (node: INode): INode[] =>
+		graph.reach(node, undefined, (each) => each === guard).filter((each) => onNew.includes(each));
+	const leadsToStep = (node: INode): boolean =>
+		steps.includes(node) || following(node).some((each) => steps.includes(each));
+	// A branch beside the one that leads to Complete may run after it.
+	const beside = [graph.next(guard, NEW), ...onNew.flatMap((node) => graph.branches(node))]
+		.filter((branch) => branch.some(leadsToStep))
+		.flatMap((branch) => branch.filter((node) => !leadsToStep(node)));
+	return [...steps, ...beside].flatMap((node) => [node, ...following(node)]);
+}

@@ -1,0 +1,83 @@
+// With engine.ts, the only code that reaches past n8n's public interfaces.
+
+import type { FunctionsBase, IRunExecutionData } from 'n8n-workflow';
+
+import type { Ending, Unfinished } from '../../core/ending';
+import { digestOf } from '../../core/ids';
+import { Problem } from '../../core/problem';
+import { endingOf } from './endings';
+import type { Ledger } from './ledger';
+
+export type Host = Pick<FunctionsBase, 'getInstanceId' | 'logger'>;
+
+type Read = (id: string) => Promise<IRunExecutionData | undefined>;
+
+/** n8n can mark a resumed execution as crashed and leave its data as it was. */
+const LONGEST_SILENCE_MS = 86_400_000;
+
+const unknown = (message: string): Unfinished => ({
+	kind: 'unfinished',
+	reason: 'wait_expired',
+	message,
+});
+
+export const UNSAVED = unknown(
+	"n8n has not saved how the execution ended after its Wait. Have the workflow's settings save executions, or add a Complete step.",
+);
+const SILENT = unknown('The execution went on after its Wait, and had not ended a day later.');
+
+export function unsupportedN8n(): Problem {
+	return new Problem(
+		'unsupported_n8n',
+		'This version of n8n does not let the node follow its execution',
+		'Update n8n-nodes-idempotency-guard, or go back to a version of n8n that it supports.',
+	);
+}
+
+/** Tells n8n instances apart that share a store, since their execution IDs overlap. */
+export function instanceOf(host: Host): string {
+	return digestOf(host.getInstanceId());
+}
+
+/** Reads how other executions ended. No hook tells of one that a Wait has suspended. */
+export class SavedExecutions {
+	readonly instance: string;
+	readonly warn: (message: string) => void;
+	private readonly read: Read;
+	/** When each execution was first seen past its Wait and not yet ended. */
+	private readonly resumedAt = new Map<string, number>();
+
+	constructor(host: Host) {
+		const { additionalData } = host as { additionalData?: { getRunExecutionData?: Read } };
+		if (!additionalData?.getRunExecutionData) throw unsupportedN8n();
+		const { logger } = host;
+		this.read = additionalData.getRunExecutionData;
+		this.instance = instanceOf(host);
+		this.warn = (message) => logger.warn(`Idempotency Guard: ${message}`);
+	}
+
+	/** Gives nothing while the execution waits or runs. */
+	async endOf(id: string): Promise<{ ending: Ending; ledger?: Ledger } | undefined> {
+		const data = await this.read(id);
+		if (!data) return { ending: UNSAVED };
+		const ending = this.endingIn(id, data);
+		if (ending) this.resumedAt.delete(id);
+		const flow = data.executionData?.contextData.flow as { idempotency?: Ledger } | undefined;
+		return ending && { ending, ledger: flow?.idempotency };
+	}
+
+	/** The saved data has no status. */
+	private endingIn(id: string, data: IRunExecutionData): Ending | undefined {
+		// First, because stopping a waiting execution leaves its `waitTill`.
+		const { error } = data.resultData;
+		if (error) return endingOf(/Cancelled/.test(error.name) ? 'canceled' : 'error', data);
+		if (data.waitTill && new Date(data.waitTill).getTime() > Date.now()) {
+			this.resumedAt.delete(id);
+			return undefined;
+		}
+		if (data.executionData?.nodeExecutionStack.length === 0) return endingOf('success', data);
+		const since = this.resumedAt.get(id) ?? performance.now();
+		this.resumedAt.set(id, since);
+		return performance.now() - since > LONGEST_SILENCE_MS ? SILENT : undefined;
+	}
+}

@@ -1,0 +1,16 @@
+-- From here on, version is the oldest format whose code can still use this schema.
+ALTER TABLE idempotency_format ADD COLUMN applied integer;
+
+-- A suspended run's execution is parked in a Wait on that n8n instance. It takes no slot.
+ALTER TABLE idempotency_runs
+  ADD COLUMN suspended boolean NOT NULL DEFAULT false,
+  ADD COLUMN instance text;
+UPDATE idempotency_runs SET suspended = true WHERE waited;
+CREATE INDEX idempotency_runs_expiring ON idempotency_runs (queue, suspended, expires_at);
+
+-- The event ID has expired and no longer marks duplicates, but still finds its job.
+ALTER TABLE idempotency_events ADD COLUMN outlived boolean NOT NULL DEFAULT false;
+
+-- By state and not by died_at, so that a plan cannot take the index of all dead jobs in its place.
+CREATE INDEX idempotency_jobs_dead_in_lane ON idempotency_jobs (lane, queue, died_at, id)
+  WHERE state = 'dead' AND lane IS NOT NULL;

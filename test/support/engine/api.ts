@@ -1,0 +1,119 @@
+import { randomUUID } from 'node:crypto';
+
+import { Api } from '../n8n/api';
+import type { Runner } from './runner';
+
+type Route = (id: string, body: any) => unknown;
+
+/** The part of n8n's HTTP interface that tests use, answered in this process. */
+export class InProcessApi extends Api {
+	/** The published workflows, each with what stops its triggers. */
+	readonly active = new Map<string, Array<() => Promise<void>>>();
+
+	private readonly routes: Record<string, Route> = {
+		'POST credentials': (_id, { data }) => this.add(this.runner.credentials, () => data),
+		'POST workflows': (_id, body) => this.add(this.runner.workflows, (id) => ({ ...body, id })),
+		'GET workflows': (id) => this.runner.workflows.get(id),
+		'PATCH workflows': (id, changes) => Object.assign(this.runner.workflows.get(id), changes),
+		'POST workflows activate': (id) => this.publish(id),
+		'POST workflows deactivate': (id) => this.unpublish(id),
+		'POST workflows run': (id, body) => this.runInEditor(id, body),
+		'GET executions': (id) => this.runner.executions.get(id),
+		'POST executions retry': (id) => ({ id: this.runner.retry(id).id }),
+		'POST executions stop': (id) => this.runner.stop(id),
+		'POST dynamic-node-parameters': (_id, body) => this.search(body),
+	};
+
+	constructor(
+		url: string,
+		private readonly runner: Runner,
+	) {
+		super(url, undefined as never, '');
+	}
+
+	override async request(method: string, path: string, body?: object): Promise<any> {
+		const [, resource, id, ...action] = path.split('/');
+		const route = this.routes[[method, resource, ...action].join(' ')];
+		if (!route) throw new Error(`Only real n8n answers ${method} ${path}`);
+		return await route(id, body && JSON.parse(JSON.stringify(body)));
+	}
+
+	override executionsOf(id: string) {
+		const all = [...this.runner.executions.values()];
+		return Promise.resolve(all.filter(({ workflowId }) => workflowId === id));
+	}
+
+	protected override statusOf(id: string) {
+		return Promise.resolve(this.runner.executions.get(id)?.status);
+	}
+
+	protected override async published(): Promise<void> {}
+
+	private add(table: Map<string, unknown>, make: (id: string) => object) {
+		const id = randomUUID();
+		table.set(id, make(id));
+		return { id };
+	}
+
+	private async publish(id: string): Promise<void> {
+		const { core, nodeTypes } = this.runner.modules;
+		const workflow = this.runner.workflow(id);
+		for (const node of this.runner.workflows.get(id).nodes) this.refuseIssues(node);
+		await this.unpublish(id);
+		const closers: Array<() => Promise<void>> = [];
+		this.active.set(id, closers);
+		for (const node of workflow.getTriggerNodes()) {
+			if (node.type.startsWith('n8n-nodes-base.')) continue;
+			const emit = ([items]: any, _response: unknown, done: any) =>
+				void this.runner
+					.start(id, 'trigger', this.runner.dataFrom(node, items))
+					.ended.then(done.resolve);
+			const data = this.runner.additionalData(id, 'trigger');
+			const context = new core.TriggerContext(workflow, node, data, 'trigger', 'activate', emit);
+			closers.push((await nodeTypes.getByName(node.type).trigger.call(context)).closeFunction);
+		}
+	}
+
+	private refuseIssues(node: any): void {
+		const { workflow, nodeTypes } = this.runner.modules;
+		const { description } = nodeTypes.getByNameAndVersion(node.type, node.typeVersion);
+		const { properties } = description;
+		const issues = workflow.NodeHelpers.getNodeParametersIssues(properties, node, description);
+		if (issues) throw new Error(`Cannot publish workflow: ${JSON.stringify(issues)}`);
+	}
+
+	private async unpublish(id: string): Promise<void> {
+		for (const close of this.active.get(id) ?? []) await close();
+		this.active.delete(id);
+	}
+
+	private runInEditor(id: string, { triggerToStartFrom, destinationNode }: any) {
+		const workflow = this.runner.workflow(id);
+		const target = destinationNode?.nodeName;
+		const data = this.runner.dataFrom(workflow.getNode(triggerToStartFrom.name), [{ json: {} }], {
+			resultData: { runData: {}, pinData: workflow.pinData },
+			startData: target && {
+				destinationNode,
+				runNodeFilter: [...workflow.getParentNodes(target), target],
+			},
+		});
+		return { executionId: this.runner.start(id, 'manual', data).id };
+	}
+
+	private async search({ nodeTypeAndVersion, currentNodeParameters, methodName, ...rest }: any) {
+		const { core, workflow, nodeTypes } = this.runner.modules;
+		const node = {
+			...{ name: 'Node', type: nodeTypeAndVersion.name, typeVersion: nodeTypeAndVersion.version },
+			...{ parameters: currentNodeParameters, credentials: rest.credentials },
+		};
+		const context = new core.LoadOptionsContext(
+			new workflow.Workflow({ nodes: [node], connections: {}, nodeTypes }),
+			node,
+			{ ...this.runner.additionalData('', 'internal'), currentNodeParameters },
+			rest.path,
+		);
+		return await nodeTypes
+			.getByName(node.type)
+			.methods.listSearch[methodName].call(context, rest.filter);
+	}
+}

@@ -1,0 +1,150 @@
+import { compileFunction } from 'node:vm';
+
+import { parse, stringify } from 'flatted';
+
+import type { Modules } from './modules';
+
+export interface SavedExecution {
+	id: string;
+	workflowId: string;
+	mode: string;
+	status: string;
+	/** As n8n keeps it in its database. */
+	data: string;
+	cancel?: () => void;
+}
+
+interface Context {
+	rootMode?: string;
+	onResponse?: (response: any) => void;
+}
+
+/** Runs executions on n8n's `WorkflowExecute`, and keeps them in memory as n8n does in its database. */
+export class Runner {
+	readonly workflows = new Map<string, any>();
+	readonly credentials = new Map<string, object>();
+	readonly executions = new Map<string, SavedExecution>();
+	private lastId = 0;
+
+	constructor(
+		readonly modules: Modules,
+		private readonly url: string,
+	) {}
+
+	/** A new copy each time, since the engine changes the nodes that it runs. */
+	workflow(id: string) {
+		const { workflow, nodeTypes } = this.modules;
+		return new workflow.Workflow({ ...structuredClone(this.workflows.get(id)), nodeTypes });
+	}
+
+	/** The data of an execution that begins with these items at a node. */
+	dataFrom(node: object, items: object[], rest = {}) {
+		return this.modules.workflow.createRunExecutionData({
+			executionData: { nodeExecutionStack: [{ node, data: { main: [items] }, source: null }] },
+			...rest,
+		});
+	}
+
+	start(workflowId: string, mode: string, data: object, context: Context = {}) {
+		const id = String(++this.lastId);
+		const saved = { id, workflowId, mode, status: 'new', data: stringify(data) };
+		this.executions.set(id, saved);
+		return { id, ended: this.run(saved, context) };
+	}
+
+	/** Goes on after a Wait. `items` are what its webhook received. */
+	async resume(id: string, items?: object[]) {
+		const saved = this.executions.get(id);
+		if (saved?.status !== 'waiting') return;
+		const data = parse(saved.data);
+		if (items) data.executionData.nodeExecutionStack[0].data.main = [items];
+		saved.data = stringify(data);
+		await this.run(saved, {});
+	}
+
+	retry(id: string) {
+		const { workflowId, data: text } = this.executions.get(id)!;
+		const data = parse(text);
+		const tasks = data.resultData.runData[data.resultData.lastNodeExecuted];
+		if (tasks?.at(-1)?.error) tasks.pop();
+		delete data.resultData.error;
+		return this.start(workflowId, 'retry', data);
+	}
+
+	stop(id: string): void {
+		const saved = this.executions.get(id)!;
+		if (saved.status !== 'waiting') return saved.cancel!();
+		const data = parse(saved.data);
+		const error = new this.modules.workflow.ManualExecutionCancelledError(id);
+		data.resultData.error = { ...error, message: error.message };
+		Object.assign(saved, { status: 'canceled', data: stringify(data) });
+	}
+
+	additionalData(workflowId: string, mode: string) {
+		return {
+			workflowId,
+			rootExecutionMode: mode,
+			currentNodeExecutionIndex: 0,
+			variables: {},
+			instanceBaseUrl: this.url,
+			webhookWaitingBaseUrl: `${this.url}/webhook-waiting`,
+			formWaitingBaseUrl: `${this.url}/form-waiting`,
+			credentialsHelper: {
+				getDecrypted: (_data: unknown, { id }: any) => this.credentials.get(id),
+				getParentTypes: () => [],
+				isCredentialUsableByNode: () => true,
+			},
+			getRunExecutionData: (id: string) => {
+				const saved = this.executions.get(id);
+				return Promise.resolve(saved && parse(saved.data));
+			},
+			executeWorkflow: ({ id }: any, _data: unknown, options: any) =>
+				this.runSubWorkflow(id, mode, options),
+			getRunnerStatus: () => ({ available: true }),
+			startRunnerTask: async (_data: unknown, _type: string, { code }: any, node: any) => {
+				const proxy = node.getWorkflowDataProxy(0);
+				const script = compileFunction(`return (async () => { ${code} })()`, ['$json', '$input']);
+				return { ok: true, result: await script.call(node, proxy.$json, proxy.$input) };
+			},
+		};
+	}
+
+	private async runSubWorkflow(id: string, rootMode: string, { inputData, parentExecution }: any) {
+		const trigger = Object.values<any>(this.workflow(id).nodes).find(({ type }) =>
+			type.endsWith('.executeWorkflowTrigger'),
+		);
+		const data = this.dataFrom(trigger, inputData, { parentExecution });
+		const started = this.start(id, 'integrated', data, { rootMode });
+		const { error, runData, lastNodeExecuted } = (await started.ended).data.resultData;
+		if (error) throw Object.assign(new Error(error.message), error);
+		return { executionId: started.id, data: runData[lastNodeExecuted].at(-1).data.main };
+	}
+
+	private async run(saved: SavedExecution, { rootMode = saved.mode, onResponse }: Context) {
+		const { core } = this.modules;
+		const { id, workflowId, mode } = saved;
+		const workflow = this.workflow(workflowId);
+		const hooks = new core.ExecutionLifecycleHooks(mode, id, this.workflows.get(workflowId));
+		if (onResponse) hooks.addHandler('sendResponse', onResponse);
+		const ended = new Promise<any>((resolve) =>
+			hooks.addHandler('workflowExecuteAfter', (run: any) => {
+				this.save(saved, run, workflow.settings);
+				resolve(run);
+			}),
+		);
+		const additionalData = { ...this.additionalData(workflowId, rootMode), hooks, executionId: id };
+		saved.status = 'running';
+		const engine = new core.WorkflowExecute(additionalData, mode, parse(saved.data));
+		const running = engine.processRunExecutionData(workflow);
+		saved.cancel = () => running.cancel();
+		return await ended;
+	}
+
+	private save(saved: SavedExecution, { status, data, waitTill }: any, settings: any): void {
+		Object.assign(saved, { status, data: stringify(data) });
+		if (status === 'success' && settings.saveDataSuccessExecution === 'none')
+			this.executions.delete(saved.id);
+		const waitMs = waitTill - Date.now();
+		if (waitTill && waitMs < 2 ** 31) setTimeout(() => void this.resume(saved.id), waitMs).unref();
+	}
+}

@@ -1,0 +1,55 @@
+import { NodeHelpers } from 'n8n-workflow';
+
+import { DedupEnqueue } from '../../nodes/DedupEnqueue/DedupEnqueue.node';
+import { IdempotencyGuard } from '../../nodes/IdempotencyGuard/IdempotencyGuard.node';
+import { keyOptions } from '../../nodes/shared/keyFields';
+
+/** The parameters that the editor marks. */
+function marked({ description }, typed, typeVersion = 1) {
+	const { properties } = description;
+	const parameters = NodeHelpers.getNodeParameters(
+		properties,
+		typed,
+		true,
+		false,
+		{ typeVersion },
+		description,
+	);
+	const node = { typeVersion, parameters } as any;
+	return Object.keys(
+		NodeHelpers.getNodeParametersIssues(properties, node, description)?.parameters ?? {},
+	);
+}
+
+describe('the editor', () => {
+	const guard = (options) => marked(new IdempotencyGuard(), { key: '={{ $json.id }}', options });
+
+	it.each(['10', '6M', '10 minuts', 'forever'])('marks the lease %j', (lease) => {
+		expect(guard({ lease })).toEqual(['leaseUnit']);
+	});
+
+	it.each([' 2\u00a0Days ', '5m', '3 months', 'Forever', '={{ $json.days }}'])(
+		'does not mark %j',
+		(rememberFor) => {
+			expect(guard({ rememberFor })).toEqual([]);
+		},
+	);
+
+	it('does not mark an option that does not apply', () => {
+		expect(guard({ waitLimit: '10' })).toEqual([]);
+		expect(guard({ waitLimit: '10', ifRunning: 'wait' })).toEqual(['waitLimitUnit']);
+	});
+
+	it('F31: asks for a group when the mode changes, and never takes the event ID for one', () => {
+		const typed = { queue: { __rl: true, mode: 'name', value: 'work' }, key: '={{ $json.id }}' };
+		expect(marked(new DedupEnqueue(), typed, 2)).toEqual([]);
+		expect(marked(new DedupEnqueue(), { ...typed, mode: 'latest' }, 2)).toEqual(['group']);
+		expect(marked(new DedupEnqueue(), { queue: typed.queue, group: 'chat' }, 2)).toEqual(['key']);
+	});
+
+	it('F18: says that Ignore Letter Case starts afresh', () => {
+		expect(keyOptions.find(({ name }) => name === 'ignoreCase')?.description).toContain(
+			'starts afresh',
+		);
+	});
+});

@@ -1,0 +1,76 @@
+// What a webhook's sender is told.
+
+import { behindProxy, onSite } from '../support/jest/sites';
+import { QUEUE } from '../support/n8n/pipeline';
+import {
+	call,
+	enqueue2,
+	guard,
+	respond,
+	webhook,
+	workflow,
+	type Node,
+} from '../support/n8n/workflow';
+import { STORES } from '../support/servers';
+
+const key = '={{ $json.body.id }}';
+const diverting = { onError: 'continueErrorOutput' };
+const intake = (responseMode: string, Gate: Node, chains: string[] = [], nodes = {}) =>
+	workflow({ Webhook: webhook({ responseMode }), Gate, Notify: call('/notify'), ...nodes }, [
+		'Webhook > Gate',
+		...chains,
+	]);
+
+describe.each(STORES)('the sender, on %s,', (store) => {
+	it.concurrent(
+		'F2: gets no 2xx while the store is down and the error output only notifies',
+		behindProxy(store, async (site, proxy) => {
+			const Enqueue = enqueue2({ queue: QUEUE, key }, diverting);
+			const nodes = { Answer: respond(), Refuse: respond({ options: { responseCode: 429 } }) };
+			const sources = [
+				intake('responseNode', Enqueue, ['Gate > Answer', 'Gate:2 > Notify'], nodes),
+				intake('responseNode', Enqueue, ['Gate > Answer', 'Gate:2 > Notify > Answer'], nodes),
+				intake(
+					'responseNode',
+					guard({ key }, diverting),
+					['Gate > Answer', 'Gate:3 > Notify'],
+					nodes,
+				),
+				intake('responseNode', Enqueue, ['Gate > Answer', 'Gate:2 > Notify > Refuse'], nodes),
+				intake('lastNode', Enqueue, ['Gate:2 > Notify']),
+			];
+			const flows = await Promise.all(sources.map((source) => site.deploy(source)));
+			proxy.close();
+			const answers = await Promise.all(flows.map((flow) => flow.send({ id: 1 })));
+			expect(answers.map(({ status }) => status)).toEqual([503, 503, 503, 429, 500]);
+			await site.provider.waitFor('/notify', 4);
+		}),
+	);
+
+	it.concurrent(
+		'F3: is answered too soon by default, which Dedup Enqueue says',
+		onSite(store, async (site) => {
+			const hintsFor = async (mode: string) => {
+				const flow = await site.deploy(intake(mode, enqueue2({ queue: QUEUE, key })));
+				return (await flow.run({ id: mode })).hints('Gate');
+			};
+			expect(await hintsFor('onReceived')).toMatch(
+				/a crash in between loses the event.*Respond to Webhook/,
+			);
+			expect(await hintsFor('lastNode')).not.toContain('loses the event');
+		}),
+	);
+
+	it.concurrent.each([
+		['Claim', guard({ key })],
+		['Mark Seen', guard({ operation: 'markSeen', key })],
+		['Dedup Enqueue', enqueue2({ queue: QUEUE, key })],
+	])('F29: gets 200 for a duplicate at %s under "When Last Node Finishes"', (_name, Gate) =>
+		onSite(store, async (site) => {
+			const flow = await site.deploy(intake('lastNode', Gate, ['Gate > Notify']));
+			expect(await flow.send({ id: 1 })).toEqual({ status: 200, body: { ok: true } });
+			expect((await flow.send({ id: 1 })).status).toBe(200);
+			expect(site.provider.calls).toHaveLength(1);
+		})(),
+	);
+});

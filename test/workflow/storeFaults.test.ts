@@ -1,0 +1,67 @@
+import { behindProxy } from '../support/jest/sites';
+import { QUEUE, through, upTo } from '../support/n8n/pipeline';
+import { call, enqueue2, guard, noOp, splitOut, webhook, workflow } from '../support/n8n/workflow';
+import { STORES } from '../support/servers';
+
+const key = '={{ $json.id }}';
+const idsIn = (items: any[]) => items.map(({ json }) => json.id);
+
+const ids = upTo(2600).map((number) => `row-${number}`);
+const batch = ids.map((id) => ({ id }));
+
+describe.each(STORES)('when %s fails halfway', (store) => {
+	it.concurrent(
+		'F7: Dedup Enqueue reports each item as stored or not, and a rerun stores the rest',
+		behindProxy(store, async (site, proxy) => {
+			const Enqueue = enqueue2({ queue: QUEUE, key }, { onError: 'continueErrorOutput' });
+			const flow = await site.deploy(
+				workflow({ Webhook: webhook(), Split: splitOut(), Enqueue, Faults: noOp() }, [
+					'Webhook > Split > Enqueue',
+					'Enqueue:2 > Faults',
+				]),
+			);
+			proxy.failsAfter = 'row-1';
+			const first = await flow.run(batch);
+			proxy.failsAfter = undefined;
+			expect(idsIn(first.items('Enqueue'))).toEqual(ids.slice(0, 2500));
+			expect(idsIn(first.items('Faults'))).toEqual(ids.slice(2500));
+			expect(first.details('Faults')[0].message).toContain(
+				'after the first 2500 items had been enqueued',
+			);
+			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 2500 });
+
+			expect(idsIn((await flow.run(batch)).items('Enqueue'))).toEqual(ids.slice(2500));
+			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 2600 });
+		}),
+	);
+
+	it.concurrent(
+		'F7: Mark Seen passes the items that it has claimed, and marks them when the store is back',
+		behindProxy(store, async (site, proxy) => {
+			const Seen = guard({ operation: 'markSeen', key: '={{ $json.body.id }}' });
+			const flow = await site.deploy(
+				workflow({ Webhook: webhook(), Seen, Work: call('/work') }, ['Webhook > Seen > Work']),
+			);
+			proxy.failsAfter = 'row-1';
+			site.provider.answer = () => void (proxy.failsAfter = undefined);
+			expect((await flow.run({ id: 'row-1' })).status).toBe('success');
+			expect((await flow.run({ id: 'row-1' })).details('Seen', 1)).toMatchObject([
+				{ reason: 'done' },
+			]);
+			expect(site.provider.calls).toHaveLength(1);
+		}),
+	);
+});
+
+// Side by side, since each waits for a lease to lapse.
+describe('when the store fails between two requests of Mark Seen, and during its undo', () => {
+	it.concurrent.each(STORES)('F7: a rerun on %s finds every item new', (store) =>
+		behindProxy(store, async (site, proxy) => {
+			const flow = await site.deploy(through(guard({ operation: 'markSeen', key })));
+			proxy.failsAfter = 'row-1';
+			expect((await flow.run(batch)).status).toBe('error');
+			proxy.failsAfter = undefined;
+			expect(idsIn((await flow.run(batch)).items('Node'))).toEqual(ids);
+		})(),
+	);
+});
