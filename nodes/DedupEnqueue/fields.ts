@@ -220,6 +220,10 @@ export const enqueueFields: INodeProperties[] = [
 		description: 'How long a group must go without a new item before its job starts',
 		displayOptions: { show: { mode: ['debounce'] } },
 	},
+	durationCheck('quietPeriod', {
+		'/mode': [{ _cnd: { not: 'debounce' } }],
+		'/options.deduplicate': [false],
+	}),
 	{
 		displayName: 'Keep',
 		name: 'keep',
@@ -237,10 +241,6 @@ export const enqueueFields: INodeProperties[] = [
 		displayOptions: { show: { mode: ['debounce'] } },
 	},
 	optionsField(options),
-	durationCheck('quietPeriod', {
-		'/mode': [{ _cnd: { not: 'debounce' } }],
-		'/options.deduplicate': [false],
-	}),
 	durationCheck('options.maximumWait', { '/options.deduplicate': [false] }),
 	durationCheck('options.delay'),
 	durationCheck('options.rememberFor'),

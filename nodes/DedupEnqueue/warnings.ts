@@ -18,7 +18,7 @@ export const editorHints: NodeHint[] = [
 	},
 	{
 		message:
-			'The Dedup Queue Trigger in this workflow uses another store, so nothing would take these jobs. Give both nodes the same "Store".',
+			'The Dedup Queue Trigger in this workflow uses another store, so nothing would take these jobs. Give both nodes the same credential.',
 		displayCondition: `={{ [$('Dedup Queue Trigger').params].some(({ store, queue }) => (store ?? 'postgres') !== $parameter.store && (queue?.value ?? queue) === ($parameter.queue?.value ?? $parameter.queue)) }}`,
 	},
 ].map((hint) => ({ ...hint, type: 'warning', location: 'ndv', whenToDisplay: 'beforeExecution' }));
@@ -38,7 +38,7 @@ export async function warnOfNoTrigger(run: NodeRun, store: Store, queue: Scope):
 	if ((await store.consumers.queues()).has(queue.id)) return;
 	const summary = `No published Dedup Queue Trigger takes jobs from ${quote(queue.name)} in this store`;
 	run.alert(
-		`${summary}, so they wait until one does. Publish one with this queue, the same "Store" and the same credential.`,
+		`${summary}, so they wait until one does. Publish one with this queue and the same credential.`,
 		summary,
 	);
 }

@@ -33,7 +33,7 @@ function objectToUnknown(run: NodeRun, typed: string, names: string[]): void {
 	const problem = new Problem(
 		'unknown_queue',
 		`There is no queue called ${quote(typed)} in this store${isTypo ? `; did you mean ${quote(nearest)}?` : ''}`,
-		`${others}Check "Queue", "Store" and the credential. A queue exists once its trigger is published or something is enqueued.`,
+		`${others}Check "Queue" and the credential. A queue exists once its trigger is published or something is enqueued.`,
 	);
 	// A scheduled check may well run before the queue's first job.
 	if (isTypo || run.engine.isEditorRun) throw problem;

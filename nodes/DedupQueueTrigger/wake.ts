@@ -71,7 +71,7 @@ function refuseEnqueueElsewhere(context: ITriggerFunctions, queue: Scope): void 
 	throw new Problem(
 		'unsafe_wiring',
 		`${quote(stray.name)} puts the jobs of ${quote(queue.name)} into another store than ${quote(context.getNode().name)} takes them from, so they would wait for ever`,
-		'Give both nodes the same "Store" and credential.',
+		'Give both nodes the same credential.',
 	);
 }
 
