@@ -50,9 +50,9 @@ describe('installed from a git URL into single-process n8n', () => {
 	it.each(STORES)('the package guards a webhook on %s', async (store) => {
 		const site = await Site.open(cluster, store);
 		const flow = await site.deploy(example('guarded-webhook'));
-		await Promise.all([1, 1, 1, 2].map((id) => flow.send({ id })));
+		await Promise.all([1, 1, 1, 2].map((id) => flow.send({ id: `evt_${id}` })));
 		await flow.settled(4);
 		await site.close();
-		expect(site.provider.calls.map(({ body }) => body.event).sort()).toEqual([1, 2]);
+		expect(site.provider.calls.map(({ body }) => body.event).sort()).toEqual(['evt_1', 'evt_2']);
 	});
 });

@@ -142,7 +142,7 @@ describe.each(STORES)('an operator on %s', (store) => {
 		onSite(store, async (site) => {
 			await seedClaims(site.direct, 'a', 'interrupted', ['k']);
 			const causes: Array<[string, object, string]> = [
-				['list', { olderThan: '10' }, '"Older Than" is "10", which is not a length of time'],
+				['list', { olderThan: '={{ 10 }}' }, '"Older Than" is "10", which is not a length of time'],
 				['list', { options: { startAfter: '2' } }, 'not a cursor of this list'],
 				['recover', { scope: 'a', limit: 'many' }, '"Limit" is "many"'],
 				['recover', {}, 'This workflow has no Guard'],
@@ -172,10 +172,10 @@ describe.each(STORES)('an operator on %s', (store) => {
 				if (path === '/charges') return { status: charges(body.event).length === 1 ? 500 : 200 };
 				return {
 					status: ++lookups === 1 ? 503 : 200,
-					body: { charged: path.endsWith(keyOf('charged')) },
+					body: { charged: path.endsWith(keyOf('evt_charged')) },
 				};
 			};
-			for (const id of ['charged', 'missed']) await flow.send({ id });
+			for (const id of ['evt_charged', 'evt_missed']) await flow.send({ id });
 
 			await site.provider.waitFor('/charges', 3);
 			const [{ id: scope }] = await site.direct.scopes.list();
@@ -183,10 +183,10 @@ describe.each(STORES)('an operator on %s', (store) => {
 				const { interrupted, running } = await site.direct.claims.count(scope, 0);
 				return interrupted.count + running.count === 0;
 			});
-			expect(charges('charged')).toHaveLength(1);
-			expect(charges('missed').map(({ headers }) => headers['idempotency-key'])).toEqual([
-				keyOf('missed'),
-				keyOf('missed'),
+			expect(charges('evt_charged')).toHaveLength(1);
+			expect(charges('evt_missed').map(({ headers }) => headers['idempotency-key'])).toEqual([
+				keyOf('evt_missed'),
+				keyOf('evt_missed'),
 			]);
 			expect(lookups).toBe(3);
 		}),
