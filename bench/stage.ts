@@ -24,7 +24,7 @@ export class Stage {
 		const opened = createStore(
 			toStoreSettings(store, { ...credential, schema: namespace, prefix: namespace }),
 		);
-		this.defer(() => opened.connection.close());
+		this.defer(() => opened.close());
 		return opened;
 	}
 

@@ -1,48 +1,88 @@
 import { retrying } from './retry';
 
-const LONGEST_BEAT_MS = 2000;
-const LONGEST_PERSISTENCE_MS = 30_000;
+const LONGEST_INTERVAL_MS = 2000;
+const PATIENCE_MS = 30_000;
+const LONGEST_PATIENCE_MS = 300_000;
 
-/** Looks after one execution's leases, on claims and on jobs, while it lives and as it ends. */
+const ticks = new Map<number, { timer: NodeJS.Timeout; listeners: Set<() => void> }>();
+
+/** All executions of a process share a timer, so that their renewals reach the store as one batch. */
+function onEachTick(intervalMs: number, listener: () => void): () => void {
+	const listeners = ticks.get(intervalMs)?.listeners ?? new Set<() => void>();
+	const timer =
+		ticks.get(intervalMs)?.timer ??
+		setInterval(() => listeners.forEach((each) => each()), intervalMs).unref();
+	ticks.set(intervalMs, { timer, listeners: listeners.add(listener) });
+	return () => {
+		if (!listeners.delete(listener) || listeners.size > 0) return;
+		clearInterval(timer);
+		ticks.delete(intervalMs);
+	};
+}
+
+/** Renews a lease, and names what the execution has lost, if anything. `mayHaveLapsed` follows a long gap. */
+export type Renew = (mayHaveLapsed: boolean) => Promise<string | undefined>;
+
+/** Renews one execution's leases, on claims and on jobs, while it runs and while it settles them. */
 export class Keeper {
-	private readonly timers = new Map<string, NodeJS.Timeout>();
+	/** What the execution has lost, such as "2 claim(s)". */
+	readonly lost = new Set<string>();
+	private readonly stoppers = new Map<string, () => void>();
 	private stopped = false;
+	private renewedAt = 0;
 
 	constructor(private readonly warn: (message: string) => void) {}
 
 	/** Renews a lease, unless one of that name is renewed already. Returns what undoes this call. */
-	keepAlive(name: string, leaseMs: number, renew: () => Promise<void>): () => void {
-		if (this.stopped || this.timers.has(name)) return () => undefined;
-		let renewing = false;
-		const beat = (): void => {
+	keepAlive(name: string, leaseMs: number, renew: Renew): () => void {
+		if (this.stopped || this.stoppers.has(name)) return () => undefined;
+		let [renewing, sentAt] = [false, performance.now()];
+		const renewOnce = async (): Promise<void> => {
+			const now = performance.now();
+			const lost = await renew(now - sentAt >= leaseMs);
+			// A renewal that was slow to arrive leaves a gap too, which the next one then looks into.
+			if (performance.now() - sentAt < leaseMs || now - sentAt >= leaseMs) sentAt = now;
+			this.renewedAt = performance.now();
+			if (lost && !this.stopped) this.reportLoss(lost);
+		};
+		const stop = onEachTick(Math.min(LONGEST_INTERVAL_MS, leaseMs / 4), () => {
 			if (renewing) return;
 			renewing = true;
-			void renew()
+			void renewOnce()
 				.catch((error: Error) => this.warn(`Could not renew a lease: ${error.message}`))
 				.finally(() => (renewing = false));
-		};
-		this.timers.set(name, setInterval(beat, Math.min(LONGEST_BEAT_MS, leaseMs / 4)).unref());
+		});
+		this.stoppers.set(name, stop);
 		return () => {
-			clearInterval(this.timers.get(name));
-			this.timers.delete(name);
+			stop();
+			this.stoppers.delete(name);
 		};
 	}
 
 	stop(): void {
 		this.stopped = true;
-		for (const timer of this.timers.values()) clearInterval(timer);
+		for (const stop of this.stoppers.values()) stop();
 	}
 
 	/**
-	 * Sends an execution's last word, through a restart of the store if need be, since nobody else
-	 * knows how it ended. Never throws: what is not settled lapses, and is noticed as a crash.
+	 * Records how the execution ended, retrying through a restart of the store and for as long as its
+	 * leases are still renewed. Never throws: what is not settled lapses, and counts as a crash.
 	 */
 	async persist(what: string, leaseMs: number, settle: () => Promise<unknown>): Promise<void> {
-		const giveUpAt = performance.now() + Math.min(leaseMs, LONGEST_PERSISTENCE_MS);
+		const startedAt = performance.now();
+		const mayRetry = (): boolean =>
+			performance.now() - Math.max(startedAt, this.renewedAt) < Math.min(leaseMs, PATIENCE_MS) &&
+			performance.now() - startedAt < LONGEST_PATIENCE_MS;
 		try {
-			await retrying(settle, () => performance.now() < giveUpAt, { maxDelay: 1000 });
+			await retrying(settle, mayRetry, { maxDelay: 1000 });
 		} catch (error) {
 			this.warn(`Could not settle ${what}, so the lease will lapse: ${(error as Error).message}`);
 		}
+	}
+
+	private reportLoss(lost: string): void {
+		if (this.lost.has(lost)) return;
+		this.lost.add(lost);
+		this.warn(`This execution has lost ${lost}, and another may be doing the same work`);
 	}
 }

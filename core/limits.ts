@@ -1,3 +1,5 @@
+import { getHeapStatistics } from 'node:v8';
+
 import { Problem } from './problem';
 
 const KIB = 1024;
@@ -6,6 +8,7 @@ export const MAX_KEY_BYTES = 8 * KIB;
 export const MAX_KEPT_INPUT_BYTES = 64 * KIB;
 export const MAX_RESULT_BYTES = 1024 * KIB;
 export const MAX_JOB_BYTES = 16 * 1024 * KIB;
+const MAX_DIGESTED_BYTES = getHeapStatistics().heap_size_limit / 8;
 export const MAX_DEPTH = 256;
 
 /** How long what a run from the editor wrote is remembered, at most. */
@@ -19,8 +22,40 @@ export function tooDeep(subject: string): Problem {
 	);
 }
 
-/** Whether a value passes the nesting limit. A circular one does, so this always returns. */
-export function isTooDeep(value: unknown, depth = 0): boolean {
-	if (typeof value !== 'object' || value === null || 'toJSON' in value) return false;
-	return depth >= MAX_DEPTH || Object.values(value).some((child) => isTooDeep(child, depth + 1));
+/**
+ * Says which limit a value passes, without copying any of it. A circular one is too deep. The size is a
+ * lower bound of its JSON, so a value that passes here must still be measured once it is text.
+ */
+export function excessOf(value: unknown, maxBytes: number): 'too_deep' | 'too_large' | undefined {
+	let bytes = 0;
+	function visit(given: unknown, depth: number): 'too_deep' | 'too_large' | undefined {
+		const { toJSON } = (given ?? {}) as { toJSON?: unknown };
+		// A Buffer's JSON is an array of its bytes, which would itself fill the heap.
+		const each: unknown =
+			typeof toJSON === 'function' && !ArrayBuffer.isView(given) ? toJSON.call(given) : given;
+		bytes +=
+			typeof each === 'string' ? each.length : ArrayBuffer.isView(each) ? each.byteLength : 0;
+		if (bytes > maxBytes) return 'too_large';
+		if (typeof each !== 'object' || each === null || ArrayBuffer.isView(each)) return undefined;
+		if (depth >= MAX_DEPTH) return 'too_deep';
+		for (const child of Object.values(each)) {
+			if (child !== undefined) bytes++;
+			const excess = visit(child, depth + 1);
+			if (excess) return excess;
+		}
+		return undefined;
+	}
+	return visit(value, 0);
+}
+
+/** Refuses content to be digested if the copies that this takes would not fit in the heap. */
+export function refuseUndigestible(content: unknown, subject: string): void {
+	const excess = excessOf(content, MAX_DIGESTED_BYTES);
+	if (excess === 'too_deep') throw tooDeep(subject);
+	if (!excess) return;
+	throw new Problem(
+		'key_too_large',
+		`${subject} is over ${Math.floor(MAX_DIGESTED_BYTES / KIB / KIB)} MiB, too large to compare in the memory that n8n has`,
+		'Use an ID as the key, or leave the large fields out.',
+	);
 }

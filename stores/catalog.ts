@@ -1,6 +1,6 @@
 import { digestOf } from '../core/ids';
 import { toScope, type Scope } from '../core/scope';
-import type { Connection } from './connection';
+import type { Sender } from './operations';
 import { listOf } from './wire';
 
 const REMEMBER_MS = 60_000;
@@ -17,7 +17,7 @@ export class Catalog {
 	private addedSince = 0;
 
 	constructor(
-		private readonly connection: Connection,
+		private readonly sender: Sender,
 		private readonly realm: 'claims' | 'jobs',
 	) {
 		this.id = digestOf('catalog', realm);
@@ -34,12 +34,12 @@ export class Catalog {
 		}
 		const entry = JSON.stringify({ name, label });
 		if (this.added.has(entry)) return;
-		await this.connection.run('add_name', this.id, { id, entry });
+		await this.sender.run('add_name', this.id, { id, entry });
 		this.added.add(entry);
 	}
 
 	async list(): Promise<Entry[]> {
-		return listOf<string>(await this.connection.run('list_names', this.id, {}))
+		return listOf(await this.sender.run('list_names', this.id, {}))
 			.map((entry) => JSON.parse(entry) as Omit<Entry, 'id'>)
 			.map(({ name, label }) => ({ ...toScope(name, this.realm), label }))
 			.sort((a, b) => a.label.localeCompare(b.label));

@@ -1,5 +1,4 @@
 import type {
-	ClaimRecord,
 	ClaimRequest,
 	ClaimStore,
 	CompleteRequest,
@@ -13,23 +12,10 @@ import type {
 import type { ClaimAdmin, Listed, ListQuery, Tallies } from '../core/claims/unfinished';
 import { digestOf } from '../core/ids';
 import { chunks } from './chunks';
-import type { Connection } from './connection';
-import { decodeHolder, encodeHolder, listOf } from './wire';
+import type { FoundRecords, KeyColumns, KeyOperations, Operations, Sender } from './operations';
+import { decodeRecord, encodeHolder, listOf, type List } from './wire';
 
 const LAPSES_IN_A_STEP = 500;
-
-/** A record as both stores send it. */
-interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
-	holder: string;
-	reason?: Reason;
-	interruptedHolder: string;
-	interruptedAt: number;
-}
-
-interface WireFound {
-	now: number;
-	records: Record<string, WireRecord>;
-}
 
 type Entry = Pick<KeyToClaim, 'digest'> & Partial<KeyToClaim & CompleteRequest['tickets'][number]>;
 
@@ -37,7 +23,7 @@ const charactersIn = ({ text = '', input = '', result = '' }: Entry): number =>
 	text.length + input.length + result.length;
 
 /** A list for each field that any entry has, since both stores read those faster than a list of objects. */
-function columnsOf(entries: Entry[]): object {
+function columnsOf(entries: Entry[]): KeyColumns {
 	const column = (
 		of: (entry: Entry) => string | undefined,
 	): Array<string | undefined> | undefined =>
@@ -55,17 +41,7 @@ function columnsOf(entries: Entry[]): object {
 	};
 }
 
-function decodeRecord(wire: WireRecord): ClaimRecord {
-	const { holder, reason, interruptedHolder, interruptedAt, ...rest } = wire;
-	const record: ClaimRecord = { ...rest, holder: decodeHolder(holder) };
-	if (wire.key) record.key = JSON.parse(wire.key) as string;
-	if (reason) {
-		record.interruption = { reason, holder: decodeHolder(interruptedHolder), at: interruptedAt };
-	}
-	return record;
-}
-
-function decodeFound(replies: WireFound[]): Found {
+function decodeFound(replies: FoundRecords[]): Found {
 	const entries = replies.flatMap(({ records }) => Object.entries(records));
 	return {
 		now: replies[0].now,
@@ -75,7 +51,10 @@ function decodeFound(replies: WireFound[]): Found {
 
 /** The claim steps of either store. Both take the same requests and give the same replies. */
 export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
-	constructor(private readonly connection: Pick<Connection, 'run'>) {}
+	constructor(
+		private readonly sender: Sender,
+		private readonly renewals = sender,
+	) {}
 
 	async claim(scope: string, { keys, holder, ...rest }: ClaimRequest): Promise<Found> {
 		const request = { ...rest, holder: encodeHolder(holder) };
@@ -88,11 +67,11 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 
 	async inspect(scope: string, digests: string[]): Promise<Found> {
 		const entries = digests.map((digest) => ({ digest }));
-		return decodeFound(await this.send('inspect', scope, entries));
+		return decodeFound(await this.send('inspect', scope, entries, {}));
 	}
 
 	async renew(scope: string, lease: Lease): Promise<void> {
-		await this.connection.run('renew', scope, lease);
+		await this.renewals.run('renew', scope, lease);
 	}
 
 	async confirm(scope: string, { tickets, heir, ...rest }: ConfirmRequest): Promise<Set<string>> {
@@ -101,12 +80,14 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 			heirHolder: encodeHolder(heir.holder),
 			isNewAttempt: heir.isNewAttempt,
 		};
-		return await this.digests('confirm', scope, tickets, { ...rest, ...inheritance });
+		return digestsIn(await this.send('confirm', scope, tickets, { ...rest, ...inheritance }));
 	}
 
 	async complete(scope: string, request: CompleteRequest): Promise<Set<string>> {
 		const { tickets, holder, keepMs } = request;
-		return await this.digests('complete', scope, tickets, { holder: encodeHolder(holder), keepMs });
+		return digestsIn(
+			await this.send('complete', scope, tickets, { holder: encodeHolder(holder), keepMs }),
+		);
 	}
 
 	async interrupt(scope: string, tickets: Ticket[], reason: Reason): Promise<void> {
@@ -114,24 +95,23 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	}
 
 	async withdraw(scope: string, tickets: Ticket[]): Promise<void> {
-		await this.send('withdraw', scope, tickets);
+		await this.send('withdraw', scope, tickets, {});
 	}
 
 	async release(scope: string, tickets: Ticket[]): Promise<Set<string>> {
-		return await this.digests('remove', scope, tickets, { evenIfDone: false });
+		return digestsIn(await this.send('remove', scope, tickets, { evenIfDone: false }));
 	}
 
 	async forget(scope: string, tickets: Ticket[]): Promise<Set<string>> {
-		return await this.digests('remove', scope, tickets, { evenIfDone: true });
+		return digestsIn(await this.send('remove', scope, tickets, { evenIfDone: true }));
 	}
 
 	async noticeLapses(scope: string): Promise<void> {
-		while (await this.connection.run('notice', scope, { most: LAPSES_IN_A_STEP }));
+		while (await this.sender.run('notice', scope, { most: LAPSES_IN_A_STEP }));
 	}
 
 	async list(scope: string, query: ListQuery): Promise<Listed[]> {
-		const reply = await this.connection.run('list_claims', scope, query);
-		return listOf<Omit<Listed, 'record'> & { record: WireRecord }>(reply).map((each) => ({
+		return listOf(await this.sender.run('list_claims', scope, query)).map((each) => ({
 			...each,
 			key: JSON.parse(each.key) as string,
 			record: decodeRecord(each.record),
@@ -139,28 +119,27 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	}
 
 	async count(scope: string, olderThanMs: number): Promise<Tallies> {
-		return (await this.connection.run('count_claims', scope, { olderThanMs })) as Tallies;
+		return await this.sender.run('count_claims', scope, { olderThanMs });
 	}
 
-	private async digests(...call: Parameters<RemoteClaimStore['send']>): Promise<Set<string>> {
-		return new Set((await this.send(...call)).flatMap(listOf<string>));
-	}
-
-	private async send<Reply>(
-		step: string,
+	private async send<Name extends keyof KeyOperations>(
+		name: Name,
 		scope: string,
 		entries: Entry[],
-		request: object = {},
-	): Promise<Reply[]> {
-		const replies: Reply[] = [];
-		// Of entries for one key, the first speaks.
+		rest: KeyOperations[Name]['request'],
+	): Promise<Array<Operations[Name]['reply']>> {
+		const replies: Array<Operations[Name]['reply']> = [];
+		// Of several entries for one key, only the first is sent.
 		const seen = new Set<string>();
 		const distinct = entries.filter(({ digest }) => seen.size < seen.add(digest).size);
 		for (const chunk of chunks(distinct, charactersIn)) {
-			replies.push(
-				(await this.connection.run(step, scope, { ...columnsOf(chunk), ...request })) as Reply,
-			);
+			const request = { ...columnsOf(chunk), ...rest } as Operations[Name]['request'];
+			replies.push(await this.sender.run(name, scope, request));
 		}
 		return replies;
 	}
+}
+
+function digestsIn(replies: Array<List<string>>): Set<string> {
+	return new Set(replies.flatMap(listOf));
 }

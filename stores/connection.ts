@@ -1,8 +1,12 @@
+import DataLoader from 'dataloader';
+
 import { retrying } from '../core/retry';
-import type { Driver, Warning } from './driver';
+import type { Driver, ScopedRequest, Warning } from './driver';
+import type { OperationName, Operations, Sender } from './operations';
 
 const IDLE_MS = 30_000;
 const RETRY_FOR_MS = 3000;
+const MOST_IN_A_BATCH = 1000;
 const PAUSES = { startingDelay: 50, timeMultiple: 3 };
 
 interface Session {
@@ -10,8 +14,8 @@ interface Session {
 	users: number;
 }
 
-/** Shares one driver among callers: opened on demand, replaced after a fault, closed when idle. */
-export class Connection {
+/** Shares one driver among callers: opened on demand, replaced when broken, closed when idle. */
+export class Connection implements Sender {
 	private session?: Session;
 	private idleTimer?: NodeJS.Timeout;
 
@@ -25,9 +29,30 @@ export class Connection {
 		return await this.withRetries((driver) => driver.warnings);
 	}
 
-	/** Sends a step again if the connection fails, which every step is written to bear. */
-	async run(step: string, scope: string, request: object): Promise<unknown> {
-		return await this.withRetries(async (driver) => await driver.run(step, scope, request));
+	async run<Name extends OperationName>(
+		name: Name,
+		scope: string,
+		request: Operations[Name]['request'],
+	): Promise<Operations[Name]['reply']> {
+		const [reply] = await this.runAll(name, [{ scope, request }]);
+		return reply as Operations[Name]['reply'];
+	}
+
+	/** Gives a sender that puts the calls of one operation that are made at one moment into one round trip. */
+	batching(): Sender {
+		const loaders = new Map<OperationName, DataLoader<ScopedRequest, unknown>>();
+		return {
+			run: async <Name extends OperationName>(name: Name, scope: string, request: object) => {
+				const loader =
+					loaders.get(name) ??
+					new DataLoader<ScopedRequest, unknown>(
+						async (requests) => await this.runAll(name, [...requests]),
+						{ cache: false, maxBatchSize: MOST_IN_A_BATCH },
+					);
+				loaders.set(name, loader);
+				return (await loader.load({ scope, request })) as Operations[Name]['reply'];
+			},
+		};
 	}
 
 	/** Closes now, or as soon as the calls under way have returned. A later call opens it again. */
@@ -37,6 +62,11 @@ export class Connection {
 		clearTimeout(this.idleTimer);
 		this.idleTimer = undefined;
 		if (session?.users === 0) await dispose(session);
+	}
+
+	/** Sends them again if the connection fails, which every operation is written to bear. */
+	private async runAll(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
+		return await this.withRetries(async (driver) => await driver.run(name, requests));
 	}
 
 	private async withRetries<T>(work: (driver: Driver) => T | Promise<T>): Promise<T> {
@@ -55,10 +85,12 @@ export class Connection {
 	private async use<T>(work: (driver: Driver) => Promise<T>): Promise<T> {
 		const session = (this.session ??= { driver: this.open(), users: 0 });
 		session.users++;
+		let driver: Driver | undefined;
 		try {
-			return await work(await session.driver);
+			driver = await session.driver;
+			return await work(driver);
 		} catch (error) {
-			if (this.session === session) this.session = undefined;
+			if (this.session === session && (driver?.isBroken ?? true)) this.session = undefined;
 			throw error;
 		} finally {
 			if (--session.users === 0) this.rest(session);

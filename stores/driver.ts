@@ -16,11 +16,19 @@ export interface Warning {
 	severe: boolean;
 }
 
+/** One operation's arguments. */
+export interface ScopedRequest {
+	scope: string;
+	request: object;
+}
+
 /** An open connection to a store whose schema is ready. It throws only `StoreFault`. */
 export interface Driver {
 	/** Server settings under which keys can be lost. */
 	readonly warnings: Warning[];
-	/** Runs the step of that name from `sql/` or `lua/`, within one scope. JSON in, JSON out. */
-	run(step: string, scope: string, request: object): Promise<unknown>;
+	/** Set by a fault that only opening the driver again can mend. */
+	readonly isBroken: boolean;
+	/** Runs the operation of that name from `sql/` or `lua/` for each request, in one round trip. */
+	run(name: string, requests: ScopedRequest[]): Promise<unknown[]>;
 	close(): Promise<void>;
 }

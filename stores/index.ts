@@ -5,11 +5,13 @@ import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { Consumers } from './consumers';
 import { RemoteJobStore } from './jobStore';
-import { listenToPostgres, openPostgres, type PostgresSettings } from './postgres/driver';
-import type { RedisSettings } from './redis/client';
+import { openPostgres, type Purpose } from './postgres/driver';
+import { listenToPostgres } from './postgres/notifications';
+import type { PostgresSettings } from './postgres/settings';
+import type { RedisSettings } from './redis/settings';
 import { listenToRedis, openRedis } from './redis/driver';
 
-export type { Address, Topology } from './redis/client';
+export type { Address, Topology } from './redis/settings';
 
 export type StoreSettings =
 	({ store: 'postgres' } & PostgresSettings) | ({ store: 'redis' } & RedisSettings);
@@ -18,28 +20,38 @@ export type StoreSettings =
 export interface Store {
 	connection: Connection;
 	claims: RemoteClaimStore;
+	/** For many scopes at once: calls that are made together share a round trip. */
+	claimsAcrossScopes: RemoteClaimStore;
 	jobs: RemoteJobStore;
 	scopes: Catalog;
 	queues: Catalog;
 	consumers: Consumers;
 	announcements: Announcements;
+	close(): Promise<void>;
 }
 
-/** A store whose connection the caller closes. */
+/** A store that the caller closes. */
 export function createStore(settings: StoreSettings, idleMs?: number): Store {
 	const isPostgres = settings.store === 'postgres';
-	const connection = new Connection(
-		async () => await (isPostgres ? openPostgres(settings) : openRedis(settings)),
-		idleMs,
-	);
-	const claims = new RemoteClaimStore(connection);
+	const connect = (purpose: Purpose): Connection =>
+		new Connection(
+			async () => await (isPostgres ? openPostgres(settings, purpose) : openRedis(settings)),
+			idleMs,
+		);
+	const connection = connect('work');
+	// A connection of their own, so that leases are renewed however much other work is held up.
+	const forRenewals = connect('renewals');
+	const renewals = forRenewals.batching();
+	const claims = new RemoteClaimStore(connection, renewals);
 	return {
 		connection,
 		claims,
-		jobs: new RemoteJobStore(connection),
+		claimsAcrossScopes: new RemoteClaimStore(connection.batching()),
+		jobs: new RemoteJobStore(connection, renewals),
 		scopes: new Catalog(connection, 'claims'),
 		queues: new Catalog(connection, 'jobs'),
 		consumers: new Consumers(connection, async () => await claims.now()),
+		close: async () => void (await Promise.all([connection.close(), forRenewals.close()])),
 		announcements: new Announcements(
 			async (listening) =>
 				await (isPostgres

@@ -1,4 +1,7 @@
-import type { Holder } from '../core/claims/store';
+// Records as both stores send them.
+
+import type { ClaimRecord, Holder, Reason } from '../core/claims/store';
+import type { Job, JobLabels, JobReason, LaneRule } from '../core/jobs/store';
 
 // A pair rather than an object, because every remembered key carries one.
 export function encodeHolder(holder: Holder): string {
@@ -10,7 +13,61 @@ export function decodeHolder(text: string): Holder {
 	return { executionId, workflowId };
 }
 
-/** A list from a reply. Lua cannot tell an empty list from an empty object, and sends the latter. */
-export function listOf<T>(reply: unknown): T[] {
-	return Array.isArray(reply) ? (reply as T[]) : [];
+/** Lua cannot tell an empty list from an empty object, and sends the latter. */
+export type List<T> = T[] | Record<string, never>;
+
+/** What Redis leaves out, Postgres sends as null. */
+export type Nullable<T> = T | null | undefined;
+
+export function listOf<T>(reply: Nullable<List<T>>): T[] {
+	return Array.isArray(reply) ? reply : [];
+}
+
+/** A record as both stores send it. */
+export interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
+	holder: string;
+	reason?: Reason;
+	interruptedHolder: string;
+	interruptedAt: number;
+}
+
+export function decodeRecord(wire: WireRecord): ClaimRecord {
+	const { holder, reason, interruptedHolder, interruptedAt, ...rest } = wire;
+	const record: ClaimRecord = { ...rest, holder: decodeHolder(holder) };
+	if (wire.key) record.key = JSON.parse(wire.key) as string;
+	if (reason) {
+		record.interruption = { reason, holder: decodeHolder(interruptedHolder), at: interruptedAt };
+	}
+	return record;
+}
+
+/** A job as both stores send it. */
+export interface WireJob extends Pick<
+	Job,
+	'id' | 'state' | 'priority' | 'attempts' | 'enqueuedAt' | 'dueAt'
+> {
+	place: number;
+	suspended?: boolean | null;
+	rule: LaneRule;
+	labels: string;
+	executions: List<string>;
+	payloads: Nullable<List<string>>;
+	diedAt?: number | null;
+	reason?: JobReason | null;
+	message?: string | null;
+}
+
+export function decodeJob(wire: WireJob): Job {
+	const { id, priority, attempts, enqueuedAt, dueAt } = wire;
+	const state = wire.suspended ? 'suspended' : wire.state;
+	return {
+		...{ id, state, priority, attempts, enqueuedAt, dueAt },
+		payloads: listOf(wire.payloads),
+		labels: JSON.parse(wire.labels) as JobLabels,
+		collects: wire.rule === 'collect',
+		executions: listOf(wire.executions).map(decodeHolder),
+		diedAt: wire.diedAt ?? undefined,
+		reason: wire.reason ?? undefined,
+		message: wire.message ? (JSON.parse(wire.message) as string) : undefined,
+	};
 }

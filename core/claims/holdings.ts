@@ -1,7 +1,7 @@
 import { parkedLeaseMs, type Ending } from '../ending';
 import { groupBy } from '../groupBy';
 import { randomToken } from '../ids';
-import type { Keeper } from '../keeper';
+import type { Keeper, Renew } from '../keeper';
 import type { Payload } from '../payloads';
 import { quote } from '../problem';
 import { fateOf, parkedLease, type Batch, type Fate, type Hold, type Terms } from './holds';
@@ -66,7 +66,11 @@ export class Holdings {
 	/** Starts renewing the lease in a scope. Call it before claiming there. Returns what undoes it. */
 	keepAlive({ scope, leaseMs }: Terms): () => void {
 		const { store, lease } = this;
-		const renew = async (): Promise<void> => await store.renew(scope.id, { lease, leaseMs });
+		const renew: Renew = async (mayHaveLapsed) => {
+			await store.renew(scope.id, { lease, leaseMs });
+			const count = mayHaveLapsed ? await this.countLost(scope.id) : 0;
+			return count > 0 ? `${count} claim(s) in the scope ${quote(scope.name)}` : undefined;
+		};
 		return this.keeper.keepAlive(`${lease} ${scope.id} ${leaseMs}`, leaseMs, renew);
 	}
 
@@ -151,6 +155,20 @@ export class Holdings {
 			}),
 		);
 		await Promise.all(settling);
+	}
+
+	private async countLost(scope: string): Promise<number> {
+		const open = openHolds(this.batches).filter(
+			({ terms, hold }) => terms.scope.id === scope && !hold.notTaken,
+		);
+		const { records } = await this.store.inspect(
+			scope,
+			open.map(({ hold }) => hold.digest),
+		);
+		return open.filter(({ hold }) => {
+			const record = records.get(hold.digest);
+			return record?.token !== hold.token || record.state === 'interrupted';
+		}).length;
 	}
 
 	private async carryOut(fate: Fate, group: Held[], ending: Ending): Promise<unknown> {

@@ -7,6 +7,8 @@ export interface Terms extends LeaseTerms {
 	scope: Scope;
 	/** What marks a key done: the execution's success, a Complete step, or nothing, for a lock. */
 	doneBy: 'success' | 'step' | 'nothing';
+	/** Whether a duplicate reaches Retry Later too, as when a job polls for the outcome of its work. */
+	duplicatesGoOn?: boolean;
 	/** Locks and test keys, which are never left interrupted. */
 	ephemeral: boolean;
 	keepMs?: number;
@@ -19,6 +21,8 @@ export interface Hold extends Ticket {
 	adopted?: boolean;
 	/** Interrupted and left so. It is recorded only to keep its job from counting as done. */
 	notTaken?: boolean;
+	/** Its item found a lock taken before any work, so there is nothing to be in doubt about. */
+	unused?: boolean;
 	/** It has been completed or released. */
 	settled?: boolean;
 	/** In a queue's execution, the jobs that its item came from, if that is known. */
@@ -50,13 +54,19 @@ export function fateOf(
 	{ completeFailed, jobUnfinished }: Circumstances,
 ): Fate {
 	if (ending.kind === 'waiting') return 'park';
+	if (hold.unused) return 'withdraw';
 	if (hold.adopted) {
 		// Its work may have been redone, so an ending that leaves that in doubt is written down.
 		if (ending.kind === 'unfinished' && ending.reason !== 'failed') return ending.reason;
 		return completeFailed ? 'not_completed' : 'withdraw';
 	}
 	if (ending.kind === 'success' && ending.partial) return terms.ephemeral ? 'release' : 'stopped';
-	if (ending.kind === 'success' && terms.doneBy === 'success' && !jobUnfinished) return 'complete';
+	if (
+		ending.kind === 'success' &&
+		terms.doneBy === 'success' &&
+		(!jobUnfinished || terms.duplicatesGoOn)
+	)
+		return 'complete';
 	if (terms.ephemeral) return 'release';
 
 	const reason = ending.kind === 'success' ? 'failed' : ending.reason;

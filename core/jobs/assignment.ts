@@ -29,6 +29,10 @@ export interface Assignment extends RunTicket, LeaseTerms {
 	jobs: AssignedJob[];
 	/** The executions of their earlier attempts. */
 	forerunners: string[];
+	/** The names of the nodes that do work after a call to a sub-workflow. */
+	afterSubWorkflows?: string[];
+	/** Set when a fault of a store has failed one of our nodes, which must not cost an attempt. */
+	storeFailed?: boolean;
 	/** Came from before a long Wait. */
 	inherited?: boolean;
 }
@@ -60,11 +64,12 @@ export function isLeftUnfinished({ decision }: AssignedJob, doneBy: Assignment['
 /** What becomes of a job that is still open when its execution ends; nothing, during a Wait. */
 export function outcomeOf(
 	job: AssignedJob,
-	{ doneBy, inherited, isTest }: Pick<Assignment, 'doneBy' | 'inherited' | 'isTest'>,
+	assignment: Pick<Assignment, 'doneBy' | 'inherited' | 'isTest' | 'storeFailed' | 'backoffMs'>,
 	ending: Ending,
 	keyInDoubt?: string,
 ): Outcome | undefined {
 	const { decision, imposed } = job;
+	const { doneBy, inherited, isTest, storeFailed } = assignment;
 	const succeeded = ending.kind === 'success' && !ending.partial;
 	const isDone = decision === 'done' || (succeeded && !isLeftUnfinished(job, doneBy));
 	if (isDone && !imposed && keyInDoubt === undefined) return { outcome: 'done' };
@@ -74,6 +79,7 @@ export function outcomeOf(
 	// After a Wait, only an error is worth repeating all that came before, such as asking for approval.
 	const isError = ending.kind === 'unfinished' && ['failed', 'timed_out'].includes(ending.reason);
 	const outcome = inherited && !isError ? 'dead' : 'failed';
+	if (isError && storeFailed) return putOff(assignment);
 	if (ending.kind === 'unfinished')
 		return { outcome, reason: ending.reason, message: ending.message };
 	if (ending.partial) {
@@ -105,17 +111,24 @@ export function isGuardsFinding(reason?: JobReason): boolean {
 
 /** An execution's hold on its jobs: it keeps the lease alive and settles what is left at the end. */
 export class Run {
+	/** How many calls are under way that may end the run or change its token. */
+	private changesUnderWay = 0;
+
 	constructor(
 		private readonly store: JobStore,
 		readonly assignment: Assignment,
 		private readonly keeper: Keeper,
 	) {
 		const { queue, leaseMs } = assignment;
-		keeper.keepAlive(
-			assignment.run,
-			leaseMs,
-			async () => await store.renew(queue.id, this.ticket, leaseMs),
-		);
+		keeper.keepAlive(assignment.run, leaseMs, async () => {
+			const { ticket } = this;
+			if (await store.renew(queue.id, ticket, leaseMs)) return undefined;
+			// The run also ends when its last job is settled, and changes its token when it is inherited.
+			const open = assignment.jobs.filter(({ settled }) => !settled);
+			if (open.length === 0 || this.changesUnderWay > 0 || ticket.token !== assignment.token)
+				return undefined;
+			return `${open.length} job(s) of the queue ${quote(queue.name)}`;
+		});
 	}
 
 	private get ticket(): RunTicket {
@@ -125,7 +138,7 @@ export class Run {
 	/** Takes the jobs over after a long Wait. A replay of this execution cannot do so again. */
 	async inherit(): Promise<void> {
 		const heir = randomToken();
-		await this.extend({ heir });
+		await this.changing(this.extend({ heir }));
 		Object.assign(this.assignment, { token: heir, inherited: true });
 	}
 
@@ -142,7 +155,9 @@ export class Run {
 			enqueuedAt,
 			...outcome,
 		}));
-		const notHeld = await this.store.settle(this.assignment.queue.id, this.ticket, settlements);
+		const notHeld = await this.changing(
+			this.store.settle(this.assignment.queue.id, this.ticket, settlements),
+		);
 		for (const [job, { outcome }] of outcomes)
 			Object.assign(job, { settled: true, decision: outcome });
 		return notHeld;
@@ -163,6 +178,11 @@ export class Run {
 			const { instance } = ending;
 			await this.extend({ parked: true, instance, leaseMs: parkedLeaseMs(assignment) });
 		});
+	}
+
+	private async changing<T>(call: Promise<T>): Promise<T> {
+		this.changesUnderWay++;
+		return await call.finally(() => this.changesUnderWay--);
 	}
 
 	private async extend(changes: Partial<ExtendRequest> = {}): Promise<Set<number>> {

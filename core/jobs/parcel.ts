@@ -1,4 +1,4 @@
-import { isTooDeep, MAX_JOB_BYTES, tooDeep } from '../limits';
+import { excessOf, MAX_JOB_BYTES, tooDeep } from '../limits';
 import type { Payload } from '../payloads';
 import { Problem } from '../problem';
 import type { Job } from './store';
@@ -21,14 +21,15 @@ interface Stored {
 }
 
 export function pack({ json, files }: Parcel): { payload: Payload; bytes: number } {
-	if (isTooDeep(json)) throw tooDeep('The item');
-	const text = JSON.stringify(json);
+	const excess = excessOf(json, MAX_JOB_BYTES);
+	if (excess === 'too_deep') throw tooDeep('The item');
+	const text = excess ? '' : JSON.stringify(json);
 	let bytes = Buffer.byteLength(text);
 	for (const { content } of files.values()) bytes += content.length;
-	if (bytes > MAX_JOB_BYTES) {
+	if (excess || bytes > MAX_JOB_BYTES) {
 		throw new Problem(
 			'job_too_large',
-			`The item is ${bytes} bytes with its files, over a job's limit of 16 MiB`,
+			"The item, with its files, is over a job's limit of 16 MiB",
 			'Store large files elsewhere first, and enqueue a link to them.',
 		);
 	}
@@ -51,6 +52,6 @@ export function unpack({ payloads, collects }: Pick<Job, 'payloads' | 'collects'
 			{ about, content: Buffer.from(base64, 'base64') },
 		]),
 	);
-	const json = collects ? { payloads: parts.map((part) => part.json) } : parts[0].json;
+	const json = collects ? { payloads: parts.map((part) => part.json) } : (parts[0]?.json ?? {});
 	return { json, files: new Map(files) };
 }

@@ -41,6 +41,8 @@ export interface EnqueueRequest {
 	keepMs?: number;
 	/** Whether a job that dies keeps its lane waiting. */
 	blocksLane: boolean;
+	/** Stores them even if Redis is at its memory limit, which an alert must be able to report. */
+	evenWhenFull?: boolean;
 	debounce?: { quietMs: number; maxWaitMs: number; maxCount: number };
 }
 
@@ -52,9 +54,10 @@ export interface Placed {
 
 /**
  * Why an attempt did not finish a job. `rejected` is a Fail step, `unresolved` a Guard's interrupted
- * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped.
+ * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped. `lost`
+ * is a job of which the store has lost a part.
  */
-export type JobReason = Reason | 'rejected' | 'unresolved' | 'partly_done';
+export type JobReason = Reason | 'rejected' | 'unresolved' | 'partly_done' | 'lost';
 
 /** Times are milliseconds on the store's clock. */
 export interface Job {
@@ -178,14 +181,30 @@ export interface Match {
 	job?: Job;
 }
 
+/** Something that a queue's store turned out to have lost. */
+export interface Loss {
+	kind: 'jobs' | 'payloads' | 'indexes' | 'runs' | 'settings';
+	count: number;
+	/** When the first of them was noticed. */
+	at: number;
+}
+
+export interface RepairedPage {
+	/** '0' after the last page. */
+	cursor: string;
+	repaired: number;
+	/** The queue's latest losses, whoever noticed them. */
+	losses: Loss[];
+}
+
 /** Each method is atomic and gives the same answer when sent twice. `queue` is a queue's ID. */
 export interface JobStore {
 	enqueue(queue: string, request: EnqueueRequest): Promise<Placed[]>;
 	/** Notices lapsed leases and due jobs, and says what a `take` would find. */
 	survey(queue: string, limits: Limits, wakeUps: string[]): Promise<Outlook>;
 	take(queue: string, request: TakeRequest): Promise<Taken>;
-	/** Extends a run's lease in one write. */
-	renew(queue: string, ticket: RunTicket, leaseMs: number): Promise<void>;
+	/** Extends a run's lease in one write. Returns whether the ticket still holds the run. */
+	renew(queue: string, ticket: RunTicket, leaseMs: number): Promise<boolean>;
 	/** Sets a run's lease, and returns the jobs that it still holds. */
 	extend(queue: string, request: ExtendRequest): Promise<Set<number>>;
 	/** Ends attempts, and returns the jobs that the run did not hold. `done` counts even for those. */
@@ -210,5 +229,7 @@ export interface QueueAdmin {
 	/** Clears a test queue of the jobs that are that old and not running. */
 	dropStale(queue: string, ageMs: number): Promise<void>;
 	count(queue: string): Promise<Counts>;
+	/** Puts a page of jobs back into the indexes that lack them, and with `mayAdvance` restarts their lanes. */
+	repair(queue: string, cursor: string, mayAdvance: boolean): Promise<RepairedPage>;
 	setPaused(queue: string, paused: boolean): Promise<void>;
 }

@@ -6,6 +6,10 @@ export interface FieldRead {
 	code: string;
 	/** Whether its value goes into the result with no test or fallback on the way. */
 	isPart: boolean;
+	/** Whether its value goes into the result unless it is empty, as on the left of `??`. */
+	isFirstChoice: boolean;
+	/** Whether all of its value is used, rather than a field that is picked by more code. */
+	isWhole: boolean;
 	/** Whether it is a list that is joined into text. */
 	isJoined: boolean;
 }
@@ -16,7 +20,7 @@ const ITEM_PICKERS = ['first', 'last'];
 /** The functions and methods whose result holds what they were given. */
 const CONVERSIONS = [
 	...['String', 'BigInt', 'Number', 'parseInt', 'encodeURIComponent', 'stringify', 'toJsonString'],
-	...['toString', 'toFixed', 'concat', 'join', 'sort', 'trim', 'toLowerCase', 'toUpperCase'],
+	...['toString', 'toFixed', 'map', 'concat', 'join', 'sort', 'trim', 'toLowerCase', 'toUpperCase'],
 	...['hash', 'base64Encode', 'padStart', 'slice', 'substring', 'replace', 'replaceAll'],
 ];
 const CONTAINERS = [
@@ -37,6 +41,14 @@ export function fieldReadsIn(code: string): FieldRead[] {
 			reads.push({
 				code: code.slice(start, end),
 				isPart: around.every(passesValueOn),
+				isFirstChoice: around.every(
+					(node, at) =>
+						passesValueOn(node) ||
+						(node.type === 'LogicalExpression' &&
+							node.operator !== '&&' &&
+							node.left === upwards[depth + at]),
+				),
+				isWhole: !(around[0]?.type === 'MemberExpression' && around[0].computed),
 				isJoined: around.length > 0 && nameOf(around[0]) === 'join',
 			});
 		},

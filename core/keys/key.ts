@@ -1,5 +1,5 @@
 import { digestOf } from '../ids';
-import { isTooDeep, MAX_KEY_BYTES, tooDeep } from '../limits';
+import { MAX_KEY_BYTES, refuseUndigestible } from '../limits';
 import { Problem, quote } from '../problem';
 import { canonical, canonicalText, isBlank, isFields, type Fields } from './canonical';
 
@@ -35,6 +35,7 @@ export function emptyKey(subject: string): Problem {
 
 /** The text of a value that identifies something. Refuses one with a missing part. */
 export function identifyingText(value: unknown, subject: string): string {
+	refuseUndigestible(value, 'The key');
 	const form = canonical(value);
 	if (isBlank(form)) throw emptyKey(subject);
 	if (Array.isArray(form)) {
@@ -42,7 +43,7 @@ export function identifyingText(value: unknown, subject: string): string {
 		if (position !== -1) throw emptyKey(`Part ${position + 1} of the key`);
 	} else if (isFields(value) && isFields(form)) {
 		const isMissing = (name: string): boolean =>
-			isRecord(form) ? form[name] === null && value[name] === undefined : isBlank(form[name]);
+			form[name] === null && (value[name] === undefined || !isRecord(form));
 		const name = Object.keys(form).find(isMissing);
 		if (name !== undefined) throw emptyKey(`The part ${quote(name)} of the key`);
 	}
@@ -64,7 +65,7 @@ export function fingerprintOf(content: unknown): string {
 			'Check the field names in "Content to Compare".',
 		);
 	}
-	if (isTooDeep(content)) throw tooDeep('The content');
+	refuseUndigestible(content, 'The content');
 	const asText = (_name: string, value: unknown): unknown =>
 		typeof value === 'number' ? String(value) : value;
 	return contentDigest(JSON.parse(JSON.stringify(content, asText)));
@@ -72,6 +73,7 @@ export function fingerprintOf(content: unknown): string {
 
 /** A short stand-in for content of any size. */
 export function contentDigest(value: unknown, ignoreCase = false): string {
+	refuseUndigestible(value, 'The item');
 	const text = canonicalText(canonical(value));
 	return digestOf(ignoreCase ? text.toLowerCase() : text);
 }

@@ -1,15 +1,15 @@
 import { Problem, quoteList } from '../problem';
 import { isFields } from './canonical';
 
-/** The headers that every HTTP client sends, and sends alike each time. */
-const STEADY =
-	/^(host|connection|user-agent|authorization|cache-control|(accept|content|sec-fetch)(-.*)?)$/i;
+/** The headers that senders and proxies are known to write anew for each request. */
+const CHANGING =
+	/request|trace|span|correlation|baggage|signature|hmac|nonce|date|time|retry|attempt|deliver|cf-ray/i;
 
 /** Refuses a webhook's whole request as a key if its headers may differ when it is sent again. */
 export function refuseChangingHeaders(item: unknown): void {
 	if (!isFields(item) || !isFields(item.headers) || !('webhookUrl' in item || 'query' in item))
 		return;
-	const changing = Object.keys(item.headers).filter((name) => !STEADY.test(name));
+	const changing = Object.keys(item.headers).filter((name) => CHANGING.test(name));
 	if (changing.length === 0) return;
 	throw new Problem(
 		'unsteady_key',

@@ -44,7 +44,8 @@ function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string
 		// The result alone no longer shows what went wrong in the values that it was made from.
 		reads ??= fieldReadsIn(code).filter((read) => read.code !== code.trim());
 		for (const read of reads) {
-			if (read.isPart) refuseBadPart(read, shortcutFor(read.code)(json) ?? evaluate(read.code));
+			if (read.isFirstChoice)
+				refuseBadPart(read, shortcutFor(read.code)(json) ?? evaluate(read.code));
 		}
 		if (LONG_NUMBER.test(text)) {
 			refuseRoundedIn(
@@ -56,10 +57,11 @@ function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string
 	};
 }
 
-function refuseBadPart({ code, isJoined }: FieldRead, value: unknown): void {
+function refuseBadPart({ code, isPart, isJoined, isWhole }: FieldRead, value: unknown): void {
+	if (isWhole) refuseChangingHeaders(value);
 	for (const part of isJoined && Array.isArray(value) ? (value as unknown[]) : [value]) {
 		if (isRounded(part)) throw roundedNumber(part, code);
-		if ((typeof part === 'string' ? part.trim() : (part ?? '')) === '')
+		if (isPart && (typeof part === 'string' ? part.trim() : (part ?? '')) === '')
 			throw emptyKey(isJoined ? `An entry of the list ${code}` : `The key's part ${code}`);
 	}
 }

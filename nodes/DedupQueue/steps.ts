@@ -7,7 +7,7 @@ import { ledgerOf } from '../shared/ledger';
 import type { Details, NodeRun } from '../shared/nodeRun';
 import { allowCombinedOption, includeDetailsOption } from '../shared/options';
 import { combined, noteAbsence, tracer, untraceable } from '../shared/pairing';
-import { stintOf } from '../shared/stint';
+import { shareWithSubWorkflows, stintOf } from '../shared/stint';
 import { openStore } from '../shared/store';
 
 /** The operations that act on the execution's own jobs. */
@@ -37,6 +37,7 @@ export async function heldRun(run: NodeRun): Promise<Run | undefined> {
 	if (stint.run || !assignment) return stint.run;
 	const resumed = new Run((await openStore(run)).jobs, assignment, stint.keeper);
 	await resumed.inherit();
+	shareWithSubWorkflows(stint, assignment);
 	return (stint.run = resumed);
 }
 

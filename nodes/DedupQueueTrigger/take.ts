@@ -7,20 +7,21 @@ import { Problem, quote } from '../../core/problem';
 import { STEPS } from '../DedupQueue/steps';
 import { holdJobs, wakeUpOf } from '../shared/dispatch';
 import { settleEndedJobs } from '../shared/endedWaits';
-import { liveAssignments } from '../shared/itemJobs';
 import { itemOf, jobDetails, messageOf } from '../shared/jobItems';
 import { readLeaseTerms } from '../shared/leases';
 import { ledgerOf } from '../shared/ledger';
 import { isoTime, type NodeRun } from '../shared/nodeRun';
 import { workingQueue } from '../shared/queue';
 import { SavedExecutions } from '../shared/savedExecutions';
-import { stintOf } from '../shared/stint';
+import { shareWithSubWorkflows, stintOf } from '../shared/stint';
 import { openStore, storeIdOf } from '../shared/store';
 import {
 	refuseReplayFromMiddle,
 	refuseStepsElsewhere,
+	warnOfUnconfirmedWait,
 	warnWithoutComplete,
 } from '../shared/wiring';
+import { workAfterSubWorkflows } from '../shared/work';
 import { readLimits, readPolicy } from './options';
 
 const EDITOR_PATIENCE_MS = 60_000;
@@ -56,6 +57,7 @@ export async function take(run: NodeRun): Promise<void> {
 
 	const assignment = {
 		...{ ...terms, queue, isTest, doneBy, run: request.run, token: request.run },
+		afterSubWorkflows: workAfterSubWorkflows(engine.graph, engine.node),
 		backoffMs: request.policy.backoffMs,
 		jobs: jobs.map(assigned),
 		forerunners: jobs.flatMap(({ executions }) =>
@@ -67,9 +69,7 @@ export async function take(run: NodeRun): Promise<void> {
 	stint.run = await holdJobs(run, store, assignment);
 	if (!stint.run) return;
 	ledgerOf(context).jobs = assignment;
-	const { executionId } = stint.holder;
-	liveAssignments.set(executionId, assignment);
-	stint.alsoAtEnd.push(() => void liveAssignments.delete(executionId));
+	shareWithSubWorkflows(stint, assignment);
 	for (const job of jobs) {
 		run.emit(0, await itemOf(run, job), 0, () => ({
 			...jobDetails(job, queue),
@@ -105,6 +105,7 @@ function checkWiring(run: NodeRun): 'step' | 'success' {
 		.filter(({ parameters }) => STEPS.includes(parameters.operation as string));
 	refuseReplayFromMiddle(run);
 	refuseStepsElsewhere(run, steps);
+	warnOfUnconfirmedWait(run, steps);
 	if (steps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
 	warnWithoutComplete(run, 'these jobs will end up dead');
 	return 'success';

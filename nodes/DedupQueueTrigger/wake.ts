@@ -1,9 +1,11 @@
 import type { INode, ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
 import { foldName } from '../../core/ids';
+import { lossSummary, QueueRepairer } from '../../core/jobs/queueRepairer';
 import { isFields } from '../../core/keys/canonical';
 import { Problem, quote } from '../../core/problem';
 import type { Scope } from '../../core/scope';
+import type { Store } from '../../stores';
 import { REPORT_EVERY_MS } from '../../stores/consumers';
 import {
 	checkOnActivation,
@@ -11,6 +13,7 @@ import {
 	readPollMs,
 	startChore,
 	startWaking,
+	warnerOf,
 } from '../shared/dispatch';
 import { CHECK_EVERY_MS, settleEndedJobs } from '../shared/endedWaits';
 import { graphOf } from '../shared/engine';
@@ -48,9 +51,22 @@ export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
 			async (signal) => await settleEndedJobs(store, executions, plan.queue.id, signal),
 		),
+		startChore(context, plan.pollMs, repairing(context, store, plan.queue)),
 		startChore(context, REPORT_EVERY_MS, async () => await store.consumers.report(plan.queue)),
 	];
 	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
+}
+
+/** Gives a chore that mends what Redis has lost of a queue, and logs each loss once. */
+function repairing(context: ITriggerFunctions, store: Store, queue: Scope): () => Promise<void> {
+	const repairer = new QueueRepairer(store.jobs, queue.id);
+	const logged = new Map<string, number>();
+	return async () => {
+		for (const loss of await repairer.check()) {
+			if (logged.get(loss.kind) !== loss.at) warnerOf(context)(lossSummary(queue, loss));
+			logged.set(loss.kind, loss.at);
+		}
+	};
 }
 
 /** The editor preselects a store, so the two ends of one queue easily end up in different ones. */

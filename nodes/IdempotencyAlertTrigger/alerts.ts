@@ -3,7 +3,8 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 import { cursorAt, unfinishedPages } from '../../core/claims/unfinished';
 import { digestOf } from '../../core/ids';
 import { deadPages } from '../../core/jobs/deadPages';
-import type { Limits } from '../../core/jobs/store';
+import { lossSummary, QueueRepairer } from '../../core/jobs/queueRepairer';
+import type { Limits, Loss } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
 import type { Store } from '../../stores';
@@ -62,6 +63,13 @@ export async function* alertsSince(
 	watched: Watched,
 	since: number,
 ): AsyncGenerator<Alert[]> {
+	const warnings = (await store.connection.ready()).filter(({ severe }) => severe);
+	if (warnings.length > 0)
+		yield warnings.map(({ message }) => ({
+			id: digestOf(message),
+			details: { status: 'unsafe_store', summary: message },
+		}));
+
 	for (const scope of await watchedScopes(store, watched)) {
 		for await (const page of unfinishedPages(store.claims, scope.id, {
 			list: 'turns',
@@ -81,6 +89,8 @@ export async function* alertsSince(
 	const queues =
 		watched.queue === undefined ? [] : entriesNamed(await store.queues.list(), watched.queue);
 	for (const queue of queues) {
+		const losses = await new QueueRepairer(store.jobs, queue.id).check();
+		if (losses.length > 0) yield losses.map((loss) => lossAlert(queue, loss));
 		for await (const page of deadPages(store.jobs, queue.id, { since })) {
 			yield page.map((job) => ({
 				id: digestOf(queue.id, String(job.id), String(job.diedAt)),
@@ -92,4 +102,16 @@ export async function* alertsSince(
 			}));
 		}
 	}
+}
+
+function lossAlert(queue: Scope, loss: Loss): Alert {
+	return {
+		id: digestOf(queue.id, loss.kind, String(loss.at)),
+		details: {
+			status: 'lost',
+			summary: lossSummary(queue, loss),
+			queue: queue.name,
+			reason: loss.kind,
+		},
+	};
 }

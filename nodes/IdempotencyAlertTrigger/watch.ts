@@ -83,6 +83,7 @@ async function post({ jobs }: Store, queue: Scope, alerts: Alert[]): Promise<voi
 		rule: 'append',
 		keepMs: REMEMBER_MS,
 		blocksLane: false,
+		evenWhenFull: true,
 		newcomers: alerts.map(({ id, details }) => ({
 			event: id,
 			labels: { key: id },

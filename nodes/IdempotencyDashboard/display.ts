@@ -21,6 +21,7 @@ export const REASONS: Record<JobReason, string> = {
 	not_completed: 'Did not reach Complete',
 	rejected: 'Failed for good',
 	unresolved: 'A Guard left a key interrupted',
+	lost: 'Redis lost a part of it',
 	partly_done: 'An earlier attempt did only part of the work',
 };
 

@@ -48,7 +48,7 @@ export interface Passage {
 export async function passGate(
 	run: NodeRun,
 	gate: Gate,
-	route: (passage: Passage) => void,
+	route: (passage: Passage) => void | Promise<void>,
 ): Promise<void> {
 	const placement = readTerms(run, gate.doneBy);
 	const { terms } = placement;
@@ -88,7 +88,7 @@ export async function passGate(
 		});
 		signal?.throwIfAborted();
 		for (const [digest, record] of inProduction) records.set(digest, record);
-		route({
+		await route({
 			entrants,
 			records,
 			terms,

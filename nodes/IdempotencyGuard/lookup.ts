@@ -7,7 +7,7 @@ import type { Key } from '../../core/keys/key';
 import { Problem, quote, quoteList } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
 import type { Entry } from '../../stores/catalog';
-import { entriesNamed, locatorPath, scopeField } from '../shared/catalogs';
+import { entryFinder, locatorPath, scopeField } from '../shared/catalogs';
 import { settleEndedClaims } from '../shared/endedWaits';
 import { keyField, keyOptions } from '../shared/keyFields';
 import { keyReader } from '../shared/keyReader';
@@ -63,8 +63,8 @@ export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: 
 	const path = locatorPath(run.settings, 'scope');
 	const guard = run.settings.raw(path) ? undefined : guardToAsk(run);
 	const opened = await openStore(run);
-	const { claims: store, scopes } = opened;
-	const known = guard ? [] : await scopes.list();
+	const { claimsAcrossScopes: store, scopes } = opened;
+	const known = entryFinder(guard ? [] : await scopes.list());
 	const readKey = await keyReader(run, {
 		ignoreCase: run.settings.flag(
 			'options.ignoreCase',
@@ -80,13 +80,13 @@ export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: 
 			: namedScope(known, run.context.getNodeParameter(path, index, '')),
 		key: await readKey(index),
 	}));
-	for (const [scope, group] of groupBy(found, (each) => each.scope.id)) {
+	await forEachScope(found, async (scope, group) => {
 		const digests = group.map(({ key }) => key.digest);
 		let { records } = await store.inspect(scope, digests);
 		if (await settleEndedClaims(opened, new SavedExecutions(run.context), { id: scope }, records))
 			({ records } = await store.inspect(scope, digests));
 		for (const each of group) each.record = records.get(each.key.digest);
-	}
+	});
 	return { store, found };
 }
 
@@ -99,17 +99,26 @@ export async function actOn(
 	step: (scope: string, tickets: Ticket[]) => Promise<Set<string>>,
 ): Promise<Set<Sought>> {
 	const named = new Set<Sought>();
-	for (const [scope, group] of groupBy(
+	await forEachScope(
 		found.filter(({ record }) => record),
-		(each) => each.scope.id,
-	)) {
-		const digests = await step(
-			scope,
-			group.map(({ key, record }) => ({ digest: key.digest, token: record!.token })),
-		);
-		for (const each of group) if (digests.has(each.key.digest)) named.add(each);
-	}
+		async (scope, group) => {
+			const digests = await step(
+				scope,
+				group.map(({ key, record }) => ({ digest: key.digest, token: record!.token })),
+			);
+			for (const each of group) if (digests.has(each.key.digest)) named.add(each);
+		},
+	);
 	return named;
+}
+
+/** All scopes at once, so that their calls share round trips. */
+export async function forEachScope<Item extends Sought>(
+	items: Item[],
+	visit: (scope: string, group: Item[]) => Promise<void>,
+): Promise<void> {
+	const groups = groupBy(items, ({ scope }) => scope.id);
+	await Promise.all([...groups].map(async ([scope, group]) => await visit(scope, group)));
 }
 
 export function warnOfUnknown(run: NodeRun, found: Sought[]): void {
@@ -129,9 +138,9 @@ export function claimedMeanwhile({ key }: Sought): Problem {
 	);
 }
 
-function namedScope(known: Entry[], typed: unknown): Scope {
+function namedScope(known: (typed: string) => Entry[], typed: unknown): Scope {
 	const name = canonicalText(canonical(typed) ?? '');
-	if (name !== '') return onlyScope(entriesNamed(known, name), name) ?? toScope(name, 'claims');
+	if (name !== '') return onlyScope(known(name), name) ?? toScope(name, 'claims');
 	throw new Problem(
 		'invalid_setting',
 		'"Scope" is empty for this item',

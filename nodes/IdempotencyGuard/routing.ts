@@ -15,7 +15,7 @@ import {
 	wasDoneByEarlierAttempt,
 } from './objections';
 import { DUPLICATE, INTERRUPTED, NEW } from './roles';
-import { skippedWork } from './skippedWork';
+import { workLeftBy } from './skippedWork';
 import type { InterruptedBranch } from './wiring';
 
 const OUTPUTS = { new: NEW, duplicate: DUPLICATE, interrupted: INTERRUPTED };
@@ -37,11 +37,14 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 	const choices = ['ignore', 'duplicate', 'stop'] as const;
 	const onOtherContent = run.settings.choice('options.onOtherContent', choices, 'ignore');
 
-	await passGate(run, { ...gate, compareContent: onOtherContent !== 'ignore' }, (passage) => {
+	await passGate(run, { ...gate, compareContent: onOtherContent !== 'ignore' }, async (passage) => {
 		const verdictOf = judge(passage.records, passage.token, gate.runAgainAfter ?? []);
 		const judged = passage.entrants.map((entrant) => ({ entrant, verdict: verdictOf(entrant) }));
 		const unheard = unheardInterruptions(judged, branch, jobs);
-		const findings = new Map([...unheard, ...(jobs ? partlyDoneJobs(run, judged, jobs) : [])]);
+		const findings = new Map([
+			...unheard,
+			...(jobs ? await partlyDoneJobs(run, judged, jobs) : []),
+		]);
 		// Failing would hold up the New items.
 		const mayOnlyWarn = judged.some(({ verdict }) => verdict.status === 'new');
 		const rules = {
@@ -59,6 +62,8 @@ export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Pro
 			) {
 				passage.hold(entrant, { adopted: branch.kind !== 'work', notTaken: !verdict.held });
 			}
+			if (verdict.status === 'interrupted' && branch.kind === 'review' && branch.warning)
+				run.alert(branch.warning, branch.warning);
 			const finding = findings.get(entrant);
 			if (finding && mayOnlyWarn) run.alert(finding.withRemedy, finding.message);
 			const objection =
@@ -107,16 +112,22 @@ function unheardInterruptions(
 }
 
 /** The duplicates whose jobs would end as done with work left undone. Those jobs go dead. */
-function partlyDoneJobs(run: NodeRun, judged: Judged[], jobs: ItemJobs): Map<Entrant, Problem> {
+async function partlyDoneJobs(
+	run: NodeRun,
+	judged: Judged[],
+	jobs: ItemJobs,
+): Promise<Map<Entrant, Problem>> {
 	const { graph, node } = run.engine;
 	const problems = new Map<Entrant, Problem>();
-	let skipped: string[] | undefined;
+	const skippedBy = new Map<string, string[]>();
 	for (const { entrant, verdict } of judged) {
 		if (verdict.status !== 'duplicate' || verdict.reason !== 'done') continue;
 		for (const job of jobs.of(entrant.index)) {
 			if (!wasDoneByEarlierAttempt(verdict.record!, job, jobs)) continue;
-			skipped ??= skippedWork(graph, node).map(({ name }) => name);
-			if (skipped.length === 0) return problems;
+			const { executionId } = verdict.record!.holder;
+			const skipped = skippedBy.get(executionId) ?? (await workLeftBy(run, executionId, jobs));
+			skippedBy.set(executionId, skipped);
+			if (skipped.length === 0) continue;
 			const problem = partlyDone(entrant.text, node.name, skipped);
 			impose(job, { outcome: 'dead', reason: 'partly_done', message: problem.withRemedy });
 			problems.set(entrant, problem);

@@ -3,11 +3,31 @@ import { isDeepStrictEqual } from 'node:util';
 import type { INode } from 'n8n-workflow';
 
 import type { Graph } from '../shared/graph';
+import type { ItemJobs } from '../shared/itemJobs';
+import type { NodeRun } from '../shared/nodeRun';
+import { SavedExecutions } from '../shared/savedExecutions';
 import { doesWork, reachInPass } from '../shared/work';
 import { DUPLICATE, NEW, operationOf, stepsAfter } from './roles';
 
-/** The nodes that may not have run although a key is done, and that a duplicate does not reach. */
-export function skippedWork(graph: Graph, guard: INode): INode[] {
+/** The nodes that may not have run although that execution got a key done, and that a duplicate does not reach. */
+export async function workLeftBy(
+	run: NodeRun,
+	executionId: string,
+	{ assignment, areParents }: ItemJobs,
+): Promise<string[]> {
+	const { graph, node } = run.engine;
+	// A sub-workflow that ends at its Guard gives the parent no item to go on with.
+	const inParent =
+		areParents && !graph.isConnected(node, DUPLICATE) ? (assignment.afterSubWorkflows ?? []) : [];
+	const skipped = [...skippedWork(graph, node).map(({ name }) => name), ...inParent];
+	if (skipped.length === 0 || !assignment.forerunners.includes(executionId)) return skipped;
+
+	const due = await new SavedExecutions(run.context).nodesDueAtFailure(executionId);
+	const failedElsewhere = due && !graph.reach(node, NEW).some(({ name }) => due.includes(name));
+	return failedElsewhere ? [] : skipped;
+}
+
+function skippedWork(graph: Graph, guard: INode): INode[] {
 	const forDuplicates = graph.reach(guard, DUPLICATE);
 	const isCovered = ({ type, parameters }: INode): boolean =>
 		forDuplicates.some(

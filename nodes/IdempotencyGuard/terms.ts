@@ -6,6 +6,8 @@ import { toScope, type Scope } from '../../core/scope';
 import { readLeaseTerms } from '../shared/leases';
 import type { NodeRun } from '../shared/nodeRun';
 import { readKeepMs } from '../shared/options';
+import { isEnabled } from '../shared/work';
+import { DUPLICATE } from './roles';
 
 /** A Guard's own scope is named after IDs, so that it survives renaming. */
 export function ownScopeName(run: NodeRun, guard: INode): string {
@@ -45,6 +47,11 @@ export function readTerms(run: NodeRun, doneBy: Terms['doneBy']): Placement {
 			...readLeaseTerms(settings, isTest),
 			scope: toScope(scopeName, isTest ? `test ${realm}` : realm),
 			doneBy,
+			duplicatesGoOn: engine.graph
+				.reach(engine.node, DUPLICATE)
+				.some(
+					(node) => isEnabled(node, 'dedupQueue') && node.parameters.operation === 'retryLater',
+				),
 			ephemeral: isLock || isTest,
 			keepMs: readKeepMs(settings, isTest),
 		},

@@ -2,7 +2,7 @@ import { Problem, quote } from '../../core/problem';
 import { refuseBrokenLoop } from '../shared/loops';
 import type { NodeRun } from '../shared/nodeRun';
 import { refuseReplayFromMiddle, refuseStepsElsewhere } from '../shared/wiring';
-import { doesWork, firstWork, reachInPass } from '../shared/work';
+import { doesWork, firstWork, isEnabled, reachInPass } from '../shared/work';
 import { INTERRUPTED, NEW, operationOf, stepsAfter } from './roles';
 
 /** Refuses wiring under which a Guard would lose items. `names` are those of its first two outputs. */
@@ -17,21 +17,30 @@ export function refuseUnsafeWiring(run: NodeRun, names: [string, string]): void 
 	refuseReplayFromMiddle(run);
 	if (operationOf(node) === 'markSeen') return;
 
-	if (
-		run.context.getMode() === 'integrated' &&
-		!graph.reach(node, NEW).some(doesWork) &&
-		!hasCompleteStep(run)
-	) {
-		throw new Problem(
-			'unsafe_wiring',
-			`Nothing follows the ${names[NEW]} output in this sub-workflow that does any work, so the key would be let go before the parent workflow does the work`,
-			'Move this node into the parent workflow, or move the work into this sub-workflow.',
-		);
-	}
+	if (run.context.getMode() === 'integrated' && !hasCompleteStep(run))
+		refuseIdleSubWorkflow(run, names[NEW]);
 	refuseStepsElsewhere(
 		run,
 		[NEW, INTERRUPTED].flatMap((output) => stepsAfter(graph, node, output)),
 	);
+}
+
+function refuseIdleSubWorkflow(run: NodeRun, output: string): void {
+	const { graph, node } = run.engine;
+	const work = graph.reach(node, NEW).filter((each) => doesWork(each) || isEnabled(each, 'wait'));
+	const remedy =
+		'Move this node into the parent workflow, or move the work into this sub-workflow.';
+	if (work.length === 0) {
+		throw new Problem(
+			'unsafe_wiring',
+			`Nothing follows the ${output} output in this sub-workflow that does any work, so the key would be let go before the parent workflow does the work`,
+			remedy,
+		);
+	}
+	if (work.every((each) => isEnabled(each, 'code')))
+		run.warn(
+			`The key is let go when this sub-workflow ends, so it does not protect what the parent does next. ${remedy}`,
+		);
 }
 
 export function hasCompleteStep({ engine: { graph, node } }: NodeRun): boolean {
@@ -41,7 +50,9 @@ export function hasCompleteStep({ engine: { graph, node } }: NodeRun): boolean {
 /** What a Claim's Interrupted output leads to. */
 export type InterruptedBranch =
 	/** `work` is the same nodes as New, whose success completes the key. */
-	| { kind: 'none' | 'review' | 'work' }
+	| { kind: 'none' | 'work' }
+	/** `warning` is set if it joins New's branch further on, at what may be the work or only a notice. */
+	| { kind: 'review'; warning?: string }
 	/** It can reach the work, and nothing then says that the key is done. */
 	| { kind: 'unsafe'; remedy: string };
 
@@ -53,7 +64,16 @@ export function interruptedBranchOf({ engine: { graph, node } }: NodeRun): Inter
 	const finishes =
 		stepsAfter(graph, node, INTERRUPTED).some((step) => operationOf(step) === 'complete') ||
 		reached.some((each) => operationOf(each) === 'markDone');
-	if (!work || finishes) return { kind: 'review' };
+	if (finishes) return { kind: 'review' };
+	if (!work) {
+		const shared = reachInPass(graph, node, NEW).find(
+			(each) => doesWork(each) && reached.includes(each),
+		);
+		const warning =
+			shared &&
+			`An interrupted key goes to ${quote(shared.name)} and stays interrupted, so that node runs again at every delivery. If it does the work, add an Idempotency Guard with the operation Complete after it.`;
+		return { kind: 'review', warning };
+	}
 	if (onNew.every((each) => onInterrupted.includes(each))) return { kind: 'work' };
 	return {
 		kind: 'unsafe',

@@ -1,5 +1,6 @@
 import type { ILoadOptionsFunctions, INodeListSearchResult, INodeProperties } from 'n8n-workflow';
 
+import { groupBy } from '../../core/groupBy';
 import { foldName } from '../../core/ids';
 import { isFields } from '../../core/keys/canonical';
 import type { Entry } from '../../stores/catalog';
@@ -48,11 +49,14 @@ export function locatorPath(settings: Settings, name: string): string {
 	return isFields(settings.raw(name)) ? `${name}.value` : name;
 }
 
-/** The entries that a typed name or label means; for none, all. */
+/** Returns a function that gives the entries that a typed name or label means; for none, all. */
+export function entryFinder(entries: Entry[]): (typed: string) => Entry[] {
+	const byName = groupBy(entries, ({ name }) => name);
+	const byLabel = groupBy(entries, ({ label }) => foldName(label));
+	return (typed) =>
+		typed === '' ? entries : (byName.get(foldName(typed)) ?? byLabel.get(foldName(typed)) ?? []);
+}
+
 export function entriesNamed(entries: Entry[], typed: string): Entry[] {
-	if (typed === '') return entries;
-	const byName = entries.filter(({ name }) => name === foldName(typed));
-	return byName.length > 0
-		? byName
-		: entries.filter(({ label }) => foldName(label) === foldName(typed));
+	return entryFinder(entries)(typed);
 }

@@ -47,9 +47,9 @@ async function test(
 		};
 	} catch (error) {
 		if (!(error instanceof Problem)) throw error;
-		return { status: 'Error', message: `${error.message}. ${error.remedy}` };
+		return { status: 'Error', message: error.withRemedy };
 	} finally {
-		await store?.connection.close();
+		await store?.close();
 	}
 }
 

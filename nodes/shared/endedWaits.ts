@@ -123,7 +123,7 @@ export function watchParkedClaims(store: Store, executions: SavedExecutions, id:
 
 	async function check(): Promise<boolean> {
 		let anyParked = false;
-		for await (const page of unfinishedPages(store.claims, id, { list: 'running' })) {
+		for await (const page of unfinishedPages(store.claimsAcrossScopes, id, { list: 'running' })) {
 			const records = page.map(({ digest, record }): [string, ClaimRecord] => [digest, record]);
 			await settleEndedClaims(store, executions, { id }, records);
 			anyParked ||= page.some(({ record }) => record.parked);

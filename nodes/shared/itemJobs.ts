@@ -1,10 +1,7 @@
 import type { AssignedJob, Assignment } from '../../core/jobs/assignment';
-import { ledgerOf } from './ledger';
+import { assignmentBehind, ledgerOf } from './ledger';
 import type { NodeRun } from './nodeRun';
 import { tracer } from './pairing';
-
-/** The jobs of the executions in this process, by execution ID, for the sub-workflows that they call. */
-export const liveAssignments = new Map<string, Assignment>();
 
 /** Returns a function that gives the jobs that an input item came from, if its pairing says. */
 export function tracedJobs(
@@ -34,6 +31,6 @@ export function itemJobs(run: NodeRun): ItemJobs | undefined {
 		const traced = tracedJobs(run, own);
 		return { assignment: own, areParents: false, of: (index) => traced(index) ?? own.jobs };
 	}
-	const assignment = liveAssignments.get(run.engine.parentExecutionId ?? '');
+	const assignment = assignmentBehind(run.context, run.engine.parentExecutionId);
 	return assignment && { assignment, areParents: true, of: () => assignment.jobs };
 }

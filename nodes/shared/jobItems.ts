@@ -17,6 +17,7 @@ const STATUSES = {
 /** What the store says when no execution was left to say more. */
 const LAPSES: Partial<Record<string, string>> = {
 	crashed: 'The worker stopped renewing its lease: it died, froze or lost the store',
+	lost: 'Redis has lost a part of this job. If its item is empty, delete the job and send the event again',
 	wait_expired:
 		'The execution did not finish after its Wait: its worker died, or the Longest Wait ran out',
 };

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 
 import { ExpressionParser } from 'n8n-workflow';
 
+import { foldName } from '../../core/ids';
 import { keyFromFields, keyFromItem, parseFieldList } from '../../core/keys/fields';
 import { emptyKey, toKey, type Key } from '../../core/keys/key';
 import { keyFromSender, SENDERS, type Sender } from '../../core/keys/senders';
@@ -50,6 +51,13 @@ async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
 		}
 		case 'item': {
 			const excluded = parseFieldList(settings.value('excludedFields') ?? '');
+			if (
+				items.some(({ json }) => json.headers && json.webhookUrl) &&
+				!excluded.some((path) => foldName(path) === 'headers')
+			)
+				run.warn(
+					'The key includes the headers of the request, so a resend with any other header is not a duplicate. Type "headers" into "Excluded Fields".',
+				);
 			return async (index) => {
 				const item = { json: items[index].json, fileDigests: await fileDigests(run, index) };
 				return keyFromItem(item, excluded, rules.ignoreCase);

@@ -15,6 +15,17 @@ export function ledgerOf(context: IExecuteFunctions): Ledger {
 	return (flow.idempotency ??= { claims: {} });
 }
 
+/** The jobs of the executions in this process, by execution ID, for the sub-workflows that they call. */
+export const liveAssignments = new Map<string, Assignment>();
+
+/** The jobs that this execution works for: its own, or those of the execution that called it. */
+export function assignmentBehind(
+	context: IExecuteFunctions,
+	parentId = '',
+): Assignment | undefined {
+	return ledgerOf(context).jobs ?? liveAssignments.get(parentId);
+}
+
 /** Which jobs have a claim that is unfinished at this moment, apart from the claims to `ignore`. */
 export function doubtIn(
 	{ claims }: Ledger,

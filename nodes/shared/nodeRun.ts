@@ -4,11 +4,13 @@ import {
 	type IDataObject,
 	type IExecuteFunctions,
 	type INodeExecutionData,
+	type IPairedItemData,
 } from 'n8n-workflow';
 
 import { randomToken } from '../../core/ids';
 import { Problem, StoreFault } from '../../core/problem';
 import { closeFirstOutput, Engine } from './engine';
+import { assignmentBehind } from './ledger';
 import { Settings } from './settings';
 
 export type Outputs = INodeExecutionData[][];
@@ -79,9 +81,14 @@ export class NodeRun {
 
 	/** Sends an item to the error output. Without one, throws and so stops the execution. */
 	reject(index: number, error: unknown): void {
-		if (this.errorOutput === undefined) throw toNodeError(this.context, error, index);
+		if (this.errorOutput === undefined) throw this.stop(error, index);
 		if (error instanceof StoreFault) this.storeFault = error;
 		this.send(this.errorOutput, index, () => errorDetails(error));
+	}
+
+	/** The indexes of the input items that have left by an output. */
+	inputsOn(output: number): number[] {
+		return this.outputs[output].map(({ pairedItem }) => (pairedItem as IPairedItemData).item);
 	}
 
 	/** Reads something from each item. An item for which that throws is rejected and left out. */
@@ -124,10 +131,17 @@ export class NodeRun {
 		try {
 			await work(this);
 		} catch (error) {
-			if (this.errorOutput === undefined) throw toNodeError(this.context, error);
+			if (this.errorOutput === undefined) throw this.stop(error);
 			for (const output of this.outputs) output.length = 0;
 			for (const index of this.items.keys()) this.reject(index, error);
 		}
+	}
+
+	/** Gives the error that stops the execution. */
+	private stop(error: unknown, index?: number): unknown {
+		const assignment = assignmentBehind(this.context, this.engine.parentExecutionId);
+		if (assignment && error instanceof StoreFault) assignment.storeFailed = true;
+		return toNodeError(this.context, error, index);
 	}
 }
 

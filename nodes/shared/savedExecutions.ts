@@ -14,6 +14,8 @@ type Read = (id: string) => Promise<IRunExecutionData | undefined>;
 
 /** n8n can mark a resumed execution as crashed and leave its data as it was. */
 const LONGEST_SILENCE_MS = 86_400_000;
+/** After n8n has been down, it needs time to resume the executions that came due meanwhile. */
+const CATCH_UP_MS = 15 * 60_000;
 
 const unknown = (message: string): Unfinished => ({
 	kind: 'unfinished',
@@ -24,7 +26,7 @@ const unknown = (message: string): Unfinished => ({
 export const UNSAVED = unknown(
 	"n8n has not saved how the execution ended after its Wait. Have the workflow's settings save executions, or add a Complete step.",
 );
-const SILENT = unknown('The execution went on after its Wait, and had not ended a day later.');
+const SILENT = unknown('The execution had not ended a day after its Wait did.');
 
 export function unsupportedN8n(): Problem {
 	return new Problem(
@@ -44,8 +46,6 @@ export class SavedExecutions {
 	readonly instance: string;
 	readonly warn: (message: string) => void;
 	private readonly read: Read;
-	/** When each execution was first seen past its Wait and not yet ended. */
-	private readonly resumedAt = new Map<string, number>();
 
 	constructor(host: Host) {
 		const { additionalData } = host as { additionalData?: { getRunExecutionData?: Read } };
@@ -60,24 +60,31 @@ export class SavedExecutions {
 	async endOf(id: string): Promise<{ ending: Ending; ledger?: Ledger } | undefined> {
 		const data = await this.read(id);
 		if (!data) return { ending: UNSAVED };
-		const ending = this.endingIn(id, data);
-		if (ending) this.resumedAt.delete(id);
+		const ending = endingIn(data);
 		const flow = data.executionData?.contextData.flow as { idempotency?: Ledger } | undefined;
 		return ending && { ending, ledger: flow?.idempotency };
 	}
 
-	/** The saved data has no status. */
-	private endingIn(id: string, data: IRunExecutionData): Ending | undefined {
-		// First, because stopping a waiting execution leaves its `waitTill`.
-		const { error } = data.resultData;
-		if (error) return endingOf(/Cancelled/.test(error.name) ? 'canceled' : 'error', data);
-		if (data.waitTill && new Date(data.waitTill).getTime() > Date.now()) {
-			this.resumedAt.delete(id);
+	/** The node that an execution failed at and those still due, if n8n has saved it as failed. */
+	async nodesDueAtFailure(id: string): Promise<string[] | undefined> {
+		const { resultData, executionData } = (await this.read(id)) ?? {};
+		const { nodeExecutionStack = [], waitingExecution = {} } = executionData ?? {};
+		if (!resultData?.error || !resultData.lastNodeExecuted || nodeExecutionStack.length === 0)
 			return undefined;
-		}
-		if (data.executionData?.nodeExecutionStack.length === 0) return endingOf('success', data);
-		const since = this.resumedAt.get(id) ?? performance.now();
-		this.resumedAt.set(id, since);
-		return performance.now() - since > LONGEST_SILENCE_MS ? SILENT : undefined;
+		const due = nodeExecutionStack.map(({ node }) => node.name);
+		return [resultData.lastNodeExecuted, ...due, ...Object.keys(waitingExecution)];
 	}
+}
+
+/** The saved data has no status. */
+function endingIn(data: IRunExecutionData): Ending | undefined {
+	// First, because stopping a waiting execution leaves its `waitTill`.
+	const { error } = data.resultData;
+	if (error) return endingOf(/Cancelled/.test(error.name) ? 'canceled' : 'error', data);
+	if (!data.waitTill)
+		return data.executionData?.nodeExecutionStack.length === 0
+			? endingOf('success', data)
+			: undefined;
+	const isOverdue = Date.now() - new Date(data.waitTill).getTime() > LONGEST_SILENCE_MS;
+	return isOverdue && performance.now() > CATCH_UP_MS ? SILENT : undefined;
 }

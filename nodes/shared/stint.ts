@@ -4,9 +4,16 @@ import type { Holdings } from '../../core/claims/holdings';
 import { fateOf } from '../../core/claims/holds';
 import type { Holder } from '../../core/claims/store';
 import type { Ending } from '../../core/ending';
-import type { Run } from '../../core/jobs/assignment';
+import type { Assignment, Run } from '../../core/jobs/assignment';
 import { Keeper } from '../../core/keeper';
-import { doubtIn, ledgerOf, nodesWithOpenWork, unfinishedJobTest, type Ledger } from './ledger';
+import {
+	doubtIn,
+	ledgerOf,
+	liveAssignments,
+	nodesWithOpenWork,
+	unfinishedJobTest,
+	type Ledger,
+} from './ledger';
 import type { NodeRun } from './nodeRun';
 
 /** What an execution holds, from its start or resumption until it ends or suspends. */
@@ -49,11 +56,19 @@ export function holderOf(context: IExecuteFunctions): Holder {
 	return { executionId: context.getExecutionId(), workflowId: context.getWorkflow().id ?? '' };
 }
 
+/** Lets the Guards in the sub-workflows that this execution calls see its jobs. */
+export function shareWithSubWorkflows({ holder, alsoAtEnd }: Stint, assignment: Assignment): void {
+	liveAssignments.set(holder.executionId, assignment);
+	alsoAtEnd.push(() => void liveAssignments.delete(holder.executionId));
+}
+
 const stints = new WeakMap<object, Stint>();
 
 /** The first call ties the stint to the execution's end. */
-export function stintOf({ context, engine }: NodeRun): Stint {
+export function stintOf(run: NodeRun): Stint {
+	const { context, engine } = run;
 	const known = stints.get(engine.stint);
+	for (const lost of known?.keeper.lost ?? []) run.warn(`This execution has lost ${lost}.`);
 	if (known) return known;
 
 	const { logger } = context;

@@ -58,6 +58,9 @@ export function storeNameIn(settings: Settings): StoreName {
 // By execution, because n8n reads and decrypts a credential anew each time that it is asked.
 const opened = new WeakMap<object, Map<string, Store>>();
 
+// A warning is made anew for each connection, and is logged once.
+const logged = new WeakSet<object>();
+
 /** Connects to the node's store, so that a wrong credential shows before any step is sent. */
 export async function openStore(run: NodeRun): Promise<Store> {
 	const { stint, node } = run.engine;
@@ -66,6 +69,11 @@ export async function openStore(run: NodeRun): Promise<Store> {
 		stores.get(storeIdOf(node)) ?? (await storeOf(run.context, storeNameIn(run.settings)));
 	opened.set(stint, stores.set(storeIdOf(node), store));
 	const warnings = await store.connection.ready();
-	if (run.engine.isEditorRun) for (const { message } of warnings) run.warn(message);
+	for (const warning of warnings) {
+		const { message, severe } = warning;
+		if (severe && !logged.has(warning)) run.alert(message, message);
+		else if (severe || run.engine.isEditorRun) run.warn(message);
+		logged.add(warning);
+	}
 	return store;
 }

@@ -2,6 +2,8 @@
 
 import type { INode } from 'n8n-workflow';
 
+import { impose, putOff } from '../../core/jobs/assignment';
+import { itemJobs } from './itemJobs';
 import type { NodeRun } from './nodeRun';
 import { firstWork, isEnabled, reachInPass } from './work';
 
@@ -14,10 +16,16 @@ export function responseModeOf({ engine: { graph, runData } }: NodeRun): unknown
 
 /**
  * An error output keeps the execution green, so the sender would get 200 for an event that the
- * store never took, and would not send it again.
+ * store never took, and would not send it again. Nor would a queue, whose job would count as done.
  */
 export async function refuseSenderOnStoreFault(run: NodeRun): Promise<void> {
 	if (!run.storeFault || errorBranchTakesOver(run)) return;
+	const jobs = itemJobs(run);
+	if (jobs) {
+		for (const index of run.inputsOn(run.errorOutput!))
+			for (const job of jobs.of(index)) impose(job, putOff(jobs.assignment));
+		return;
+	}
 	const mode = responseModeOf(run);
 	// Only a failed execution changes the answer in this mode.
 	if (mode === 'lastNode') throw run.storeFault;

@@ -3,6 +3,7 @@ import type { INode } from 'n8n-workflow';
 import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from './nodeRun';
 import { storeIdOf } from './store';
+import { doesWork } from './work';
 
 const SECONDS = { seconds: 1, minutes: 60, hours: 3600, days: 86_400 };
 const SUSPENDS_FROM_SECONDS = 65;
@@ -43,6 +44,20 @@ export function warnWithoutComplete(run: NodeRun, afterWait: string): void {
 			`${quote(lenient.name)} continues on error, so an item that fails there would still count as done. Add a Complete step that only successful items reach.`,
 		);
 	}
+}
+
+/** None of our code runs after a long Wait until the next of our steps. */
+export function warnOfUnconfirmedWait(run: NodeRun, steps: INode[]): void {
+	const { graph, node } = run.engine;
+	const leadsToWork = (wait: INode): boolean =>
+		graph.reach(wait, undefined, (each) => steps.includes(each)).some(doesWork);
+	const waiting = graph
+		.reach(node, 0)
+		.find((each) => !each.disabled && maySuspend(each) && leadsToWork(each));
+	if (!waiting) return;
+	run.warn(
+		`Put a Dedup Queue node with the operation Confirm right after ${quote(waiting.name)}. Without it, a cancelled job still does its work, and "Retry execution" repeats work that the queue retries too.`,
+	);
 }
 
 function continuesOnError({ onError, continueOnFail }: INode): boolean {

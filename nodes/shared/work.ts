@@ -5,7 +5,15 @@ import type { Graph } from './graph';
 /** Nodes that only reshape or route items, or answer the webhook. */
 const WITHOUT_EFFECT = [
 	...['noOp', 'set', 'if', 'switch', 'filter', 'merge', 'splitOut', 'aggregate', 'limit', 'sort'],
-	...['summarize', 'renameKeys', 'dateTime', 'splitInBatches', 'respondToWebhook', 'stopAndError'],
+	...[
+		'summarize',
+		'renameKeys',
+		'dateTime',
+		'splitInBatches',
+		'respondToWebhook',
+		'stopAndError',
+		'wait',
+	],
 ].map((name) => `n8n-nodes-base.${name}`);
 const OUR_STEPS = ['complete', 'release', 'confirm', 'fail', 'retryLater'];
 
@@ -35,4 +43,10 @@ export function firstWork(graph: Graph, from: INode, output: number): INode[] {
 
 function isLoopAround(graph: Graph, inner: INode, node: INode): boolean {
 	return isEnabled(node, 'splitInBatches') && graph.reach(node, undefined).includes(inner);
+}
+
+export function workAfterSubWorkflows(graph: Graph, trigger: INode): string[] {
+	const calls = graph.reach(trigger, 0).filter((node) => isEnabled(node, 'executeWorkflow'));
+	const after = calls.flatMap((call) => reachInPass(graph, call, 0).filter(doesWork));
+	return [...new Set(after.map(({ name }) => name))];
 }

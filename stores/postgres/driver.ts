@@ -1,105 +1,99 @@
-import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { Semaphore, withTimeout, type SemaphoreInterface } from 'async-mutex';
+import { escapeIdentifier } from 'pg';
 
-import { Client, escapeIdentifier, Pool, type ClientConfig } from 'pg';
-
-import type { Listening } from '../announcements';
-import { CALL_LIMIT_MS, CONNECT_LIMIT_MS, type Driver, type Endpoint } from '../driver';
-import { needsPassword, serverName } from '../faults';
-import { postgresFault } from './faults';
+import { CALL_LIMIT_MS, type Driver, type ScopedRequest } from '../driver';
+import { ClientPool } from './clientPool';
+import { isSchemaMissing, postgresFault, stayedLocked } from './faults';
 import { migrate } from './migrate';
+import { Notifier } from './notifications';
+import type { PostgresSettings } from './settings';
 
-export interface PostgresSettings extends Endpoint {
-	database: string;
-	schema: string;
-}
+export type Purpose = 'work' | 'renewals';
 
-const POOL_SIZE = 4;
-const POOLED_POLL_MS = 1000;
+const POOL_SIZES = { work: 4, renewals: 1 };
+/** These take turns on a queue's row, so more connections would only wait, and be missed elsewhere. */
+const CONNECTIONS_FOR_A_QUEUE = 2;
+const CHANGE_A_QUEUE = [
+	'enqueue',
+	'take',
+	'extend',
+	'settle',
+	'redrive',
+	'cancel',
+	'discard',
+	'pause',
+];
 
-function clientConfig(settings: PostgresSettings): ClientConfig {
-	return {
-		host: settings.host,
-		port: settings.port,
-		database: settings.database,
-		user: settings.user,
-		// As a function, so that an empty password does not fall back to the host's PGPASSWORD.
-		password: () => {
-			if (settings.password === '') throw needsPassword(serverName('Postgres', settings));
-			return settings.password;
-		},
-		ssl: settings.tls ?? false,
-		application_name: 'n8n-idempotency-guard',
-		connectionTimeoutMillis: CONNECT_LIMIT_MS,
-		query_timeout: CALL_LIMIT_MS,
-		keepAlive: true,
-		keepAliveInitialDelayMillis: 30_000,
-	};
-}
-
-export async function openPostgres(settings: PostgresSettings): Promise<Driver> {
-	const pool = new Pool({
-		...clientConfig(settings),
-		max: POOL_SIZE,
-		idleTimeoutMillis: 30_000,
-		allowExitOnIdle: true,
-	});
-	// Unheard, a dropped connection would end the process. A call under way gets the error anyway.
-	pool.on('error', () => undefined);
-	pool.on('connect', (client) => client.on('error', () => undefined));
-
+export async function openPostgres(settings: PostgresSettings, purpose: Purpose): Promise<Driver> {
+	const pool = new ClientPool(settings, POOL_SIZES[purpose]);
 	try {
 		await migrate(pool, settings);
 	} catch (error) {
-		await pool.end();
+		await pool.close();
 		throw postgresFault(error as Error, settings);
 	}
-
-	const schema = escapeIdentifier(settings.schema);
-	return {
-		warnings: [],
-		// One unnamed statement with no session state, so a transaction pooler can carry it.
-		async run(step, scope, request) {
-			try {
-				const { rows } = await pool.query<{ reply: unknown }>(
-					`SELECT ${schema}.idempotency_${step}($1, $2) AS reply`,
-					[scope, JSON.stringify(request)],
-				);
-				return rows[0].reply;
-			} catch (error) {
-				throw postgresFault(error as Error, settings);
-			}
-		},
-		close: async () => await pool.end(),
-	};
+	return new PostgresDriver(pool, settings);
 }
 
-/** A pooler makes up a process ID for its clients, since they meet many processes. */
-async function isPooled(client: Client): Promise<boolean> {
-	const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
-	return rows[0].pid !== (client as Client & { processID: number }).processID;
-}
+class PostgresDriver implements Driver {
+	readonly warnings = [];
+	isBroken = false;
+	private readonly notifier: Notifier;
+	private readonly turns = new Map<string, SemaphoreInterface>();
 
-export async function listenToPostgres(
-	settings: PostgresSettings,
-	{ onQueue, onReady, signal }: Listening,
-): Promise<void> {
-	const client = new Client(clientConfig(settings));
-	client.on('error', () => undefined).on('notification', ({ payload = '' }) => onQueue(payload));
-	try {
-		await client.connect();
-		if (!(await isPooled(client))) {
-			await client.query(`LISTEN ${escapeIdentifier(settings.schema)}`);
-			onReady();
-			await once(client, 'end', { signal });
-			return;
-		}
-	} finally {
-		await client.end();
+	constructor(
+		private readonly pool: ClientPool,
+		private readonly settings: PostgresSettings,
+	) {
+		this.notifier = new Notifier(pool, settings.schema);
 	}
-	// There, LISTEN would stay on a shared connection, and our announcements go to strangers.
-	for (;;) {
-		onReady();
-		await sleep(POOLED_POLL_MS, undefined, { signal });
+
+	async run(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
+		try {
+			if (!CHANGE_A_QUEUE.includes(name)) return await this.call(name, requests);
+			const replies = await this.turnsOf(requests[0].scope).runExclusive(
+				async () => await this.call(name, requests),
+			);
+			for (const { scope } of requests) this.notifier.announce(scope);
+			return replies;
+		} catch (error) {
+			this.isBroken ||= isSchemaMissing(error);
+			throw postgresFault(error as Error, this.settings);
+		}
+	}
+
+	async close(): Promise<void> {
+		await this.notifier.flush();
+		await this.pool.close();
+	}
+
+	private turnsOf(queue: string): SemaphoreInterface {
+		const turns =
+			this.turns.get(queue) ??
+			withTimeout(
+				new Semaphore(CONNECTIONS_FOR_A_QUEUE),
+				CALL_LIMIT_MS,
+				stayedLocked(this.settings),
+			);
+		this.turns.set(queue, turns);
+		return turns;
+	}
+
+	/** One unnamed statement with no session state, so that a transaction pooler can carry it. */
+	private async call(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
+		const routine = `${escapeIdentifier(this.settings.schema)}.idempotency_${name}`;
+		const [{ scope, request }] = requests;
+		const rows = await (requests.length === 1
+			? this.pool.query(`SELECT ${routine}($1, $2) AS reply`, [scope, JSON.stringify(request)])
+			: this.pool.query(
+					// In the order of the scopes, so that two batches cannot deadlock.
+					`SELECT reply FROM (
+						SELECT ordinality, ${routine}(scope, request) AS reply
+						FROM ROWS FROM (jsonb_to_recordset($1) AS (scope uuid, request jsonb)) WITH ORDINALITY
+						ORDER BY scope, ordinality OFFSET 0
+					) AS replies ORDER BY ordinality`,
+					[JSON.stringify(requests)],
+				));
+		return rows.map(({ reply }) => reply as unknown);
 	}
 }

@@ -2,7 +2,7 @@ import { DatabaseError } from 'pg';
 
 import { quote, StoreFault } from '../../core/problem';
 import { networkFault, serverName, wordsOf } from '../faults';
-import type { PostgresSettings } from './driver';
+import type { PostgresSettings } from './settings';
 
 // Connection trouble, a rolled-back transaction, too many clients, a lock or statement timeout, a
 // restart; and a missing schema, table or function, which reconnecting creates again.
@@ -44,11 +44,7 @@ export function postgresFault(error: Error, settings: PostgresSettings): StoreFa
 				`Have an administrator create the schema ${quote(settings.schema)} with this user as its owner, or set "Schema" in the credential to one that the user owns.`,
 			);
 		case '55P03':
-			return new StoreFault(
-				`A record in ${server} stayed locked by another transaction`,
-				'Run the workflow again. If this repeats, keep transactions that complete a claim short.',
-				true,
-			);
+			return stayedLocked(settings);
 		case '25006':
 			return new StoreFault(
 				`${server} is read-only`,
@@ -62,4 +58,17 @@ export function postgresFault(error: Error, settings: PostgresSettings): StoreFa
 				TRANSIENT.test(error.code ?? ''),
 			);
 	}
+}
+
+export function stayedLocked(settings: PostgresSettings): StoreFault {
+	return new StoreFault(
+		`A record in ${serverName('Postgres', settings)} stayed locked by another transaction`,
+		'Run the workflow again. If this repeats, keep transactions that complete a claim short.',
+		true,
+	);
+}
+
+/** Whether the schema, a table or a function is missing, which migrating creates again. */
+export function isSchemaMissing(error: unknown): boolean {
+	return error instanceof DatabaseError && ['3F000', '42P01', '42883'].includes(error.code ?? '');
 }

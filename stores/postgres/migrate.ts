@@ -1,8 +1,9 @@
-import { escapeIdentifier, type Pool, type PoolClient } from 'pg';
+import { Client, escapeIdentifier, type QueryResultRow } from 'pg';
 
 import { newerFormat, serverName } from '../faults';
 import { readSources } from '../sources';
-import type { PostgresSettings } from './driver';
+import type { ClientPool } from './clientPool';
+import { clientConfig, type PostgresSettings } from './settings';
 
 // Forward only. The format's version is their number. Each new version installs all of `sql/`
 // again, so a change there needs a migration too, if only an empty one.
@@ -30,28 +31,34 @@ export const routines = readSources(__dirname, 'sql').map(({ name, isStep, text 
 );
 
 /** Brings the schema up to this release's format, unless it is there already. */
-export async function migrate(pool: Pool, settings: PostgresSettings): Promise<void> {
-	const client = await pool.connect();
+export async function migrate(pool: ClientPool, settings: PostgresSettings): Promise<void> {
+	if ((await versionOf(pool, settings)) >= migrations.length) return;
+	// A connection of its own with no time limit, since indexing a large table takes as long as it takes.
+	const client = new Client({ ...clientConfig(settings), query_timeout: undefined });
+	client.on('error', () => undefined);
 	try {
-		if ((await versionOf(client, settings)) < migrations.length) await upgrade(client, settings);
-		client.release();
-	} catch (error) {
-		// Destroying the connection rolls back whatever was begun.
-		client.release(true);
-		throw error;
+		await client.connect();
+		await upgrade(client, settings);
+	} finally {
+		// Closing the connection rolls back whatever was not committed.
+		await client.end();
 	}
 }
 
-async function versionOf(client: PoolClient, settings: PostgresSettings): Promise<number> {
-	const table = await client.query(
+async function versionOf(
+	client: Pick<ClientPool, 'query'>,
+	settings: PostgresSettings,
+): Promise<number> {
+	const tables = await client.query(
 		"SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'idempotency_format'",
 		[settings.schema],
 	);
-	if (table.rowCount === 0) return 0;
+	if (tables.length === 0) return 0;
 	// Through JSON, because formats before 4 lack the column `applied`.
-	const { rows } = await client.query<{ version: number; applied: number | null }>(
+	const rows = await client.query<{ version: number; applied: number | null }>(
 		`SELECT coalesce(max(version), 0) AS version, max((to_jsonb(stored) ->> 'applied')::integer) AS applied
 		FROM ${escapeIdentifier(settings.schema)}.idempotency_format AS stored`,
+		[],
 	);
 	const [{ version, applied }] = rows;
 	if (version > migrations.length) {
@@ -60,12 +67,13 @@ async function versionOf(client: PoolClient, settings: PostgresSettings): Promis
 	return applied ?? version;
 }
 
-async function upgrade(client: PoolClient, settings: PostgresSettings): Promise<void> {
+async function upgrade(client: Client, settings: PostgresSettings): Promise<void> {
 	const schema = escapeIdentifier(settings.schema);
 	// The timeout keeps a worker that freezes here from holding the lock against all others.
 	await client.query(`
 		BEGIN ISOLATION LEVEL READ COMMITTED;
 		SET LOCAL idle_in_transaction_session_timeout = '5s';
+		SET LOCAL statement_timeout = 0;
 		SELECT pg_advisory_xact_lock(hashtext('n8n-nodes-idempotency-guard'))`);
 
 	// IF NOT EXISTS would need the right to create schemas even when this one is there.
@@ -74,7 +82,11 @@ async function upgrade(client: PoolClient, settings: PostgresSettings): Promise<
 	]);
 	if (found.rowCount === 0) await client.query(`CREATE SCHEMA ${schema}`);
 
-	const pending = migrations.slice(await versionOf(client, settings));
+	const query = async <Row extends QueryResultRow>(
+		text: string,
+		values: unknown[],
+	): Promise<Row[]> => (await client.query<Row>(text, values)).rows;
+	const pending = migrations.slice(await versionOf({ query }, settings));
 	if (pending.length > 0) {
 		// Without USAGE the search path would skip the schema silently. This names the cause.
 		await client.query(`CREATE TABLE IF NOT EXISTS ${schema}.idempotency_format (version integer)`);

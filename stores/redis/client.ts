@@ -3,22 +3,9 @@ import { isIP } from 'node:net';
 
 import { Cluster, Redis, type RedisOptions } from 'ioredis';
 
-import { CALL_LIMIT_MS, CONNECT_LIMIT_MS, type Endpoint } from '../driver';
+import { CALL_LIMIT_MS, CONNECT_LIMIT_MS } from '../driver';
 import { noPrimary } from './faults';
-
-export type Address = Pick<Endpoint, 'host' | 'port'>;
-
-/** With Sentinel or Cluster, the endpoint and `others` are those to ask first. */
-export type Topology =
-	| { kind: 'single' }
-	| { kind: 'cluster'; others: Address[] }
-	| { kind: 'sentinel'; others: Address[]; name: string; user: string; password: string };
-
-export interface RedisSettings extends Endpoint {
-	database: number;
-	prefix: string;
-	topology: Topology;
-}
+import type { RedisSettings } from './settings';
 
 export type Client = Redis | Cluster;
 

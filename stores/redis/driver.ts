@@ -1,14 +1,15 @@
 import { once } from 'node:events';
 
 import type { Listening } from '../announcements';
-import type { Driver } from '../driver';
+import type { Driver, ScopedRequest, Warning } from '../driver';
 import { newerFormat, serverName } from '../faults';
 import { readSources } from '../sources';
-import { connect, primariesOf, type Client, type RedisSettings } from './client';
+import { connect, primariesOf, type Client } from './client';
 import { durabilityWarnings, infoOf } from './durability';
-import { partOfCluster, redisFault } from './faults';
+import { breaksConnection, partOfCluster, redisFault } from './faults';
+import type { RedisSettings } from './settings';
 
-type Steps = Record<string, (base: string, twin: string, request: string) => Promise<string>>;
+type Scripts = Record<string, (base: string, twin: string, request: string) => Promise<string>>;
 
 export const FORMAT = 2;
 /** Releases back to this format keep working on the keys, so it is what the store is marked with. */
@@ -23,7 +24,7 @@ const scripts = Object.fromEntries(
 				({ isStep, family }) => !isStep && ['', step.family].includes(family),
 			);
 			const lua = [...shared, step].map(({ text }) => text).join('\n');
-			return [`step_${step.name}`, { numberOfKeys: 2, lua }];
+			return [`run_${step.name}`, { numberOfKeys: 2, lua }];
 		}),
 );
 
@@ -38,32 +39,35 @@ export async function openRedis(settings: RedisSettings): Promise<Driver> {
 		if (settings.topology.kind !== 'cluster' && /^cluster_enabled:1/m.test(infos[0]))
 			throw partOfCluster(serverName('Redis', settings));
 		await checkFormat(client, settings);
-		return { warnings: durabilityWarnings(infos), ...stepsOf(client, settings) };
+		return driverFor(client, settings, durabilityWarnings(infos));
 	} catch (error) {
 		client?.disconnect();
 		throw redisFault(error as Error, settings);
 	}
 }
 
-function stepsOf(client: Client, settings: RedisSettings): Omit<Driver, 'warnings'> {
-	return {
-		async run(step, scope, request) {
-			const base = `${settings.prefix}:{${scope}}:`;
+function driverFor(client: Client, settings: RedisSettings, warnings: Warning[]): Driver {
+	async function runOne(name: string, { scope, request }: ScopedRequest): Promise<unknown> {
+		const base = `${settings.prefix}:{${scope}}:`;
+		// While a cluster moves a slot, a script would see only some of its keys. Naming two that do not
+		// exist makes the cluster answer TRYAGAIN until the move is over.
+		const script = (client as unknown as Scripts)[`run_${name}`].bind(client);
+		return JSON.parse(await script(base, `${base}-`, JSON.stringify(request))) as unknown;
+	}
+	const driver = {
+		warnings,
+		isBroken: false,
+		async run(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
 			try {
-				// While a cluster moves a slot, a script would see only some of its keys. Naming two that do
-				// not exist makes the cluster answer TRYAGAIN until the move is over.
-				const reply = await (client as unknown as Steps)[`step_${step}`](
-					base,
-					`${base}-`,
-					JSON.stringify(request),
-				);
-				return JSON.parse(reply) as unknown;
+				return await Promise.all(requests.map(async (each) => await runOne(name, each)));
 			} catch (error) {
+				driver.isBroken ||= breaksConnection(error as Error);
 				throw redisFault(error as Error, settings);
 			}
 		},
 		close: () => Promise.resolve(client.disconnect()),
 	};
+	return driver;
 }
 
 async function checkFormat(client: Client, settings: RedisSettings): Promise<void> {

@@ -1,6 +1,6 @@
 import { quote, StoreFault } from '../../core/problem';
 import { needsPassword, networkFault, serverName, wordsOf } from '../faults';
-import type { RedisSettings } from './client';
+import type { RedisSettings } from './settings';
 
 const TRANSIENT = ['LOADING', 'BUSY', 'MASTERDOWN', 'TRYAGAIN', 'CLUSTERDOWN'];
 
@@ -51,6 +51,11 @@ export function redisFault(error: Error, settings: RedisSettings): StoreFault {
 				TRANSIENT.includes(code),
 			);
 	}
+}
+
+/** Whether the connection is gone, or leads to a server that is no longer the one to ask. */
+export function breaksConnection({ name, message }: Error): boolean {
+	return name !== 'ReplyError' || /^(READONLY|MASTERDOWN|CLUSTERDOWN|MOVED|NOAUTH) /.test(message);
 }
 
 export function partOfCluster(server: string): StoreFault {

@@ -18,6 +18,9 @@ const [OURS, OTHER] = [digestOf('ours'), digestOf('other')];
 /** Claims, and jobs, in every state that has an index. */
 async function crowd(store: Store, id: string) {
 	await store.claims.claim(id, claimOf(names(CROWD, 'running')));
+	const renewed = claimOf(names(CROWD, 'renewed'), { leaseMs: 1 });
+	await store.claims.renew(id, { lease: renewed.lease, leaseMs: LONG_MS });
+	await store.claims.claim(id, renewed);
 	const failed = claimOf(names(CROWD, 'interrupted'));
 	await store.claims.claim(id, failed);
 	await store.claims.interrupt(id, ticketsOf(failed), 'failed');
@@ -54,6 +57,10 @@ async function claimSteps({ claims }: Store) {
 	await claims.complete(OURS, { tickets, holder: HOLDER });
 	await claims.forget(OURS, tickets);
 
+	// S9
+	await claims.claim(OURS, claimOf(names(10, randomToken()), { leaseMs: 0 }));
+	await claims.noticeLapses(OURS);
+
 	// With no claim left to act on.
 	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, parked: false });
 	await claims.interrupt(OURS, tickets, 'failed');
@@ -73,6 +80,7 @@ async function jobSteps(store: Store) {
 	await store.jobs.find(OURS, [{ id: ids[0] }, { event: digestOf(lane) }, { lane }], true);
 
 	const first = await queue.take({ batchSize: 3 });
+	await store.jobs.renew(OURS, first.ticket, LONG_MS);
 	await first.extend({ parked: true });
 	await store.jobs.listSuspended(OURS, '', 3);
 	await first.extend();

@@ -6,6 +6,7 @@ import { HOST } from './servers';
 /** A loopback proxy in front of a store, which counts round trips and breaks connections. */
 export class Proxy {
 	roundTrips = 0;
+	connectionsEver = 0;
 	/** How many of the next replies are lost, with their connection, after the store has acted. */
 	repliesToLose = 0;
 	/** Once a request with this text has been answered, the store is out of reach until this is unset. */
@@ -50,6 +51,7 @@ export class Proxy {
 	private relay(client: Socket): void {
 		const store = connect({ host: HOST, port: this.targetPort, noDelay: true });
 		let awaitingReply = false;
+		this.connectionsEver++;
 		this.clients.add(client.setNoDelay());
 		client.on('data', (data) => {
 			if (this.silenced.has(client)) return;

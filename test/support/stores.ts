@@ -61,7 +61,7 @@ export function useServer(
 				toStoreSettings(store, { ...kit.server.credential, ...changes }),
 				idleMs,
 			);
-			opened.push(created.connection);
+			opened.push(created);
 			return created;
 		},
 		claims: (changes = {}) => kit.open(changes).claims,

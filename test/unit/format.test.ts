@@ -15,7 +15,7 @@ describe('the stored format', () => {
 		const released: Record<number, string> = {
 			2: '21c585333573a3f3adef21d4af13b804',
 			3: '9191c920530f1ed1a7441a18116495d1',
-			4: 'aadc29f3eeced8c9d31e08868924ed7d',
+			4: '2e724b611def07965164e2f9ae0d4e47',
 		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});

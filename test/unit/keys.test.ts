@@ -60,7 +60,6 @@ describe('keys', () => {
 		[['a', null], 'Part 2 of the key'],
 		[{ a: 1, b: undefined }, 'The part "b" of the key'],
 		[{ shop: 'a', order: null }, 'The part "order" of the key'],
-		[{ shop: 'a', order: ' ' }, 'The part "order" of the key'],
 		[2 ** 53, 'too large to be held exactly'],
 		[{ order: { id: -1e19 } }, '"order.id" is too large'],
 	])('%j is refused: %s', (value, cause) => {

@@ -42,6 +42,16 @@ describe.each(STORES)('an interrupted key on %s', (store) => {
 	);
 
 	it.concurrent(
+		"F4: is warned of if it joins New's branch further on",
+		onSite(store, async (site) => {
+			const { flow } = await afterFailure(site, ['Work > Then', 'Guard:2 > Then'], {
+				Then: call('/then'),
+			});
+			expect((await flow.run({ id: 1 })).hints('Guard')).toContain('runs again at every delivery');
+		}),
+	);
+
+	it.concurrent(
 		'F5: is not released without a word, or without its kept input',
 		onSite(store, async (site) => {
 			const Release = guard({ operation: 'release' });

@@ -49,6 +49,7 @@ describe('a key expression', () => {
 		'`o-${$json.id}`',
 		'$json.id.toString()',
 		'BigInt($json.id)',
+		"($json.id || $json.text).toString().hash('md5')",
 		"String($json['id']).hash('sha256')",
 		"'o-' + $('Split').item.json.id",
 		"'o-' + ($json.nope ?? $json.id)",
@@ -66,6 +67,8 @@ describe('a key expression', () => {
 		"[$json.shop ?? 'x', $json.none].join('-')",
 		"$json.shop + '-' + $json.blank",
 		"$json.list.join('-')",
+		"[$json.shop, $json.order].map(String).join('-')",
+		'{ shop: $json.shop, order: $json.blank }',
 	])('F10: refuses an empty part in %s', (code) =>
 		onOne(async (site) => expect(await outcomeOf(site, code)).toContain('is empty or missing'))(),
 	);
@@ -173,15 +176,26 @@ describe('a sender preset', () => {
 });
 
 describe('a whole request as the key', () => {
-	it.concurrent.each([{ keySource: 'item' }, { key: '={{ $json }}' }])(
-		'F17: is refused with %j if a header may change',
-		(parameters) =>
-			onOne(async (site) => {
-				const deliver = await deliveries(site, seen(parameters));
-				expect(await deliver({ id: 1 }, { 'x-request-id': 'a' })).toContain(
-					'headers "x-request-id", which can differ',
-				);
-			})(),
+	it.concurrent.each([
+		{ keySource: 'item' },
+		{ key: '={{ $json }}' },
+		{ key: '={{ JSON.stringify($json) }}' },
+	])('F17: is refused with %j if a header may change', (parameters) =>
+		onOne(async (site) => {
+			const deliver = await deliveries(site, seen(parameters));
+			expect(await deliver({ id: 1 }, { 'x-request-id': 'a' })).toContain(
+				'headers "x-request-id", which can differ',
+			);
+		})(),
+	);
+
+	it.concurrent(
+		'still works with headers that stay the same',
+		onOne(async (site) => {
+			const deliver = await deliveries(site, seen({ keySource: 'item' }));
+			const send = () => deliver({ id: 1 }, { 'x-api-key': 'k', 'x-forwarded-proto': 'https' });
+			expect([await send(), await send()]).toEqual(['new', 'duplicate']);
+		}),
 	);
 
 	it.concurrent(

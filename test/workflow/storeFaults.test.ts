@@ -1,7 +1,8 @@
-import { behindProxy } from '../support/jest/sites';
-import { QUEUE, through, upTo } from '../support/n8n/pipeline';
+import { behindProxy, onSite } from '../support/jest/sites';
+import { pipeline, QUEUE, through, upTo } from '../support/n8n/pipeline';
+import { Site } from '../support/n8n/site';
 import { call, enqueue2, guard, noOp, splitOut, webhook, workflow } from '../support/n8n/workflow';
-import { STORES } from '../support/servers';
+import { freePort, STORES } from '../support/servers';
 
 const key = '={{ $json.id }}';
 const idsIn = (items: any[]) => items.map(({ json }) => json.id);
@@ -32,6 +33,29 @@ describe.each(STORES)('when %s fails halfway', (store) => {
 
 			expect(idsIn((await flow.run(batch)).items('Enqueue'))).toEqual(ids.slice(2500));
 			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 2600 });
+		}),
+	);
+
+	it.concurrent(
+		'a job whose Guard sends it to the error output is not done, and uses no attempt',
+		onSite(store, async (site) => {
+			const down = await Site.open(site.cluster, store, { port: await freePort() });
+			await down.close();
+			const Guard = guard(
+				{ key },
+				{ onError: 'continueErrorOutput', credentials: down.credentials },
+			);
+			const nodes = { Guard, Notify: call('/notify') };
+			const flow = await site.deploy(
+				pipeline({
+					trigger: { attempts: 1 },
+					nodes,
+					chains: ['Jobs > Guard > Work', 'Guard:3 > Notify'],
+				}),
+			);
+			await flow.send([{ id: 1 }]);
+			await site.provider.waitFor('/notify', 2);
+			expect(await site.counts(QUEUE)).toMatchObject({ dead: 0 });
 		}),
 	);
 

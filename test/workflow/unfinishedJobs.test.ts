@@ -73,6 +73,58 @@ describe.each(STORES)('a retried job on %s', (store) => {
 	);
 
 	it.concurrent(
+		'F1: goes dead when the Guard is in a sub-workflow and the mail follows that',
+		onSite(store, async (site) => {
+			failFirst(site, '/mail');
+			const sub = await site.deploy(
+				workflow({ Start: subWorkflowTrigger(), ...nodes }, ['Start > Guard > Charge > Complete']),
+			);
+			const flow = await site.deploy(
+				pipeline({
+					nodes: { Work: callWorkflow(sub.id), Mail: nodes.Mail },
+					chains: ['Jobs > Work > Mail'],
+				}),
+			);
+			await flow.send(rows(1));
+			expect(await deadJobs(site)).toMatchObject([
+				{ reason: 'partly_done', message: expect.stringContaining('"Mail" may not') },
+			]);
+		}),
+	);
+
+	it.concurrent(
+		'goes on if its failure was on a branch beside the Guard',
+		onSite(store, async (site) => {
+			failFirst(site, '/mail', 2);
+			const Guard = guard({ operation: 'markSeen', key });
+			const flow = await site.deploy(
+				pipeline({ nodes: { ...nodes, Guard }, chains: ['Jobs > Guard > Log', 'Jobs > Mail'] }),
+			);
+			await flow.send(rows(1));
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(paths(site)).toEqual(['/log', '/mail', '/mail', '/mail']);
+		}),
+	);
+
+	it.concurrent(
+		'charges once while it polls through Duplicate and Retry Later',
+		onSite(store, async (site) => {
+			site.provider.answer = () => ({ body: { ready: site.provider.at('/log').length === 3 } });
+			const polling = {
+				Guard: guard({ key, afterUnfinished: 'runAgain' }),
+				Ready: branch('$json.ready'),
+				Later: queueStep({ operation: 'retryLater', retryAfter: '0' }),
+			};
+			const chains = ['Jobs > Guard > Charge > Log > Ready', 'Guard:1 > Log', 'Ready:1 > Later'];
+			await (
+				await site.deploy(pipeline({ nodes: { ...nodes, ...polling }, chains }))
+			).send(rows(1));
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(paths(site)).toEqual(['/charge', '/log', '/log', '/log']);
+		}),
+	);
+
+	it.concurrent(
 		'F1: sends the mail if Duplicate leads to it',
 		onSite(store, async (site) => {
 			failFirst(site, '/mail');
@@ -157,7 +209,9 @@ describe.each(STORES)('a retried job on %s', (store) => {
 		'comes back if it found a lock taken and nothing follows Busy',
 		onSite(store, async (site) => {
 			const Lock = guard({ operation: 'lock', key: 'one' });
-			const flow = await site.deploy(pipeline({ nodes: { Lock }, chains: ['Jobs > Lock > Work'] }));
+			const flow = await site.deploy(
+				pipeline({ nodes: { Lock, Guard: nodes.Guard }, chains: ['Jobs > Guard > Lock > Work'] }),
+			);
 			const finish = site.provider.hold();
 			await flow.send(rows(1, 2));
 			await site.provider.waitFor('/work');

@@ -65,6 +65,8 @@ describe.each(STORES)('a job that waits on %s', (store) => {
 		onSite(store, async (site) => {
 			failFirst(site, '/work');
 			await (await site.deploy(pipeline({ trigger, nodes: approval, chains }))).send(rows(1));
+			const first = await suspended((await site.provider.waitFor('/ask'))[0]);
+			expect(first.hints('Jobs')).toContain('with the operation Confirm right after');
 			await approve(site);
 			await approve(site, 2);
 			expect(await site.drained(QUEUE, 60_000)).toBe(0);

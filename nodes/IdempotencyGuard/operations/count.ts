@@ -16,22 +16,24 @@ export const count: Operation = {
 	async execute(run) {
 		const olderThanMs = readOlderThanMs(run);
 		const store = await openStore(run);
-		const total = { interrupted: 0, running: 0 };
-		const scopes: object[] = [];
-		for (const { id, name, label } of await chosenScopes(run, store)) {
-			await store.claims.noticeLapses(id);
-			const { interrupted, running } = await store.claims.count(id, olderThanMs);
-			total.interrupted += interrupted.count;
-			total.running += running.count;
-			scopes.push({
-				scope: name,
-				scopeLabel: label,
-				interrupted: interrupted.count,
-				running: running.count,
-				oldestInterruptedAt: isoTime(interrupted.oldestAt) ?? null,
-				oldestRunningAt: isoTime(running.oldestAt) ?? null,
-			});
-		}
+		const claims = store.claimsAcrossScopes;
+		const scopes = await Promise.all(
+			(await chosenScopes(run, store)).map(async ({ id, name, label }) => {
+				await claims.noticeLapses(id);
+				const { interrupted, running } = await claims.count(id, olderThanMs);
+				return {
+					scope: name,
+					scopeLabel: label,
+					interrupted: interrupted.count,
+					running: running.count,
+					oldestInterruptedAt: isoTime(interrupted.oldestAt) ?? null,
+					oldestRunningAt: isoTime(running.oldestAt) ?? null,
+				};
+			}),
+		);
+		const sum = (state: 'interrupted' | 'running'): number =>
+			scopes.reduce((total, each) => total + each[state], 0);
+		const total = { interrupted: sum('interrupted'), running: sum('running') };
 		const status = total.interrupted > 0 ? 'needs_attention' : 'clear';
 		for (const index of run.items.keys())
 			run.send(0, index, () => ({ status, ...total, scopes }), true);

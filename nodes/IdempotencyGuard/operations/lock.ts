@@ -1,16 +1,18 @@
-import type { IPairedItemData } from 'n8n-workflow';
-
 import { impose, putOff } from '../../../core/jobs/assignment';
 import { recordDetails } from '../../shared/claimItems';
+import { batchOf } from '../../shared/holdings';
 import { itemJobs } from '../../shared/itemJobs';
 import { keyField, keyOptions } from '../../shared/keyFields';
 import { leaseOptions } from '../../shared/leases';
 import type { NodeRun } from '../../shared/nodeRun';
 import { optionsOf, type Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
+import { tracer } from '../../shared/pairing';
 import { refuseSenderOnStoreFault } from '../../shared/webhookAnswer';
+import { firstWork } from '../../shared/work';
 import { passGate } from '../gate';
 import { productionOption, scopeOption, waitLimitOption } from '../options';
+import { NEW, operationOf } from '../roles';
 import { refuseUnsafeWiring } from '../wiring';
 
 const ACQUIRED = 0;
@@ -88,11 +90,17 @@ export const lock: Operation = {
 function putBackBusyJobs(run: NodeRun): void {
 	const jobs = itemJobs(run);
 	if (!jobs || run.engine.graph.isConnected(run.engine.node, BUSY)) return;
-	for (const { pairedItem } of run.outputs[BUSY]) {
+	const { graph, node } = run.engine;
+	const trace = tracer(run, (each) => operationOf(each) === 'claim');
+	for (const index of run.inputsOn(BUSY)) {
+		for (const { node: guard, runIndex, inputIndex } of trace(index).origins) {
+			const hold = batchOf(run, guard.name, runIndex)?.holds[inputIndex];
+			if (hold && firstWork(graph, guard, NEW).every((each) => each === node)) hold.unused = true;
+		}
 		run.hint(
 			'Nothing is connected to Busy, so the jobs that found the lock taken are tried again later.',
 		);
-		for (const job of jobs.of((pairedItem as IPairedItemData).item)) {
+		for (const job of jobs.of(index)) {
 			job.decision = 'later';
 			impose(job, putOff(jobs.assignment));
 		}

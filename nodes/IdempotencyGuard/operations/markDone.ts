@@ -1,11 +1,10 @@
 import { encodeResult, type Payload } from '../../../core/payloads';
 import { Problem, quote } from '../../../core/problem';
-import { groupBy } from '../../../core/groupBy';
 import type { Operation } from '../../shared/operation';
 import { includeDetailsOption } from '../../shared/options';
 import { holderOf } from '../../shared/stint';
 import { logCounts } from '../log';
-import { lookUp, lookupFields, type Sought } from '../lookup';
+import { forEachScope, lookUp, lookupFields, type Sought } from '../lookup';
 
 export const markDone: Operation = {
 	option: {
@@ -40,18 +39,20 @@ export const markDone: Operation = {
 				run.reject(each.index, error);
 			}
 		}
-		for (const [scopeId, group] of groupBy(known, ({ scope }) => scope.id)) {
+		const beaten = new Set<Sought>();
+		await forEachScope(known, async (scope, group) => {
 			const tickets = group.map(({ key, result }) => ({
 				digest: key.digest,
 				token: run.token,
 				result,
 			}));
-			const beaten = await store.complete(scopeId, { tickets, holder: holderOf(run.context) });
-			logCounts(run, { 'marked done': group.length - beaten.size }, group[0].scope);
-			for (const { index, key, scope } of group) {
-				const status = beaten.has(key.digest) ? 'already_done' : 'done';
-				run.send(0, index, () => ({ status, key: key.text, scope: scope.name }));
-			}
+			const digests = await store.complete(scope, { tickets, holder: holderOf(run.context) });
+			for (const each of group) if (digests.has(each.key.digest)) beaten.add(each);
+		});
+		logCounts(run, { 'marked done': known.length - beaten.size }, known[0]?.scope);
+		for (const each of known) {
+			const status = beaten.has(each) ? 'already_done' : 'done';
+			run.send(0, each.index, () => ({ status, key: each.key.text, scope: each.scope.name }));
 		}
 	},
 };

@@ -1,6 +1,19 @@
--- From here on, version is the oldest format whose code can still use this schema.
-ALTER TABLE idempotency_format ADD COLUMN applied integer;
+-- Lets the queue operations that are under way finish first, so that none deadlocks with this.
+LOCK TABLE idempotency_queues IN EXCLUSIVE MODE;
 
+-- By state and not by died_at, so that a plan cannot take the index of all dead jobs in its place.
+CREATE INDEX idempotency_jobs_dead_in_lane ON idempotency_jobs (lane, queue, died_at, id)
+  WHERE state = 'dead' AND lane IS NOT NULL;
+
+-- The claims of one batch share an entry's key, so a look for lapses can skip a live batch whole.
+-- With LIKE, so that the planner never swaps this index and the other one of running claims.
+CREATE INDEX idempotency_claims_deadlines ON idempotency_claims (scope, lease_until, lease)
+  WHERE state LIKE 'running';
+
+-- The event ID has expired and no longer marks duplicates, but still finds its job.
+ALTER TABLE idempotency_events ADD COLUMN outlived boolean NOT NULL DEFAULT false;
+
+-- After the slow statements, because from here on renewals wait for the commit.
 -- A suspended run's execution is parked in a Wait on that n8n instance. It takes no slot.
 ALTER TABLE idempotency_runs
   ADD COLUMN suspended boolean NOT NULL DEFAULT false,
@@ -8,9 +21,5 @@ ALTER TABLE idempotency_runs
 UPDATE idempotency_runs SET suspended = true WHERE waited;
 CREATE INDEX idempotency_runs_expiring ON idempotency_runs (queue, suspended, expires_at);
 
--- The event ID has expired and no longer marks duplicates, but still finds its job.
-ALTER TABLE idempotency_events ADD COLUMN outlived boolean NOT NULL DEFAULT false;
-
--- By state and not by died_at, so that a plan cannot take the index of all dead jobs in its place.
-CREATE INDEX idempotency_jobs_dead_in_lane ON idempotency_jobs (lane, queue, died_at, id)
-  WHERE state = 'dead' AND lane IS NOT NULL;
+-- From here on, version is the oldest format whose code can still use this schema.
+ALTER TABLE idempotency_format ADD COLUMN applied integer;

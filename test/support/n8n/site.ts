@@ -99,7 +99,7 @@ export class Site {
 		);
 		for (const { id } of selfStarting) await this.cluster.api.deactivate(id);
 		this.provider.close();
-		await this.direct.connection.close();
+		await this.direct.close();
 	}
 }
 

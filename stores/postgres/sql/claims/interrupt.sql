@@ -6,9 +6,11 @@ DECLARE
   why CONSTANT text := request ->> 'reason';
   own CONSTANT uuid[] := idempotency_lock_own(in_scope, request, '{running}');
 BEGIN
-  UPDATE idempotency_claims SET reason = why, interrupted_holder = holder, interrupted_at = now()
-  WHERE digest = ANY (own) AND scope = in_scope AND (why <> 'failed' OR coalesce(reason, why) = 'failed');
-  UPDATE idempotency_claims SET state = 'interrupted', turn_at = idempotency_now()
+  UPDATE idempotency_claims SET
+    state = 'interrupted', turn_at = idempotency_now(),
+    reason = CASE WHEN why = 'failed' AND reason <> why THEN reason ELSE why END,
+    interrupted_holder = CASE WHEN why = 'failed' AND reason <> why THEN interrupted_holder ELSE holder END,
+    interrupted_at = CASE WHEN why = 'failed' AND reason <> why THEN interrupted_at ELSE now() END
   WHERE digest = ANY (own) AND scope = in_scope;
   RETURN NULL;
 END $$;

@@ -18,12 +18,6 @@ BEGIN
   RETURN before_first;
 END $$;
 
--- Tells triggers to look. The channel is the schema's name.
-CREATE OR REPLACE FUNCTION idempotency_announce(in_queue uuid) RETURNS void
-LANGUAGE sql AS $$
-  SELECT pg_notify(current_schema(), replace(in_queue::text, '-', ''))
-$$;
-
 CREATE OR REPLACE FUNCTION idempotency_receipt(name text) RETURNS json
 LANGUAGE plpgsql AS $$
 BEGIN

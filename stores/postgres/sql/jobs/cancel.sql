@@ -28,6 +28,5 @@ BEGIN
     cancelled := array_append(cancelled, job.id);
   END LOOP;
 
-  PERFORM idempotency_announce(in_queue);
   RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(cancelled));
 END $$;

@@ -68,9 +68,6 @@ BEGIN
     outcomes := array_append(outcomes, placed);
   END LOOP;
 
-  IF cardinality(seen) < jsonb_array_length(newcomers) THEN
-    PERFORM idempotency_announce(in_queue);
-  END IF;
   earlier := idempotency_keep_receipt(request ->> 'receipt', json_build_object('base', base, 'others', (
     SELECT coalesce(json_object_agg(place, outcome), '{}')
     FROM unnest(positions, outcomes) AS pair (place, outcome)

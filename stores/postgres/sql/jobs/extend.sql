@@ -13,8 +13,5 @@ BEGIN
   IF NOT FOUND THEN
     RETURN '[]';
   END IF;
-  IF (request -> 'parked')::boolean THEN
-    PERFORM idempotency_announce(in_queue);
-  END IF;
   RETURN to_json(ARRAY(SELECT id FROM idempotency_jobs WHERE run = request ->> 'run' AND NOT finished));
 END $$;

@@ -6,6 +6,5 @@ BEGIN
   VALUES (in_queue, (request -> 'paused')::boolean)
   ON CONFLICT (queue) DO UPDATE SET
     paused = excluded.paused, held_until = CASE WHEN excluded.paused THEN existing.held_until END;
-  PERFORM idempotency_announce(in_queue);
   RETURN NULL;
 END $$;

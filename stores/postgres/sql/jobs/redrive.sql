@@ -28,6 +28,5 @@ BEGIN
     redriven := array_append(redriven, job.id);
   END LOOP;
 
-  PERFORM idempotency_announce(in_queue);
   RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(redriven));
 END $$;

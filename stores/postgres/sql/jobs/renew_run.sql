@@ -1,8 +1,17 @@
--- Extends a run's lease, if the token still holds it. Never shortens it.
+-- Extends a run's lease and never shortens it. Returns whether the token still holds the run.
+-- It waits for no lock, since all of a process's renewals share one statement.
 CREATE OR REPLACE FUNCTION idempotency_renew_run(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
+DECLARE
+  own_run CONSTANT text := request ->> 'run';
+  own_token CONSTANT text := request ->> 'token';
 BEGIN
   UPDATE idempotency_runs SET expires_at = greatest(expires_at, idempotency_in(request -> 'leaseMs'))
-  WHERE queue = in_queue AND id = request ->> 'run' AND token = request ->> 'token';
-  RETURN NULL;
+  WHERE queue = in_queue AND id = (
+    SELECT id FROM idempotency_runs WHERE queue = in_queue AND id = own_run AND token = own_token
+    FOR UPDATE SKIP LOCKED
+  );
+  RETURN to_json(FOUND OR EXISTS (
+    SELECT FROM idempotency_runs WHERE queue = in_queue AND id = own_run AND token = own_token
+  ));
 END $$;

@@ -58,6 +58,5 @@ BEGIN
 
   DELETE FROM idempotency_runs WHERE queue = in_queue AND id = own.id
     AND NOT EXISTS (SELECT FROM idempotency_jobs WHERE run = own.id);
-  PERFORM idempotency_announce(in_queue);
   RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(coalesce(not_held, '{}')));
 END $$;

@@ -44,7 +44,7 @@ BEGIN
       );
     END IF;
     IF request ? 'wakeUp' THEN
-      PERFORM idempotency_keep_receipt(request ->> 'wakeUp', 'true'), idempotency_announce(in_queue);
+      PERFORM idempotency_keep_receipt(request ->> 'wakeUp', 'true');
     END IF;
   END IF;
 

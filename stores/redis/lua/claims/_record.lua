@@ -2,6 +2,8 @@
 --
 --   c:<digest>   a claim. Only a done one has a time to live.
 --   l:<lease>    when a lease was last renewed; it expires with the lease.
+--   renewed      the leases that keep claims alive past their deadlines, scored by when they may lapse,
+--                and lc:<lease> the set of those claims.
 --   unlisted, unfinished   see _index.lua.
 --
 -- A claim is stored as the length of its head in two bytes, the head, and a body. The claims of one
@@ -99,17 +101,43 @@ local function current(digest)
   return claim
 end
 
+local function watchLease(lease)
+  local leftMs = math.max(redis.call('PTTL', base .. 'l:' .. lease), 1)
+  redis.call('ZADD', base .. 'renewed', after(leftMs), lease)
+end
+
 local function review(digest)
   local claim = current(digest)
   if not claim then return delete(digest) end
-  if claim.state == 'running' and claim.leaseUntil <= now then
-    claim.leaseUntil = after(math.max(redis.call('PTTL', base .. 'l:' .. claim.lease), 1))
-  end
+  if claim.state == 'done' then return reindex(digest, nil) end
   save(digest, claim)
+  if claim.state ~= 'running' or claim.leaseUntil > now then return end
+  -- From here on its lease is watched in its place, so a long execution's claims are not read again.
+  redis.call('ZREM', unfinished, entry(LISTS.deadlines, claim.leaseUntil, digest))
+  redis.call('SADD', base .. 'lc:' .. claim.lease, digest)
+  watchLease(claim.lease)
 end
 
--- Looks at up to that many unlisted claims, and as many whose deadlines have passed. Returns whether
--- there may be more.
+-- Reviews up to that many claims of the watched leases that have lapsed. Returns whether there may be more.
+local function reviewLapsedLeases(most)
+  local leases = redis.call('ZRANGEBYSCORE', base .. 'renewed', '-inf', now, 'LIMIT', 0, most)
+  local left = most
+  for _, lease in ipairs(leases) do
+    if redis.call('EXISTS', base .. 'l:' .. lease) == 1 then
+      watchLease(lease)
+    else
+      for _, digest in ipairs(redis.call('SPOP', base .. 'lc:' .. lease, left)) do
+        review(digest)
+        left = left - 1
+      end
+      if left == 0 then return true end
+      redis.call('ZREM', base .. 'renewed', lease)
+    end
+  end
+  return #leases == most
+end
+
+-- Reviews up to that many unlisted claims, and as many that may have lapsed. Returns whether there may be more.
 local function noticeLapses(most)
   local list = LISTS.deadlines
   local due = redis.call('ZRANGEBYLEX', unfinished, '[' .. list, '(' .. entry(list, now + 1, ''), 'LIMIT', 0, most)
@@ -120,7 +148,7 @@ local function noticeLapses(most)
   end
   local new = redis.call('SRANDMEMBER', unlisted, most)
   for _, digest in ipairs(new) do review(digest) end
-  return #due == most or #new == most
+  return reviewLapsedLeases(most) or #due == most or #new == most
 end
 
 -- The stored claim, if it is running under the ticket's token.

@@ -16,6 +16,7 @@
 --   e:<digest>    the job that stands for an event ID; it expires with the ID.
 --   events        a hash, by event ID, of the jobs that are still there, and pe:<id> a list of the
 --                 event IDs that a job stands for besides its own.
+--   losses        a hash, by kind, of what was found to be missing from the other keys.
 --   receipt:<id>  a reply, kept for a while for a step that is sent again.
 
 -- This order is the stored format: add at the end only.
@@ -31,12 +32,60 @@ local function loadJob(id)
   return job or nil
 end
 
+-- Losses within an hour of the first count as one incident.
+local function noteLoss(kind)
+  local loss = cjson.decode(redis.call('HGET', base .. 'losses', kind) or '{"at":0}')
+  if loss.at + 3600000 < now then loss = { kind = kind, count = 0, at = now } end
+  loss.count = loss.count + 1
+  redis.call('HSET', base .. 'losses', kind, cjson.encode(loss))
+  redis.call('EXPIRE', base .. 'losses', 7 * 86400)
+end
+
+local function deadEntry(diedAt, id)
+  return string.format('%013d%016d', diedAt, id)
+end
+
+local function saveJob(job)
+  redis.call('HSET', base .. 'jobs', job.id, packRecord(JOB_FIELDS, job))
+end
+
+-- Keeps the payload of a job whose record is lost, as a dead job that can be redriven.
+local function salvage(id)
+  noteLoss('jobs')
+  local bytes = redis.call('HSTRLEN', base .. 'payloads', id)
+  if bytes == 0 then return end
+  saveJob({
+    id = id, state = 'dead', reason = 'lost', labels = '{"key":"unknown"}', place = id, bytes = bytes,
+    rule = redis.call('EXISTS', base .. 'p:' .. id) == 1 and 'collect' or 'append',
+    priority = 0, attempts = 0, arrivals = 1, enqueuedAt = now, dueAt = now, diedAt = now,
+  })
+  redis.call('ZADD', base .. 'dead', 0, deadEntry(now, id))
+end
+
+-- Loads the job that an entry of a sorted set stands for. If it has none in that state, removes the entry.
+local function loadListed(key, entry, id, belongs)
+  local job = loadJob(id)
+  if job and belongs(job) then return job end
+  redis.call('ZREM', key, entry)
+  if not job then salvage(tonumber(id)) end
+end
+
 local function laneKey(lane)
   return base .. 'lane:' .. lane
 end
 
+-- The first job of a lane for position 0, and the last for -1.
+local function laneJob(lane, position)
+  local id, job
+  repeat
+    id = redis.call('ZRANGE', laneKey(lane), position, position)[1]
+    job = id and loadListed(laneKey(lane), id, id, function(each) return each.inLane end)
+  until job or not id
+  return job
+end
+
 local function laneTail(lane)
-  return loadJob(redis.call('ZRANGE', laneKey(lane), -1, -1)[1])
+  return laneJob(lane, -1)
 end
 
 local function waitingState(dueAt)
@@ -45,10 +94,6 @@ end
 
 local function readyScore(priority, place)
   return place - priority * 2 ^ 42
-end
-
-local function deadEntry(diedAt, id)
-  return string.format('%013d%016d', diedAt, id)
 end
 
 local function unindex(job)
@@ -63,10 +108,6 @@ local function unindex(job)
   elseif job.state and job.state ~= 'blocked' then
     redis.call('ZREM', base .. job.state, job.id)
   end
-end
-
-local function saveJob(job)
-  redis.call('HSET', base .. 'jobs', job.id, packRecord(JOB_FIELDS, job))
 end
 
 -- Saves a job in a new state, and moves it to that state's index.
@@ -90,7 +131,7 @@ end
 
 -- Lets the first job of a lane go, if it was waiting for its turn.
 local function advance(lane)
-  local head = loadJob(redis.call('ZRANGE', laneKey(lane), 0, 0)[1])
+  local head = laneJob(lane, 0)
   if head and head.state == 'blocked' then move(head, waitingState(head.dueAt)) end
 end
 
@@ -140,6 +181,12 @@ local function dropReplaceable(lane)
   return dead ~= nil
 end
 
+local function kill(job)
+  if job.rule == 'replace' then dropReplaceable(job.lane) end
+  if not job.blocksLane then leaveLane(job) end
+  move(job, 'dead')
+end
+
 -- Ends an attempt that did not finish its job. The settlement's outcome is failed, dead or later.
 local function retire(job, policy, settlement)
   local tail = job.rule == 'replace' and laneTail(job.lane)
@@ -154,9 +201,7 @@ local function retire(job, policy, settlement)
   if settlement.outcome == 'later' then
     job.attempts, job.dueAt = job.attempts - 1, after(settlement.delayMs)
   elseif settlement.outcome == 'dead' or attemptsLeft <= 0 or (crashed and not policy.retryCrashed) then
-    if job.rule == 'replace' then dropReplaceable(job.lane) end
-    if not job.blocksLane then leaveLane(job) end
-    return move(job, 'dead')
+    return kill(job)
   else
     local backoff = math.min(policy.backoffMs * 2 ^ (job.attempts - 1), policy.maxBackoffMs)
     -- Between half and all of the backoff. The golden ratio spreads the jobs of one batch evenly.
@@ -169,7 +214,8 @@ end
 
 local function payloadsOf(job)
   local payloads = job.rule == 'collect' and redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1) or {}
-  table.insert(payloads, 1, redis.call('HGET', base .. 'payloads', job.id))
+  local first = redis.call('HGET', base .. 'payloads', job.id)
+  if first then table.insert(payloads, 1, first) end
   return payloads
 end
 
@@ -180,7 +226,7 @@ local function describeJob(job, withPayloads)
     priority = job.priority, attempts = job.attempts, enqueuedAt = job.enqueuedAt,
     dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
     executions = job.executions or {},
-    payloads = withPayloads and payloadsOf(job),
+    payloads = withPayloads and (job.payloads or payloadsOf(job)),
     suspended = job.run and redis.call('ZSCORE', base .. 'suspended', job.run) ~= false,
   }
 end

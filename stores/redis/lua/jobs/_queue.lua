@@ -19,14 +19,39 @@ local function deleteRun(id)
 end
 
 local function jobsOfRun(id)
-  local jobs = redis.call('SMEMBERS', base .. 'rj:' .. id)
-  for position, jobId in ipairs(jobs) do jobs[position] = loadJob(jobId) end
+  local jobs = {}
+  for _, jobId in ipairs(redis.call('SMEMBERS', base .. 'rj:' .. id)) do
+    local job = loadJob(jobId)
+    if job and job.run == id then table.insert(jobs, job) else redis.call('SREM', base .. 'rj:' .. id, jobId) end
+    if not job then salvage(tonumber(jobId)) end
+  end
   return jobs
+end
+
+-- Stands in for a run whose record is lost. Its retry policy may have forbidden a retry, so its jobs go dead.
+local LOST_RUN = { policy = { maxAttempts = 0 } }
+
+-- Without its last ID, a queue would give out the IDs of jobs that are still there.
+local function restoreLastId()
+  if redis.call('HEXISTS', base .. 'meta', 'lastId') == 1 then return end
+  local lastId = 0
+  for _, name in ipairs({ 'jobs', 'payloads' }) do
+    for _, id in ipairs(redis.call('HKEYS', base .. name)) do lastId = math.max(lastId, tonumber(id)) end
+  end
+  if lastId == 0 then return end
+  redis.call('HSET', base .. 'meta', 'lastId', lastId)
+  noteLoss('settings')
 end
 
 -- Reserves that many IDs, and returns the one before the first.
 local function reserveIds(howMany)
+  restoreLastId()
   return redis.call('HINCRBY', base .. 'meta', 'lastId', howMany) - howMany
+end
+
+-- The job behind an entry of the index of ready or of delayed jobs.
+local function loadWaiting(state, id)
+  return loadListed(base .. state, id, id, function(job) return job.state == state end)
 end
 
 -- Tells triggers to look. A user without the right to the channel still has their polling.
@@ -55,13 +80,18 @@ local function catchUp()
   evenWhenFull()
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', base .. 'runs', '-inf', now, 'LIMIT', 0, 10)) do
     local run = loadRun(id)
+    if not run then
+      run = LOST_RUN
+      noteLoss('runs')
+    end
     local settlement = run.waited and { outcome = 'dead', reason = 'wait_expired' }
       or { outcome = 'failed', reason = 'crashed' }
     for _, job in ipairs(jobsOfRun(id)) do retire(job, run.policy, settlement) end
     deleteRun(id)
   end
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', base .. 'delayed', '-inf', now, 'LIMIT', 0, 1000)) do
-    move(loadJob(id), 'ready')
+    local job = loadWaiting('delayed', id)
+    if job then move(job, 'ready') end
   end
 end
 

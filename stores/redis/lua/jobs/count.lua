@@ -4,7 +4,7 @@
 -- The earliest that a ready job came due, among the first of each priority.
 local function waitingSince(from)
   local job = loadJob(redis.call('ZRANGEBYSCORE', base .. 'ready', from, '+inf', 'LIMIT', 0, 1)[1])
-  if not job then return nil end
+  if not job or job.state ~= 'ready' then return nil end
   return math.min(job.dueAt, waitingSince(readyScore(job.priority - 1, 0)) or math.huge)
 end
 
@@ -22,7 +22,7 @@ local running = jobsHeldBy('runs')
 local delayed, dead = redis.call('ZCARD', base .. 'delayed'), redis.call('ZCARD', base .. 'dead')
 local paused, heldUntil = restraints()
 return cjson.encode({
-  waiting = redis.call('HLEN', base .. 'jobs') - delayed - running - dead,
+  waiting = math.max(redis.call('HLEN', base .. 'jobs') - delayed - running - dead, 0),
   delayed = delayed, running = running, suspended = jobsHeldBy('suspended'), dead = dead,
   paused = paused, heldUntil = heldUntil,
   waitingSince = waitingSince('-inf'), deadSince = firstDead and tonumber(string.sub(firstDead, 1, 13)),

@@ -1,5 +1,7 @@
 -- Deletes jobs that are not running, or with onlyDead only dead ones, and returns their IDs.
 
+evenWhenFull()
+
 return once(function()
   local discarded = {}
   for _, id in ipairs(request.ids) do

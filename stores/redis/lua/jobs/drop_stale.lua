@@ -1,7 +1,8 @@
 -- Deletes the jobs of a test queue that are older than ageMs and not running.
 
-for _, id in ipairs(redis.call('HRANDFIELD', base .. 'jobs', 2500)) do
-  local job = loadJob(id)
+local entries = redis.call('HSCAN', base .. 'jobs', 0, 'COUNT', 2500)[2]
+for position = 1, #entries, 2 do
+  local job = loadJob(entries[position])
   if job.state ~= 'running' and job.enqueuedAt + request.ageMs <= now then drop(job) end
 end
 return 'null'

@@ -1,6 +1,8 @@
 -- Stores newcomers. The one at position n, from 1, gets the ID base + n. Returns that base, and by
 -- position the outcomes of all that were not simply added.
 
+if request.evenWhenFull then evenWhenFull() end
+
 local rule, debounce = request.rule, request.debounce
 
 local function newJob(id, newcomer)

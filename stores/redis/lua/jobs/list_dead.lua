@@ -4,9 +4,14 @@
 catchUp()
 local from = '(' .. deadEntry(request.after.at, request.after.id)
 local jobs, totalBytes = {}, 0
-for position, entry in ipairs(redis.call('ZRANGEBYLEX', base .. 'dead', from, '+', 'LIMIT', 0, request.limit)) do
-  local job = loadJob(tonumber(string.sub(entry, 14)))
-  jobs[position], totalBytes = describeJob(job, request.withPayloads), totalBytes + job.bytes
-  if request.withPayloads and totalBytes >= request.maxJobBytes then break end
+for _, entry in ipairs(redis.call('ZRANGEBYLEX', base .. 'dead', from, '+', 'LIMIT', 0, request.limit)) do
+  local job = loadListed(base .. 'dead', entry, tonumber(string.sub(entry, 14)), function(each)
+    return each.diedAt and deadEntry(each.diedAt, each.id) == entry
+  end)
+  if job then
+    table.insert(jobs, describeJob(job, request.withPayloads))
+    totalBytes = totalBytes + job.bytes
+    if request.withPayloads and totalBytes >= request.maxJobBytes then break end
+  end
 end
 return cjson.encode(jobs)

@@ -1,5 +1,7 @@
 -- Returns the next suspended runs in the order of their IDs, each with its jobs.
 
+evenWhenFull()
+
 local runs, from = {}, request.after
 while #runs < request.limit do
   from = redis.call('ZRANGEBYLEX', base .. 'suspended', '(' .. from, '+', 'LIMIT', 0, 1)[1]
@@ -8,10 +10,13 @@ while #runs < request.limit do
   if run then
     local jobs = jobsOfRun(from)
     for position, job in ipairs(jobs) do jobs[position] = describeJob(job, false) end
-    table.insert(runs, { run = from, token = run.token, instance = run.instance, jobs = jobs })
+    if #jobs > 0 then
+      table.insert(runs, { run = from, token = run.token, instance = run.instance, jobs = jobs })
+    end
   else
-    -- Code for format 1 ends a run without taking it out of this index.
-    deleteRun(from)
+    -- Code for format 1 ends a run without taking it out of this index. A lost one lapses now.
+    redis.call('ZREM', base .. 'suspended', from)
+    redis.call('ZADD', base .. 'runs', 'XX', now, from)
   end
 end
 return cjson.encode(runs)

@@ -1,6 +1,8 @@
 -- Gives dead jobs all their attempts again, and returns their IDs. One that kept its lane waiting
 -- goes first; any other goes to the end of the line.
 
+evenWhenFull()
+
 local function redrive(job)
   job.attempts, job.dueAt, job.solo = 0, now, job.reason == 'crashed'
   if not job.inLane then job.place = reserveIds(1) + 1 end

@@ -1,16 +1,29 @@
 -- Starts a run with the next ready jobs, as far as the limits allow, and returns them.
 -- A job that must run alone ends the batch before it, or is the whole batch.
 
+-- Loads a ready job with its payloads. One that has lost any is dead.
+local function loadWhole(id)
+  local job = loadWaiting('ready', id)
+  if not job then return nil end
+  job.payloads = payloadsOf(job)
+  if #job.payloads >= (job.rule == 'collect' and job.arrivals or 1) then return job end
+  job.reason, job.message = 'lost', nil
+  kill(job)
+  noteLoss('payloads')
+end
+
 local function nextBatch()
   local _, allowed = capacity(request.batchSize)
   local jobs, totalBytes = {}, 0
   if allowed == 0 then return jobs end
   for _, id in ipairs(redis.call('ZRANGE', base .. 'ready', 0, allowed - 1)) do
-    local job = loadJob(id)
-    totalBytes = totalBytes + job.bytes
-    if #jobs > 0 and (job.solo or totalBytes > request.maxJobBytes) then break end
-    table.insert(jobs, job)
-    if job.solo then break end
+    local job = loadWhole(id)
+    if job then
+      totalBytes = totalBytes + job.bytes
+      if #jobs > 0 and (job.solo or totalBytes > request.maxJobBytes) then break end
+      table.insert(jobs, job)
+      if job.solo then break end
+    end
   end
   return jobs
 end

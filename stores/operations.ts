@@ -1,0 +1,133 @@
+// What each operation takes and gives. Both stores have a file of its name, in sql/ and in lua/.
+
+import type { ClaimRequest, ConfirmRequest, Lease, Reason } from '../core/claims/store';
+import type { Cursor, ListQuery, Tallies } from '../core/claims/unfinished';
+import type {
+	Counts,
+	DeadQuery,
+	EnqueueRequest,
+	ExtendRequest,
+	JobQuery,
+	Limits,
+	Loss,
+	Newcomer,
+	Outlook,
+	Placed,
+	RunTicket,
+	Settlement,
+	TakeRequest,
+} from '../core/jobs/store';
+import type { List, Nullable, WireJob, WireRecord } from './wire';
+
+interface Call<Request, Reply = null> {
+	request: Request;
+	reply: Reply;
+}
+
+/** The keys of a request, as one list for each field. */
+export interface KeyColumns {
+	digests: string[];
+	token?: string;
+	tokens?: Array<string | undefined>;
+	keys?: Array<string | undefined>;
+	inputs?: Array<string | undefined>;
+	fingerprints?: Array<string | undefined>;
+	results?: Array<string | undefined>;
+}
+
+export interface FoundRecords {
+	now: number;
+	records: Record<string, WireRecord>;
+}
+
+type Heir = Partial<{ heirToken: string; heirHolder: string; isNewAttempt: boolean }>;
+
+/** The operations on a list of keys, by what they take besides the keys. */
+export interface KeyOperations {
+	claim: Call<Omit<ClaimRequest, 'keys' | 'holder'> & { holder: string }, FoundRecords>;
+	inspect: Call<object, FoundRecords>;
+	confirm: Call<Omit<ConfirmRequest, 'tickets' | 'heir'> & Heir, List<string>>;
+	complete: Call<{ holder: string; keepMs?: number }, List<string>>;
+	interrupt: Call<{ reason: Reason }>;
+	withdraw: Call<object>;
+	remove: Call<{ evenIfDone: boolean }, List<string>>;
+}
+
+/** What every queue operation is sent. */
+export interface QueueCommon {
+	/** Lets an operation recognise that it has been sent before. */
+	receipt: string;
+	/** A random number, since Lua has no randomness to trust. */
+	jitter: number;
+	maxJobBytes: number;
+}
+
+/** The operations on a queue, by what they take besides `QueueCommon`. */
+export interface QueueOperations {
+	enqueue: Call<
+		Omit<EnqueueRequest, 'token' | 'newcomers'> & {
+			receipt: string;
+			newcomers: Array<Omit<Newcomer, 'labels'> & { labels: string }>;
+		},
+		{ base: number; others: Record<number, Placed> }
+	>;
+	survey: Call<
+		Limits & { most: number; wakeUps: string[] },
+		Pick<Outlook, 'startable' | 'freeSlots'> & {
+			changesInMs: Nullable<number>;
+			answered: List<string>;
+		}
+	>;
+	take: Call<
+		Omit<TakeRequest, 'holder'> & { holder: string },
+		{ startedAt: number; jobs: List<WireJob> }
+	>;
+	extend: Call<ExtendRequest, List<number>>;
+	settle: Call<RunTicket & { settlements: Settlement[] }, List<number>>;
+	list_suspended: Call<
+		{ after: string; limit: number },
+		List<RunTicket & { instance: Nullable<string>; jobs: List<WireJob> }>
+	>;
+	find: Call<
+		{ queries: JobQuery[]; withPayloads: boolean },
+		List<{ id: Nullable<number>; job: Nullable<WireJob> }>
+	>;
+	list_dead: Call<DeadQuery, List<WireJob>>;
+	list_dead_in_lane: Call<{ lane: string; limit: number }, List<WireJob>>;
+	redrive: Call<{ ids: number[] }, List<number>>;
+	cancel: Call<{ ids: number[] }, List<number>>;
+	discard: Call<{ ids: number[]; onlyDead?: boolean }, List<number>>;
+	drop_stale: Call<{ ageMs: number }>;
+	count: Call<object, Counts>;
+	pause: Call<{ paused: boolean }>;
+	repair: Call<
+		{ cursor: string; mayAdvance: boolean },
+		{ cursor: string; repaired: number; losses: List<Loss> }
+	>;
+}
+
+type Adding<Calls extends Record<keyof Calls, Call<object, unknown>>, Extra> = {
+	[Name in keyof Calls]: Call<Calls[Name]['request'] & Extra, Calls[Name]['reply']>;
+};
+
+export interface Operations
+	extends Adding<KeyOperations, KeyColumns>, Adding<QueueOperations, QueueCommon> {
+	renew: Call<Lease>;
+	renew_run: Call<RunTicket & { leaseMs: number }, boolean>;
+	notice: Call<{ most: number }, boolean>;
+	list_claims: Call<ListQuery, List<Cursor & { key: string; record: WireRecord }>>;
+	count_claims: Call<{ olderThanMs: number }, Tallies>;
+	add_name: Call<{ id: string; entry: string }>;
+	list_names: Call<object, List<string>>;
+}
+
+export type OperationName = keyof Operations;
+
+/** Sends one operation for the scope or queue with that ID. */
+export interface Sender {
+	run<Name extends OperationName>(
+		name: Name,
+		scope: string,
+		request: Operations[Name]['request'],
+	): Promise<Operations[Name]['reply']>;
+}
