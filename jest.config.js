@@ -5,10 +5,10 @@ const project = (name, settings) => ({
 	...settings,
 });
 
-const inN8n = (setup) => ({
+const inN8n = (setup, environment = 'environment') => ({
 	globalSetup: `<rootDir>/test/support/jest/${setup}.ts`,
 	globalTeardown: '<rootDir>/test/support/jest/teardown.ts',
-	testEnvironment: '<rootDir>/test/support/jest/environment.ts',
+	testEnvironment: `<rootDir>/test/support/jest/${environment}.ts`,
 });
 
 // These depend on what n8n's main process does with a saved execution, which the harness only imitates.
@@ -26,7 +26,7 @@ module.exports = {
 	projects: [
 		project('unit'),
 		project('contract'),
-		project('workflow', inN8n(process.env.REAL_N8N ? 'setupN8n2' : 'setupInProcess')),
+		project('workflow', process.env.REAL_N8N ? inN8n('setupN8n2') : inN8n('setupInProcess', 'inProcessEnvironment')),
 		project('e2e', { ...inN8n('setupN8n2'), ...alsoOnRealN8n }),
 		project('chaos', inN8n('setupN8n2')),
 		project('n8n1', inN8n('setupN8n1')),

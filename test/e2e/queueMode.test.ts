@@ -3,9 +3,10 @@
 import { cluster, onSite, sized } from '../support/jest/sites';
 import { askQueue, pipeline, QUEUE, rows, upTo } from '../support/n8n/pipeline';
 import { CREDENTIAL_TYPES } from '../support/n8n/site';
-import { call, guard, noOp, webhook, workflow } from '../support/n8n/workflow';
+import { call, example, guard, noOp, webhook, workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 import { names } from '../support/stores';
+import { until } from '../support/until';
 
 const LONG_MS = 1_800_000;
 const key = '={{ $json.body.id }}';
@@ -63,6 +64,43 @@ describe.each(STORES)('queue mode on %s', (store) => {
 			expect((await flow.run({ id: 1 })).details('Guard', 2)).toMatchObject([
 				{ reason: 'stopped' },
 			]);
+		}),
+	);
+
+	it.concurrent(
+		'has the recovery example complete what the provider did, and redo what it did not',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(
+				example('recovery', {
+					'Every Minute': { rule: { interval: [{ field: 'seconds', secondsInterval: 2 }] } },
+					Recover: { interruptedFor: '0' },
+				}),
+			);
+			const charges = (event: string) =>
+				site.provider.at('/charges').filter(({ body }) => body.event === event);
+			const keyOf = (event: string) => charges(event)[0]?.headers['idempotency-key'] as string;
+			let lookups = 0;
+			site.provider.answer = ({ path, body }) => {
+				if (path === '/charges') return { status: charges(body.event).length === 1 ? 500 : 200 };
+				return {
+					status: ++lookups === 1 ? 503 : 200,
+					body: { charged: path.endsWith(keyOf('evt_charged')) },
+				};
+			};
+			for (const id of ['evt_charged', 'evt_missed']) await flow.send({ id });
+
+			await site.provider.waitFor('/charges', 3);
+			const [{ id: scope }] = await site.direct.scopes.list();
+			await until('both to be done', async () => {
+				const { interrupted, running } = await site.direct.claims.count(scope, 0);
+				return interrupted.count + running.count === 0;
+			});
+			expect(charges('evt_charged')).toHaveLength(1);
+			expect(charges('evt_missed').map(({ headers }) => headers['idempotency-key'])).toEqual([
+				keyOf('evt_missed'),
+				keyOf('evt_missed'),
+			]);
+			expect(lookups).toBe(3);
 		}),
 	);
 

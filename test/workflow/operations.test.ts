@@ -70,7 +70,7 @@ describe.each(STORES)('an operator on %s', (store) => {
 			]);
 			expect((await flow.run({ id: 'evt 2' })).items('Guard')).toHaveLength(1);
 
-			for (const line of ['1 new', '1 duplicate', '1 interrupted', '1 released']) {
+			for (const line of ['1 new', '1 duplicate', '1 marked done', '1 released']) {
 				expect(cluster.logs).toContain(`Idempotency Guard: ${line}`);
 			}
 			expect(cluster.logs).not.toContain('evt 2');
@@ -152,43 +152,6 @@ describe.each(STORES)('an operator on %s', (store) => {
 			for (const [operation, parameters, cause] of causes) {
 				await expect(askGuard(site, operation, parameters)).rejects.toThrow(cause);
 			}
-		}),
-	);
-
-	it.concurrent(
-		'has the recovery example complete what the provider did, and redo what it did not',
-		onSite(store, async (site) => {
-			const flow = await site.deploy(
-				example('recovery', {
-					'Every Minute': { rule: { interval: [{ field: 'seconds', secondsInterval: 2 }] } },
-					Recover: { interruptedFor: '0' },
-				}),
-			);
-			const charges = (event: string) =>
-				site.provider.at('/charges').filter(({ body }) => body.event === event);
-			const keyOf = (event: string) => charges(event)[0]?.headers['idempotency-key'] as string;
-			let lookups = 0;
-			site.provider.answer = ({ path, body }) => {
-				if (path === '/charges') return { status: charges(body.event).length === 1 ? 500 : 200 };
-				return {
-					status: ++lookups === 1 ? 503 : 200,
-					body: { charged: path.endsWith(keyOf('evt_charged')) },
-				};
-			};
-			for (const id of ['evt_charged', 'evt_missed']) await flow.send({ id });
-
-			await site.provider.waitFor('/charges', 3);
-			const [{ id: scope }] = await site.direct.scopes.list();
-			await until('both to be done', async () => {
-				const { interrupted, running } = await site.direct.claims.count(scope, 0);
-				return interrupted.count + running.count === 0;
-			});
-			expect(charges('evt_charged')).toHaveLength(1);
-			expect(charges('evt_missed').map(({ headers }) => headers['idempotency-key'])).toEqual([
-				keyOf('evt_missed'),
-				keyOf('evt_missed'),
-			]);
-			expect(lookups).toBe(3);
 		}),
 	);
 

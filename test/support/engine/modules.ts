@@ -2,25 +2,27 @@ import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
-import { scratchFolder } from '../process';
+import { register } from 'tsx/cjs/api';
+
 import { installN8n, N8N_2, PACKAGE, ROOT } from '../n8n/install';
 
 export type Modules = Awaited<ReturnType<typeof loadModules>>;
 
 /** n8n's engine and built-in nodes from the installed n8n, and this package's nodes from source. */
 export async function loadModules() {
-	process.env.N8N_USER_FOLDER = scratchFolder('engine');
 	const { command } = await installN8n(N8N_2);
 	const load = createRequire(command[1]);
 	const [core, workflow] = [load('n8n-core'), load('n8n-workflow')];
 	const { Container } = load('@n8n/di');
 	await Container.get(core.BinaryDataService).init();
 
+	const sources = (name: string) => load(join(ROOT, 'nodes', name, `${name}.node.ts`));
+	register();
 	const builtIn = load('n8n-nodes-base/dist/known/nodes.json');
 	const types = new Map<string, any>(
 		readdirSync(join(ROOT, 'nodes'))
 			.filter((name) => name !== 'shared')
-			.map((name) => new (load(join(ROOT, 'nodes', name, `${name}.node.ts`))[name])())
+			.map((name) => new (sources(name)[name])())
 			.map((type) => [`${PACKAGE}.${type.description.name}`, type]),
 	);
 	const getByName = (name: string) => {
