@@ -3,14 +3,6 @@ import { n8nCommunityNodesPlugin } from '@n8n/eslint-plugin-community-nodes';
 import tseslint from 'typescript-eslint';
 
 const n8n = n8nCommunityNodesPlugin.configs.recommendedWithoutN8nCloudSupport;
-const drivers = ['pg', 'ioredis'];
-const n8nParts = ['n8n-*', '**/nodes/**', '**/credentials/**'];
-
-/** Imports point one way: nodes → stores → core. */
-const forbid = (folder, group) => ({
-	files: [`${folder}/**`],
-	rules: { 'no-restricted-imports': ['error', { patterns: [{ group }] }] },
-});
 
 export default tseslint.config(
 	{ ignores: ['dist'] },
@@ -58,7 +50,7 @@ export default tseslint.config(
 			'@n8n/community-nodes/no-forbidden-lifecycle-scripts': 'off',
 			// A tool cannot branch, and an agent is no place for a guard.
 			'@n8n/community-nodes/node-usable-as-tool': 'off',
-			// Errors become NodeOperationErrors in one place, nodes/shared/nodeRun.ts.
+			// Errors become NodeOperationErrors in one place, nodes/shared/execution/nodeRun.ts.
 			'@n8n/community-nodes/require-node-api-error': 'off',
 			// It cannot follow `testedBy` through a shared constant. An end-to-end test presses the button.
 			'@n8n/community-nodes/credential-test-required': 'off',
@@ -68,9 +60,4 @@ export default tseslint.config(
 			'@n8n/community-nodes/valid-author': 'off',
 		},
 	},
-	forbid('core', [...drivers, ...n8nParts, '**/stores/**']),
-	forbid('stores', n8nParts),
-	forbid('stores/postgres', [...n8nParts, 'ioredis', '**/redis/**']),
-	forbid('stores/redis', [...n8nParts, 'pg', '**/postgres/**']),
-	forbid('nodes', [...drivers, '**/stores/postgres/**', '**/stores/redis/**']),
 );

@@ -26,7 +26,10 @@ module.exports = {
 	projects: [
 		project('unit'),
 		project('contract'),
-		project('workflow', process.env.REAL_N8N ? inN8n('setupN8n2') : inN8n('setupInProcess', 'inProcessEnvironment')),
+		project(
+			'workflow',
+			process.env.REAL_N8N ? inN8n('setupN8n2') : inN8n('setupInProcess', 'inProcessEnvironment'),
+		),
 		project('e2e', { ...inN8n('setupN8n2'), ...alsoOnRealN8n }),
 		project('chaos', inN8n('setupN8n2')),
 		project('n8n1', inN8n('setupN8n1')),

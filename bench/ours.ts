@@ -2,16 +2,16 @@
 
 import assert from 'node:assert/strict';
 
-import { admit } from '../core/claims/admit';
-import { Holdings } from '../core/claims/holdings';
-import type { Hold, Terms } from '../core/claims/holds';
-import { judge } from '../core/claims/verdict';
+import { claimKeys } from '../core/claims/claimKeys';
+import { ClaimTracker } from '../core/claims/claimTracker';
+import type { HeldClaim, ClaimPolicy } from '../core/claims/heldClaims';
+import { outcomeReader } from '../core/claims/outcome';
 import { randomToken } from '../core/ids';
-import { Run } from '../core/jobs/assignment';
-import { pack, unpack } from '../core/jobs/parcel';
-import type { EnqueueRequest, Newcomer } from '../core/jobs/store';
-import { Keeper } from '../core/keeper';
+import { encodePayload, decodePayload } from '../core/jobs/jobPayload';
+import { JobTracker } from '../core/jobs/jobTracker';
+import type { EnqueueRequest, NewJob } from '../core/jobs/store';
 import { identifyingText, toKey } from '../core/keys/key';
+import { LeaseRenewer } from '../core/leaseRenewer';
 import { encodeInput } from '../core/payloads';
 import { toScope } from '../core/scope';
 import type { Store } from '../stores';
@@ -31,7 +31,7 @@ export async function guardEvents(
 	events: Event[],
 	{ keepInput = false, keepMs = KEEP_MS } = {},
 ): Promise<void> {
-	const terms: Terms = {
+	const terms: ClaimPolicy = {
 		...LEASES,
 		scope: toScope('bench', 'claims'),
 		doneBy: 'success',
@@ -42,19 +42,19 @@ export async function guardEvents(
 		...keyOf(event),
 		input: keepInput ? encodeInput(event) : undefined,
 	}));
-	const [keeper, token] = [new Keeper((message) => assert.fail(message)), randomToken()];
+	const [renewer, token] = [new LeaseRenewer((message) => assert.fail(message)), randomToken()];
 	await store.connection.ready();
-	const holdings = new Holdings(store.claims, HOLDER, keeper);
+	const tracker = new ClaimTracker(store.claims, HOLDER, renewer);
 	await store.scopes.add(terms.scope);
-	holdings.keepAlive(terms);
-	const records = await admit(
+	tracker.keepAlive(terms);
+	const records = await claimKeys(
 		store.claims,
 		terms.scope.id,
 		{
 			keys,
 			token,
 			holder: HOLDER,
-			lease: holdings.lease,
+			lease: tracker.lease,
 			leaseMs: terms.leaseMs,
 			keepMs,
 			ephemeral: false,
@@ -64,14 +64,14 @@ export async function guardEvents(
 		},
 		{ waitMs: 0 },
 	);
-	const verdictOf = judge(records, token, []);
-	const holds = keys.map((key): Hold => {
-		assert.equal(verdictOf(key).status, 'new');
+	const outcomeOf = outcomeReader(records, token, []);
+	const holds = keys.map((key): HeldClaim => {
+		assert.equal(outcomeOf(key).status, 'new');
 		return { digest: key.digest, token, key: key.text };
 	});
-	holdings.add({ terms, holds });
-	await holdings.end(SUCCESS);
-	keeper.stop();
+	tracker.add({ terms, holds });
+	await tracker.end(SUCCESS);
+	renewer.stop();
 }
 
 export const queueNamed = (name: string) => toScope(name, 'jobs');
@@ -81,19 +81,19 @@ export async function enqueueEvents(
 	store: Store,
 	name: string,
 	events: Event[],
-	changes: Partial<Newcomer> = {},
+	changes: Partial<NewJob> = {},
 	keepMs = KEEP_MS,
 ): Promise<void> {
 	const queue = queueNamed(name);
 	await store.connection.ready();
-	const newcomers = events.map((event): Newcomer => {
+	const jobs = events.map((event): NewJob => {
 		const { digest, text } = keyOf(event);
 		return {
 			event: digest,
 			labels: { key: text },
 			priority: 0,
 			delayMs: 0,
-			...pack({ json: event as never, files: new Map() }),
+			...encodePayload({ json: event as never, files: new Map() }),
 			...changes,
 		};
 	});
@@ -102,8 +102,8 @@ export async function enqueueEvents(
 		token: randomToken(),
 		rule: 'append',
 		keepMs,
-		blocksLane: false,
-		newcomers,
+		blocksGroup: false,
+		jobs,
 	};
 	assert((await store.jobs.enqueue(queue.id, request)).every(({ outcome }) => outcome === 'added'));
 }
@@ -116,23 +116,23 @@ export async function runJobs(
 	wakeUp = randomToken(),
 	onItems?: (items: object[]) => void,
 ): Promise<number> {
-	const [queue, run, keeper] = [
+	const [queue, run, renewer] = [
 		queueNamed(name),
 		randomToken(),
-		new Keeper((message) => assert.fail(message)),
+		new LeaseRenewer((message) => assert.fail(message)),
 	];
 	await store.connection.ready();
 	const { jobs } = await store.jobs.take(queue.id, {
 		concurrency: 10,
 		batchSize,
 		policy: POLICY,
-		run,
+		leaseId: run,
 		holder: HOLDER,
 		leaseMs: LEASES.leaseMs,
 		wakeUp,
 	});
 	if (jobs.length === 0) return 0;
-	const held = new Run(
+	const held = new JobTracker(
 		store.jobs,
 		{
 			...LEASES,
@@ -141,14 +141,14 @@ export async function runJobs(
 			token: run,
 			doneBy: 'success',
 			isTest: false,
-			forerunners: [],
+			earlierExecutions: [],
 			jobs: jobs.map(({ id, enqueuedAt }) => ({ id, enqueuedAt })),
 		},
-		keeper,
+		renewer,
 	);
-	const items = jobs.map((job) => unpack(job).json);
+	const items = jobs.map((job) => decodePayload(job).json);
 	onItems?.(items);
 	await held.end(SUCCESS, () => undefined);
-	keeper.stop();
+	renewer.stop();
 	return items.length;
 }

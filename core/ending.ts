@@ -11,7 +11,7 @@ export interface Unfinished {
 	message: string;
 }
 
-export interface LeaseTerms {
+export interface LeasePolicy {
 	leaseMs: number;
 	/** Absent if a Wait may last for as long as it does. */
 	longestWaitMs?: number;
@@ -24,6 +24,6 @@ const CENTURY_MS = 100 * 365 * 86_400_000;
  * How long a lease lasts for an execution that has suspended. It cannot go by this Wait's length,
  * since another Wait may follow with none of our nodes in between.
  */
-export function parkedLeaseMs({ longestWaitMs, graceMs }: LeaseTerms): number {
+export function suspendedLeaseMs({ longestWaitMs, graceMs }: LeasePolicy): number {
 	return longestWaitMs === undefined ? CENTURY_MS : longestWaitMs + graceMs;
 }

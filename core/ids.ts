@@ -1,6 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
 
-/** 128 bits of SHA-256, in hex. The only form in which users' text addresses anything in a store. */
+/** 128 bits of SHA-256, in hex. Stores are addressed by digests, never by users' text. */
 export function digestOf(...parts: string[]): string {
 	// As JSON, so that parts cannot run together and lone surrogates stay distinct.
 	return hash('sha256', JSON.stringify(parts)).slice(0, 32);

@@ -11,7 +11,7 @@ export const MAX_JOB_BYTES = 16 * 1024 * KIB;
 const MAX_DIGESTED_BYTES = getHeapStatistics().heap_size_limit / 8;
 export const MAX_DEPTH = 256;
 
-/** How long what a run from the editor wrote is remembered, at most. */
+/** How long keys and jobs written from the editor are kept, at most. */
 export const TEST_KEEP_MS = 5 * 60_000;
 
 export function tooDeep(subject: string): Problem {
@@ -49,7 +49,7 @@ export function excessOf(value: unknown, maxBytes: number): 'too_deep' | 'too_la
 }
 
 /** Refuses content to be digested if the copies that this takes would not fit in the heap. */
-export function refuseUndigestible(content: unknown, subject: string): void {
+export function refuseTooLargeToDigest(content: unknown, subject: string): void {
 	const excess = excessOf(content, MAX_DIGESTED_BYTES);
 	if (excess === 'too_deep') throw tooDeep(subject);
 	if (!excess) return;

@@ -4,7 +4,7 @@ import { Problem } from './problem';
 /** JSON text. Stores never parse it, so whatever JSON can spell comes back as it went in. */
 export type Payload = string;
 
-/** The input to keep with a claim. One that is too large is left out: the work matters more. */
+/** The input to keep with a claim. One that is too large is left out, so that the claim still succeeds. */
 export function encodeInput(input: unknown): Payload | undefined {
 	if (excessOf(input, MAX_KEPT_INPUT_BYTES)) return undefined;
 	const payload = JSON.stringify(input);

@@ -13,7 +13,7 @@ export async function pollUntil(ask: () => Promise<boolean>, signal?: AbortSigna
 	} while (!(await ask()));
 }
 
-/** Does some work, then pauses: for longer after long work, so that a loop is mostly at rest. */
+/** Does some work, then pauses: for longer after long work, so that a loop is idle three quarters of the time. */
 export async function paced<T>(
 	work: () => Promise<T>,
 	pauseMs: number,

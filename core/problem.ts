@@ -14,12 +14,12 @@ export class Problem extends Error {
 	}
 }
 
-/** The store did not carry out a step, or did and its reply was lost. */
+/** An operation failed in the store, or succeeded and its reply was lost. */
 export class StoreFault extends Problem {
 	constructor(
 		message: string,
 		remedy: string,
-		/** Whether sending the same step again may succeed. */
+		/** Whether sending the same operation again may succeed. */
 		readonly transient = false,
 	) {
 		super('store_fault', message, remedy);

@@ -9,12 +9,12 @@ export interface Scope {
 
 type Kind = 'claims' | 'locks' | 'jobs';
 
-/** Claims, locks, jobs and their editor twins never meet, whatever they are called. */
-export type Realm = Kind | `test ${Kind}` | 'alerts';
+/** Part of a scope's ID, so that claims, locks, jobs and their test versions can share a name. */
+export type ScopeKind = Kind | `test ${Kind}` | 'alerts';
 
-export function toScope(name: string, realm: Realm): Scope {
+export function toScope(name: string, kind: ScopeKind): Scope {
 	const folded = foldName(name);
-	return { name: folded, id: digestOf(realm, folded) };
+	return { name: folded, id: digestOf(kind, folded) };
 }
 
 /** A key to hand the provider: the same on every attempt, and shaped as a UUID, which all accept. */

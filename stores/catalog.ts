@@ -1,12 +1,12 @@
 import { digestOf } from '../core/ids';
 import { toScope, type Scope } from '../core/scope';
-import type { Sender } from './operations';
+import type { Transport } from './operations';
 import { listOf } from './wire';
 
 const REMEMBER_MS = 60_000;
 
-export interface Entry extends Scope {
-	/** What lists show. A Guard's own scope is named after IDs, which tell nobody anything. */
+export interface CatalogEntry extends Scope {
+	/** What lists show. A Guard's own scope is named after IDs, which users would not recognise. */
 	label: string;
 }
 
@@ -17,10 +17,10 @@ export class Catalog {
 	private addedSince = 0;
 
 	constructor(
-		private readonly sender: Sender,
-		private readonly realm: 'claims' | 'jobs',
+		private readonly transport: Transport,
+		private readonly kind: 'claims' | 'jobs',
 	) {
-		this.id = digestOf('catalog', realm);
+		this.id = digestOf('catalog', kind);
 	}
 
 	/**
@@ -34,14 +34,14 @@ export class Catalog {
 		}
 		const entry = JSON.stringify({ name, label });
 		if (this.added.has(entry)) return;
-		await this.sender.run('add_name', this.id, { id, entry });
+		await this.transport.run('add_name', this.id, { id, entry });
 		this.added.add(entry);
 	}
 
-	async list(): Promise<Entry[]> {
-		return listOf(await this.sender.run('list_names', this.id, {}))
-			.map((entry) => JSON.parse(entry) as Omit<Entry, 'id'>)
-			.map(({ name, label }) => ({ ...toScope(name, this.realm), label }))
+	async list(): Promise<CatalogEntry[]> {
+		return listOf(await this.transport.run('list_names', this.id, {}))
+			.map((entry) => JSON.parse(entry) as Omit<CatalogEntry, 'id'>)
+			.map(({ name, label }) => ({ ...toScope(name, this.kind), label }))
 			.sort((a, b) => a.label.localeCompare(b.label));
 	}
 }

@@ -1,4 +1,4 @@
-// Few round trips, yet none long enough to stall Redis or to outlast the time limit.
+// Large enough for few round trips, and small enough not to stall Redis or pass the time limit.
 const MOST_ENTRIES = 2500;
 const MOST_CHARACTERS = 4 * 1024 * 1024;
 

@@ -9,13 +9,13 @@ import type {
 	Reason,
 	Ticket,
 } from '../core/claims/store';
-import type { ClaimAdmin, Listed, ListQuery, Tallies } from '../core/claims/unfinished';
+import type { ClaimAdmin, Listed, ListQuery, ClaimCounts } from '../core/claims/unfinished';
 import { digestOf } from '../core/ids';
 import { chunks } from './chunks';
-import type { FoundRecords, KeyColumns, KeyOperations, Operations, Sender } from './operations';
+import type { FoundRecords, KeyColumns, KeyOperations, Operations, Transport } from './operations';
 import { decodeRecord, encodeHolder, listOf, type List } from './wire';
 
-const LAPSES_IN_A_STEP = 500;
+const LAPSES_PER_CALL = 500;
 
 type Entry = Pick<KeyToClaim, 'digest'> & Partial<KeyToClaim & CompleteRequest['tickets'][number]>;
 
@@ -31,7 +31,7 @@ function columnsOf(entries: Entry[]): KeyColumns {
 	const token = entries[0]?.token;
 	return {
 		digests: entries.map(({ digest }) => digest),
-		// Mostly they share one.
+		// Sent once, because the entries usually share a token.
 		token,
 		tokens: column((entry) => (entry.token === token ? undefined : entry.token)),
 		keys: column(({ text }) => JSON.stringify(text)),
@@ -49,11 +49,11 @@ function decodeFound(replies: FoundRecords[]): Found {
 	};
 }
 
-/** The claim steps of either store. Both take the same requests and give the same replies. */
+/** The claim operations of either store. Both take the same requests and give the same replies. */
 export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	constructor(
-		private readonly sender: Sender,
-		private readonly renewals = sender,
+		private readonly transport: Transport,
+		private readonly renewals = transport,
 	) {}
 
 	async claim(scope: string, { keys, holder, ...rest }: ClaimRequest): Promise<Found> {
@@ -74,13 +74,18 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 		await this.renewals.run('renew', scope, lease);
 	}
 
-	async confirm(scope: string, { tickets, heir, ...rest }: ConfirmRequest): Promise<Set<string>> {
-		const inheritance = heir && {
-			heirToken: heir.token,
-			heirHolder: encodeHolder(heir.holder),
-			isNewAttempt: heir.isNewAttempt,
+	async confirm(
+		scope: string,
+		{ tickets, transferTo, suspended, ...rest }: ConfirmRequest,
+	): Promise<Set<string>> {
+		const transfer = transferTo && {
+			heirToken: transferTo.token,
+			heirHolder: encodeHolder(transferTo.holder),
+			isNewAttempt: transferTo.isNewAttempt,
 		};
-		return digestsIn(await this.send('confirm', scope, tickets, { ...rest, ...inheritance }));
+		return digestsIn(
+			await this.send('confirm', scope, tickets, { ...rest, ...transfer, parked: suspended }),
+		);
 	}
 
 	async complete(scope: string, request: CompleteRequest): Promise<Set<string>> {
@@ -107,19 +112,19 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	}
 
 	async noticeLapses(scope: string): Promise<void> {
-		while (await this.sender.run('notice', scope, { most: LAPSES_IN_A_STEP }));
+		while (await this.transport.run('notice', scope, { most: LAPSES_PER_CALL }));
 	}
 
 	async list(scope: string, query: ListQuery): Promise<Listed[]> {
-		return listOf(await this.sender.run('list_claims', scope, query)).map((each) => ({
+		return listOf(await this.transport.run('list_claims', scope, query)).map((each) => ({
 			...each,
 			key: JSON.parse(each.key) as string,
 			record: decodeRecord(each.record),
 		}));
 	}
 
-	async count(scope: string, olderThanMs: number): Promise<Tallies> {
-		return await this.sender.run('count_claims', scope, { olderThanMs });
+	async count(scope: string, olderThanMs: number): Promise<ClaimCounts> {
+		return await this.transport.run('count_claims', scope, { olderThanMs });
 	}
 
 	private async send<Name extends keyof KeyOperations>(
@@ -134,7 +139,7 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 		const distinct = entries.filter(({ digest }) => seen.size < seen.add(digest).size);
 		for (const chunk of chunks(distinct, charactersIn)) {
 			const request = { ...columnsOf(chunk), ...rest } as Operations[Name]['request'];
-			replies.push(await this.sender.run(name, scope, request));
+			replies.push(await this.transport.run(name, scope, request));
 		}
 		return replies;
 	}

@@ -2,21 +2,21 @@ import DataLoader from 'dataloader';
 
 import { retrying } from '../core/retry';
 import type { Driver, ScopedRequest, Warning } from './driver';
-import type { OperationName, Operations, Sender } from './operations';
+import type { OperationName, Operations, Transport } from './operations';
 
 const IDLE_MS = 30_000;
 const RETRY_FOR_MS = 3000;
 const MOST_IN_A_BATCH = 1000;
 const PAUSES = { startingDelay: 50, timeMultiple: 3 };
 
-interface Session {
+interface SharedDriver {
 	driver: Promise<Driver>;
 	users: number;
 }
 
 /** Shares one driver among callers: opened on demand, replaced when broken, closed when idle. */
-export class Connection implements Sender {
-	private session?: Session;
+export class Connection implements Transport {
+	private shared?: SharedDriver;
 	private idleTimer?: NodeJS.Timeout;
 
 	constructor(
@@ -39,7 +39,7 @@ export class Connection implements Sender {
 	}
 
 	/** Gives a sender that puts the calls of one operation that are made at one moment into one round trip. */
-	batching(): Sender {
+	batching(): Transport {
 		const loaders = new Map<OperationName, DataLoader<ScopedRequest, unknown>>();
 		return {
 			run: async <Name extends OperationName>(name: Name, scope: string, request: object) => {
@@ -57,14 +57,14 @@ export class Connection implements Sender {
 
 	/** Closes now, or as soon as the calls under way have returned. A later call opens it again. */
 	async close(): Promise<void> {
-		const { session } = this;
-		this.session = undefined;
+		const { shared } = this;
+		this.shared = undefined;
 		clearTimeout(this.idleTimer);
 		this.idleTimer = undefined;
-		if (session?.users === 0) await dispose(session);
+		if (shared?.users === 0) await dispose(shared);
 	}
 
-	/** Sends them again if the connection fails, which every operation is written to bear. */
+	/** Sends the requests again if the connection fails, which is safe because every operation is idempotent. */
 	private async runAll(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
 		return await this.withRetries(async (driver) => await driver.run(name, requests));
 	}
@@ -83,33 +83,33 @@ export class Connection implements Sender {
 	}
 
 	private async use<T>(work: (driver: Driver) => Promise<T>): Promise<T> {
-		const session = (this.session ??= { driver: this.open(), users: 0 });
-		session.users++;
+		const shared = (this.shared ??= { driver: this.open(), users: 0 });
+		shared.users++;
 		let driver: Driver | undefined;
 		try {
-			driver = await session.driver;
+			driver = await shared.driver;
 			return await work(driver);
 		} catch (error) {
-			if (this.session === session && (driver?.isBroken ?? true)) this.session = undefined;
+			if (this.shared === shared && (driver?.isBroken ?? true)) this.shared = undefined;
 			throw error;
 		} finally {
-			if (--session.users === 0) this.rest(session);
+			if (--shared.users === 0) this.rest(shared);
 		}
 	}
 
-	private rest(session: Session): void {
-		if (this.session !== session) void dispose(session);
+	private rest(shared: SharedDriver): void {
+		if (this.shared !== shared) void dispose(shared);
 		else
 			this.idleTimer =
 				this.idleTimer?.refresh() ?? setTimeout(() => this.closeIfIdle(), this.idleMs).unref();
 	}
 
 	private closeIfIdle(): void {
-		if (this.session?.users === 0) void this.close();
+		if (this.shared?.users === 0) void this.close();
 	}
 }
 
-async function dispose(session: Session): Promise<void> {
+async function dispose(shared: SharedDriver): Promise<void> {
 	// One that failed to open has nothing to close, and its callers have had the error.
-	await session.driver.then(async (driver) => await driver.close()).catch(() => undefined);
+	await shared.driver.then(async (driver) => await driver.close()).catch(() => undefined);
 }

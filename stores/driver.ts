@@ -26,7 +26,7 @@ export interface ScopedRequest {
 export interface Driver {
 	/** Server settings under which keys can be lost. */
 	readonly warnings: Warning[];
-	/** Set by a fault that only opening the driver again can mend. */
+	/** Set by a fault that only opening the driver again can fix. */
 	readonly isBroken: boolean;
 	/** Runs the operation of that name from `sql/` or `lua/` for each request, in one round trip. */
 	run(name: string, requests: ScopedRequest[]): Promise<unknown[]>;

@@ -1,15 +1,15 @@
 import { digestOf } from '../core/ids';
-import { Announcements } from './announcements';
 import { Catalog } from './catalog';
 import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { Consumers } from './consumers';
 import { RemoteJobStore } from './jobStore';
+import { Notifications } from './notifications';
 import { openPostgres, type Purpose } from './postgres/driver';
 import { listenToPostgres } from './postgres/notifications';
 import type { PostgresSettings } from './postgres/settings';
-import type { RedisSettings } from './redis/settings';
 import { listenToRedis, openRedis } from './redis/driver';
+import type { RedisSettings } from './redis/settings';
 
 export type { Address, Topology } from './redis/settings';
 
@@ -26,7 +26,7 @@ export interface Store {
 	scopes: Catalog;
 	queues: Catalog;
 	consumers: Consumers;
-	announcements: Announcements;
+	notifications: Notifications;
 	close(): Promise<void>;
 }
 
@@ -52,7 +52,7 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		queues: new Catalog(connection, 'jobs'),
 		consumers: new Consumers(connection, async () => await claims.now()),
 		close: async () => void (await Promise.all([connection.close(), forRenewals.close()])),
-		announcements: new Announcements(
+		notifications: new Notifications(
 			async (listening) =>
 				await (isPostgres
 					? listenToPostgres(settings, listening)

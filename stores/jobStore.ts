@@ -10,39 +10,49 @@ import type {
 	JobStore,
 	Limits,
 	Match,
-	Outlook,
-	Placed,
+	SurveyResult,
+	EnqueueResult,
 	QueueAdmin,
 	RepairedPage,
-	RunTicket,
+	JobLease,
 	Settlement,
-	SuspendedRun,
+	SuspendedLease,
 	Taken,
 	TakeRequest,
 } from '../core/jobs/store';
 import { MAX_JOB_BYTES } from '../core/limits';
 import { StoreFault } from '../core/problem';
 import { chunks } from './chunks';
-import type { Operations, QueueCommon, QueueOperations, Sender } from './operations';
+import type { Operations, QueueCommon, QueueOperations, Transport, WireLease } from './operations';
 import { decodeJob, encodeHolder, listOf } from './wire';
 
 /** Enough for a trigger to fill its slots; counting further would cost Postgres time. */
 const MOST_SURVEYED = 10_000;
-const FINDS_IN_A_STEP = 500;
+const FINDS_PER_CALL = 500;
 
-/** The job steps of either store. Both take the same requests and give the same replies. */
+const encodeLease = ({ leaseId, token }: JobLease): WireLease => ({ run: leaseId, token });
+
+/** The job operations of either store. Both take the same requests and give the same replies. */
 export class RemoteJobStore implements JobStore, QueueAdmin {
 	constructor(
-		private readonly sender: Sender,
-		private readonly renewals = sender,
+		private readonly transport: Transport,
+		private readonly renewals = transport,
 	) {}
 
-	async enqueue(queue: string, { token, newcomers, ...rest }: EnqueueRequest): Promise<Placed[]> {
-		const entries = newcomers.map((each) => ({ ...each, labels: JSON.stringify(each.labels) }));
-		const placed: Placed[] = [];
+	async enqueue(
+		queue: string,
+		{ token, jobs, blocksGroup, ...rest }: EnqueueRequest,
+	): Promise<EnqueueResult[]> {
+		const entries = jobs.map(({ group, labels, ...job }) => ({
+			...job,
+			lane: group,
+			labels: JSON.stringify(labels),
+		}));
+		const placed: EnqueueResult[] = [];
 		for (const chunk of chunks(entries, ({ payload, labels }) => payload.length + labels.length)) {
 			const { base, others } = await this.send('enqueue', queue, {
 				...rest,
+				blocksLane: blocksGroup,
 				newcomers: chunk,
 				receipt: `${token}:${placed.length}:${chunk.length}`,
 			}).catch((error: unknown) => {
@@ -57,7 +67,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return placed;
 	}
 
-	async survey(queue: string, limits: Limits, wakeUps: string[]): Promise<Outlook> {
+	async survey(queue: string, limits: Limits, wakeUps: string[]): Promise<SurveyResult> {
 		const most = Math.min(limits.concurrency * limits.batchSize, MOST_SURVEYED);
 		const reply = await this.send('survey', queue, { ...limits, most, wakeUps });
 		return {
@@ -67,34 +77,41 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		};
 	}
 
-	async take(queue: string, request: TakeRequest): Promise<Taken> {
+	async take(queue: string, { leaseId, holder, ...rest }: TakeRequest): Promise<Taken> {
 		const { startedAt, jobs } = await this.send('take', queue, {
-			...request,
-			holder: encodeHolder(request.holder),
+			...rest,
+			run: leaseId,
+			holder: encodeHolder(holder),
 		});
 		const inOrder = listOf(jobs).sort((a, b) => b.priority - a.priority || a.place - b.place);
 		return { startedAt, jobs: inOrder.map(decodeJob) };
 	}
 
-	async renew(queue: string, ticket: RunTicket, leaseMs: number): Promise<boolean> {
-		return await this.renewals.run('renew_run', queue, { ...ticket, leaseMs });
+	async renew(queue: string, lease: JobLease, leaseMs: number): Promise<boolean> {
+		return await this.renewals.run('renew_run', queue, { ...encodeLease(lease), leaseMs });
 	}
 
 	async extend(queue: string, request: ExtendRequest): Promise<Set<number>> {
-		return new Set(listOf(await this.send('extend', queue, request)));
+		const { leaseMs, instance, suspended: parked, newToken: heir } = request;
+		const changes = { leaseMs, instance, parked, heir };
+		return new Set(
+			listOf(await this.send('extend', queue, { ...encodeLease(request), ...changes })),
+		);
 	}
 
-	async settle(queue: string, ticket: RunTicket, settlements: Settlement[]): Promise<Set<number>> {
+	async settle(queue: string, lease: JobLease, settlements: Settlement[]): Promise<Set<number>> {
 		const encoded = settlements.map((each) =>
 			'message' in each ? { ...each, message: JSON.stringify(each.message.slice(0, 2000)) } : each,
 		);
-		return new Set(listOf(await this.send('settle', queue, { ...ticket, settlements: encoded })));
+		return new Set(
+			listOf(await this.send('settle', queue, { ...encodeLease(lease), settlements: encoded })),
+		);
 	}
 
-	async listSuspended(queue: string, after: string, limit: number): Promise<SuspendedRun[]> {
+	async listSuspended(queue: string, after: string, limit: number): Promise<SuspendedLease[]> {
 		const reply = await this.send('list_suspended', queue, { after, limit });
 		return listOf(reply).map(({ run, token, instance, jobs }) => ({
-			...{ run, token, instance: instance ?? undefined },
+			...{ leaseId: run, token, instance: instance ?? undefined },
 			jobs: listOf(jobs).map(decodeJob),
 		}));
 	}
@@ -102,7 +119,9 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	async find(queue: string, asked: JobQuery[], withPayloads: boolean): Promise<Match[]> {
 		const matches: Match[] = [];
 		while (matches.length < asked.length) {
-			const queries = asked.slice(matches.length, matches.length + FINDS_IN_A_STEP);
+			const queries = asked
+				.slice(matches.length, matches.length + FINDS_PER_CALL)
+				.map((query) => ('group' in query ? { lane: query.group } : query));
 			const reply = await this.send('find', queue, { queries, withPayloads });
 			for (const { id, job } of listOf(reply)) {
 				matches.push({ id: id ?? undefined, job: job ? decodeJob(job) : undefined });
@@ -115,8 +134,8 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return listOf(await this.send('list_dead', queue, query)).map(decodeJob);
 	}
 
-	async listDeadInLane(queue: string, lane: string, limit: number): Promise<Job[]> {
-		const reply = await this.send('list_dead_in_lane', queue, { lane, limit });
+	async listDeadInGroup(queue: string, group: string, limit: number): Promise<Job[]> {
+		const reply = await this.send('list_dead_in_group', queue, { lane: group, limit });
 		return listOf(reply).map(decodeJob);
 	}
 
@@ -172,7 +191,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 			jitter: Math.random(),
 			maxJobBytes: MAX_JOB_BYTES,
 		};
-		return await this.sender.run(name, queue, {
+		return await this.transport.run(name, queue, {
 			...common,
 			...rest,
 		} as Operations[Name]['request']);

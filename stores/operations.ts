@@ -1,19 +1,19 @@
 // What each operation takes and gives. Both stores have a file of its name, in sql/ and in lua/.
+// The fields keep their stored names, so that two releases can share a store: `lane` is a group, `run`
+// the ID of a lease on jobs, `newcomers` are new jobs, `parked` is suspended and `heir` a new token.
 
-import type { ClaimRequest, ConfirmRequest, Lease, Reason } from '../core/claims/store';
-import type { Cursor, ListQuery, Tallies } from '../core/claims/unfinished';
+import type { ClaimRequest, Lease, Reason } from '../core/claims/store';
+import type { Cursor, ListQuery, ClaimCounts } from '../core/claims/unfinished';
 import type {
 	Counts,
 	DeadQuery,
 	EnqueueRequest,
-	ExtendRequest,
 	JobQuery,
 	Limits,
 	Loss,
-	Newcomer,
-	Outlook,
-	Placed,
-	RunTicket,
+	NewJob,
+	SurveyResult,
+	EnqueueResult,
 	Settlement,
 	TakeRequest,
 } from '../core/jobs/store';
@@ -40,13 +40,22 @@ export interface FoundRecords {
 	records: Record<string, WireRecord>;
 }
 
-type Heir = Partial<{ heirToken: string; heirHolder: string; isNewAttempt: boolean }>;
+interface Transfer {
+	heirToken?: string;
+	heirHolder?: string;
+	isNewAttempt?: boolean;
+}
+
+export interface WireLease {
+	run: string;
+	token: string;
+}
 
 /** The operations on a list of keys, by what they take besides the keys. */
 export interface KeyOperations {
 	claim: Call<Omit<ClaimRequest, 'keys' | 'holder'> & { holder: string }, FoundRecords>;
 	inspect: Call<object, FoundRecords>;
-	confirm: Call<Omit<ConfirmRequest, 'tickets' | 'heir'> & Heir, List<string>>;
+	confirm: Call<Lease & Transfer & { parked: boolean }, List<string>>;
 	complete: Call<{ holder: string; keepMs?: number }, List<string>>;
 	interrupt: Call<{ reason: Reason }>;
 	withdraw: Call<object>;
@@ -65,35 +74,42 @@ export interface QueueCommon {
 /** The operations on a queue, by what they take besides `QueueCommon`. */
 export interface QueueOperations {
 	enqueue: Call<
-		Omit<EnqueueRequest, 'token' | 'newcomers'> & {
+		Omit<EnqueueRequest, 'token' | 'jobs' | 'blocksGroup'> & {
+			blocksLane: boolean;
 			receipt: string;
-			newcomers: Array<Omit<Newcomer, 'labels'> & { labels: string }>;
+			newcomers: Array<Omit<NewJob, 'labels' | 'group'> & { labels: string; lane?: string }>;
 		},
-		{ base: number; others: Record<number, Placed> }
+		{ base: number; others: Record<number, EnqueueResult> }
 	>;
 	survey: Call<
 		Limits & { most: number; wakeUps: string[] },
-		Pick<Outlook, 'startable' | 'freeSlots'> & {
+		Pick<SurveyResult, 'startable' | 'freeSlots'> & {
 			changesInMs: Nullable<number>;
 			answered: List<string>;
 		}
 	>;
 	take: Call<
-		Omit<TakeRequest, 'holder'> & { holder: string },
+		Omit<TakeRequest, 'holder' | 'leaseId'> & { holder: string; run: string },
 		{ startedAt: number; jobs: List<WireJob> }
 	>;
-	extend: Call<ExtendRequest, List<number>>;
-	settle: Call<RunTicket & { settlements: Settlement[] }, List<number>>;
+	extend: Call<
+		WireLease & { leaseMs: number; parked: boolean; instance?: string; heir?: string },
+		List<number>
+	>;
+	settle: Call<WireLease & { settlements: Settlement[] }, List<number>>;
 	list_suspended: Call<
 		{ after: string; limit: number },
-		List<RunTicket & { instance: Nullable<string>; jobs: List<WireJob> }>
+		List<WireLease & { instance: Nullable<string>; jobs: List<WireJob> }>
 	>;
 	find: Call<
-		{ queries: JobQuery[]; withPayloads: boolean },
+		{
+			queries: Array<Exclude<JobQuery, { group: string }> | { lane: string }>;
+			withPayloads: boolean;
+		},
 		List<{ id: Nullable<number>; job: Nullable<WireJob> }>
 	>;
 	list_dead: Call<DeadQuery, List<WireJob>>;
-	list_dead_in_lane: Call<{ lane: string; limit: number }, List<WireJob>>;
+	list_dead_in_group: Call<{ lane: string; limit: number }, List<WireJob>>;
 	redrive: Call<{ ids: number[] }, List<number>>;
 	cancel: Call<{ ids: number[] }, List<number>>;
 	discard: Call<{ ids: number[]; onlyDead?: boolean }, List<number>>;
@@ -113,10 +129,10 @@ type Adding<Calls extends Record<keyof Calls, Call<object, unknown>>, Extra> = {
 export interface Operations
 	extends Adding<KeyOperations, KeyColumns>, Adding<QueueOperations, QueueCommon> {
 	renew: Call<Lease>;
-	renew_run: Call<RunTicket & { leaseMs: number }, boolean>;
+	renew_run: Call<WireLease & { leaseMs: number }, boolean>;
 	notice: Call<{ most: number }, boolean>;
 	list_claims: Call<ListQuery, List<Cursor & { key: string; record: WireRecord }>>;
-	count_claims: Call<{ olderThanMs: number }, Tallies>;
+	count_claims: Call<{ olderThanMs: number }, ClaimCounts>;
 	add_name: Call<{ id: string; entry: string }>;
 	list_names: Call<object, List<string>>;
 }
@@ -124,7 +140,7 @@ export interface Operations
 export type OperationName = keyof Operations;
 
 /** Sends one operation for the scope or queue with that ID. */
-export interface Sender {
+export interface Transport {
 	run<Name extends OperationName>(
 		name: Name,
 		scope: string,

@@ -5,8 +5,8 @@ export interface Source {
 	/** The subfolder that it is in, or '' at the top. */
 	family: string;
 	name: string;
-	/** Files whose names begin with "_" hold what steps share; each other file is one step. */
-	isStep: boolean;
+	/** Files whose names begin with "_" hold what operations share; each other file is one operation. */
+	isOperation: boolean;
 	text: string;
 }
 
@@ -19,6 +19,6 @@ export function readSources(...folder: string[]): Source[] {
 		.map((path) => {
 			const { dir: family, name } = parse(path);
 			const text = readFileSync(join(root, path), 'utf8');
-			return { family, name, isStep: !name.startsWith('_'), text };
+			return { family, name, isOperation: !name.startsWith('_'), text };
 		});
 }

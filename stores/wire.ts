@@ -1,7 +1,7 @@
 // Records as both stores send them.
 
 import type { ClaimRecord, Holder, Reason } from '../core/claims/store';
-import type { Job, JobLabels, JobReason, LaneRule } from '../core/jobs/store';
+import type { Job, JobLabels, JobReason, GroupRule } from '../core/jobs/store';
 
 // A pair rather than an object, because every remembered key carries one.
 export function encodeHolder(holder: Holder): string {
@@ -24,16 +24,18 @@ export function listOf<T>(reply: Nullable<List<T>>): T[] {
 }
 
 /** A record as both stores send it. */
-export interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption'> {
+export interface WireRecord extends Omit<ClaimRecord, 'holder' | 'interruption' | 'suspended'> {
 	holder: string;
+	parked?: boolean;
 	reason?: Reason;
 	interruptedHolder: string;
 	interruptedAt: number;
 }
 
 export function decodeRecord(wire: WireRecord): ClaimRecord {
-	const { holder, reason, interruptedHolder, interruptedAt, ...rest } = wire;
+	const { holder, parked, reason, interruptedHolder, interruptedAt, ...rest } = wire;
 	const record: ClaimRecord = { ...rest, holder: decodeHolder(holder) };
+	if (parked !== undefined) record.suspended = parked;
 	if (wire.key) record.key = JSON.parse(wire.key) as string;
 	if (reason) {
 		record.interruption = { reason, holder: decodeHolder(interruptedHolder), at: interruptedAt };
@@ -48,7 +50,7 @@ export interface WireJob extends Pick<
 > {
 	place: number;
 	suspended?: boolean | null;
-	rule: LaneRule;
+	rule: GroupRule;
 	labels: string;
 	executions: List<string>;
 	payloads: Nullable<List<string>>;

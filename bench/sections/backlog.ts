@@ -1,17 +1,17 @@
 import assert from 'node:assert/strict';
 
 import { digestOf } from '../../core/ids';
-import type { Newcomer } from '../../core/jobs/store';
+import type { NewJob } from '../../core/jobs/store';
 import { STORES } from '../../test/support/servers';
 import { events, medianMs, race, type Runner } from '../measure';
 import { enqueueEvents, queueNamed, runJobs } from '../ours';
 import { figure, type Report } from '../report';
 import type { Stage } from '../stage';
 
-const BACKLOGS: Array<[string, number, Partial<Newcomer>]> = [
+const BACKLOGS: Array<[string, number, Partial<NewJob>]> = [
 	['with none', 0, {}],
 	['a million waiting', 1_000_000, {}],
-	['100,000 in a blocked lane', 100_000, { lane: digestOf('lane'), delayMs: 86_400_000 }],
+	['100,000 in a blocked group', 100_000, { group: digestOf('group'), delayMs: 86_400_000 }],
 	['100,000 delayed', 100_000, { delayMs: 86_400_000 }],
 ];
 

@@ -29,7 +29,7 @@ export async function dispatch(stage: Stage, report: Report): Promise<void> {
 			warn: console.warn,
 		});
 		stage.defer(() => dispatcher.stop());
-		stage.defer(opened.announcements.subscribe(queue.id, dispatcher.nudge));
+		stage.defer(opened.notifications.subscribe(queue.id, dispatcher.nudge));
 		void (await peer.worker(10, () => arrived())).run();
 
 		const senders = [(event: Event) => enqueueEvents(opened, 'bench', [event]), peer.add];

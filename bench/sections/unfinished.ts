@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { unfinishedPages } from '../../core/claims/unfinished';
 import { randomToken } from '../../core/ids';
 import { toScope } from '../../core/scope';

@@ -36,7 +36,7 @@ export interface ClaimRecord {
 	/** While running: its lease, when that was last renewed, and whether it sits in a long Wait. */
 	lease?: string;
 	aliveAt?: number;
-	parked?: boolean;
+	suspended?: boolean;
 	/** The unfinished attempt that nobody has resolved. It stays while a later one runs. */
 	interruption?: Interruption;
 	/** Kept until it is done, and not given by `claim`. */
@@ -47,7 +47,7 @@ export interface ClaimRecord {
 	result?: Payload;
 }
 
-/** Names a key, and the attempt that speaks for it. */
+/** A key's digest, and the token of the attempt that claimed it. */
 export interface Ticket {
 	digest: string;
 	token: string;
@@ -99,9 +99,9 @@ export interface CompleteRequest {
 
 export interface ConfirmRequest extends Lease {
 	tickets: Ticket[];
-	parked: boolean;
+	suspended: boolean;
 	/** Hands the claims to another execution, even if they are interrupted by now. */
-	heir?: { token: string; holder: Holder; isNewAttempt?: boolean };
+	transferTo?: { token: string; holder: Holder; isNewAttempt?: boolean };
 }
 
 /**

@@ -25,14 +25,14 @@ export interface ListQuery {
 	withInput: boolean;
 }
 
-export type Tallies = Record<'running' | 'interrupted', { count: number; oldestAt?: number }>;
+export type ClaimCounts = Record<'running' | 'interrupted', { count: number; oldestAt?: number }>;
 
 /** What operators ask about the claims that are not done. It is as fresh as the last `noticeLapses`. */
 export interface ClaimAdmin {
-	/** Brings a scope's lists up to date and writes down every lapse, in small steps. */
+	/** Brings a scope's lists up to date and records every lapsed claim, a page at a time. */
 	noticeLapses(scope: string): Promise<void>;
 	list(scope: string, query: ListQuery): Promise<Listed[]>;
-	count(scope: string, olderThanMs: number): Promise<Tallies>;
+	count(scope: string, olderThanMs: number): Promise<ClaimCounts>;
 }
 
 const PAGE = 200;
@@ -62,7 +62,7 @@ export async function* unfinishedPages(
 			withInput,
 			limit: Math.min(left, PAGE),
 		});
-		// First, because the page is then the caller's to change.
+		// Read before the yield, because the caller may change the page.
 		const last = page.at(PAGE - 1);
 		if (page.length > 0) yield page;
 		if (!last) return;
@@ -93,13 +93,13 @@ export async function recover(
 	})) {
 		while (page.length > 0 && taken.length < limit) {
 			const wanted = page.splice(0, limit - taken.length);
-			// Whoever gets there first changes the token that was listed.
+			// Taking a claim replaces its token, so only one caller succeeds with the token that was listed.
 			const tickets = wanted.map(({ digest, record }) => ({ digest, token: record.token }));
 			const lost = await store.confirm(scope, {
 				...lease,
 				tickets,
-				parked: false,
-				heir: { token, holder, isNewAttempt: true },
+				suspended: false,
+				transferTo: { token, holder, isNewAttempt: true },
 			});
 			taken.push(...wanted.filter(({ digest }) => !lost.has(digest)));
 		}

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { randomToken } from '../ids';
-import type { Limits, Outlook } from './store';
+import type { Limits, SurveyResult } from './store';
 
 export interface Dispatch {
 	limits: Limits;
-	survey: (wakeUps: string[]) => Promise<Outlook>;
+	survey: (wakeUps: string[]) => Promise<SurveyResult>;
 	/** Starts an execution that carries this ID. Settles when it has ended, if ever. */
 	wake: (id: string) => Promise<unknown>;
 	warn: (message: string) => void;
@@ -31,9 +31,9 @@ export class Dispatcher {
 	private readonly loop: Promise<void>;
 	private rest = new AbortController();
 	private stopped = false;
-	/** Rounds in a row in which wake-ups came to nothing. */
+	/** Rounds in a row in which wake-ups took no job. */
 	private failures = 0;
-	/** Rounds in a row in which wake-ups were forgotten without a word from n8n. */
+	/** Rounds in a row in which wake-ups timed out without their executions ending. */
 	private silences = 0;
 	private quietUntil = 0;
 	private storeIsDown = false;
@@ -56,7 +56,7 @@ export class Dispatcher {
 			// Before the survey, so that a nudge during it is not lost.
 			this.rest = new AbortController();
 			const restMs = await this.round().catch((error: Error) => this.onFault(error));
-			// A burst of nudges becomes one survey, yet the first after a lull is answered at once.
+			// The fixed pause merges a burst of notifications into one survey; only the rest can be cut short.
 			await sleep(SHORTEST_REST_MS);
 			await sleep(Math.max(restMs - SHORTEST_REST_MS, 0), undefined, {
 				signal: this.rest.signal,
@@ -100,7 +100,7 @@ export class Dispatcher {
 		this.unanswered.set(id, wakeUp);
 		const onEnd = (): void => {
 			wakeUp.ended = true;
-			// A slot is free, which no announcement says behind a transaction pooler.
+			// A slot is free, which no notification says behind a transaction pooler.
 			this.nudge();
 		};
 		void this.dispatch.wake(id).then(onEnd, onEnd);

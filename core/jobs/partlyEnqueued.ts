@@ -1,12 +1,12 @@
 import { StoreFault } from '../problem';
-import type { Placed } from './store';
+import type { EnqueueResult } from './store';
 
 /** A large batch is stored in several requests, and the store failed after some of them. */
 export class PartlyEnqueued extends StoreFault {
 	constructor(
 		fault: StoreFault,
-		/** What became of the first newcomers. */
-		readonly placed: Placed[],
+		/** The results for the jobs that were stored. */
+		readonly placed: EnqueueResult[],
 	) {
 		super(
 			`${fault.message}, after the first ${placed.length} items had been enqueued`,

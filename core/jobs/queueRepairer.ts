@@ -29,7 +29,7 @@ export class QueueRepairer {
 		const sample = await this.admin.repair(this.queue, this.cursor, true);
 		this.cursor = sample.cursor;
 		if (sample.repaired === 0) return sample.losses;
-		// A lane may move on only once all its jobs are back, or it would start with the wrong one.
+		// A group may move on only once all its jobs are back, or it would start with the wrong one.
 		await this.repairAll(false);
 		return await this.repairAll(true);
 	}

@@ -7,7 +7,7 @@ import { parseDurationMs } from '../duration';
 const LONGEST_FROM_HEADER_MS = ms('1 day');
 const LONGEST_WITH_UNIT_MS = ms('1 year');
 
-// As a length of time, either would be over 31 years.
+// Larger numbers are Unix times, since as durations they would be over 31 years.
 const FIRST_EPOCH_SECONDS = 1e9;
 const FIRST_EPOCH_MS = 1e12;
 

@@ -2,27 +2,27 @@ import type { Holder, Reason } from '../claims/store';
 import type { Payload } from '../payloads';
 
 /**
- * What a newcomer does to its lane:
+ * How a new job is merged with the jobs of its group:
  * - `append`: waits behind the jobs there.
  * - `untilFinished`, `untilStarted`: is dropped if a job there has not got that far.
  * - `replace`: takes the place of a job that came by the same rule and is not running.
  * - `collect`: joins a job that came by the same rule and has not started.
  */
-export type LaneRule = 'append' | 'untilFinished' | 'untilStarted' | 'replace' | 'collect';
+export type GroupRule = 'append' | 'untilFinished' | 'untilStarted' | 'replace' | 'collect';
 
-/** The texts that users know a job by. */
+/** A job's event ID and group as the user gave them. */
 export interface JobLabels {
 	key: string;
 	group?: string;
 	eventId?: string;
 	/** Which of its digests were made without letter case. */
-	caseless?: Array<'event' | 'lane'>;
+	caseless?: Array<'event' | 'group'>;
 }
 
-export interface Newcomer {
-	/** The digests of its event ID and its lane. */
+export interface NewJob {
+	/** The digests of its event ID and its group. */
 	event?: string;
-	lane?: string;
+	group?: string;
 	labels: JobLabels;
 	payload: Payload;
 	/** What it counts against the size limit of a job. */
@@ -33,27 +33,27 @@ export interface Newcomer {
 }
 
 export interface EnqueueRequest {
-	/** A request with the same token and newcomers gets the first one's answer. */
+	/** A request with the same token and jobs gets the same reply and stores nothing more. */
 	token: string;
-	newcomers: Newcomer[];
-	rule: LaneRule;
+	jobs: NewJob[];
+	rule: GroupRule;
 	/** How long an event ID is remembered; for ever if absent. */
 	keepMs?: number;
-	/** Whether a job that dies keeps its lane waiting. */
-	blocksLane: boolean;
+	/** Whether a job that dies keeps its group waiting. */
+	blocksGroup: boolean;
 	/** Stores them even if Redis is at its memory limit, which an alert must be able to report. */
 	evenWhenFull?: boolean;
 	debounce?: { quietMs: number; maxWaitMs: number; maxCount: number };
 }
 
-/** `jobId` is the job that now stands for the newcomer. */
-export interface Placed {
+/** `jobId` is the new job, or the one that it was merged into or dropped for. */
+export interface EnqueueResult {
 	outcome: 'added' | 'replaced' | 'collected' | 'seen' | 'pending';
 	jobId: number;
 }
 
 /**
- * Why an attempt did not finish a job. `rejected` is a Fail step, `unresolved` a Guard's interrupted
+ * Why an attempt did not finish a job. `rejected` is a Fail node, `unresolved` a Guard's interrupted
  * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped. `lost`
  * is a job of which the store has lost a part.
  */
@@ -62,7 +62,7 @@ export type JobReason = Reason | 'rejected' | 'unresolved' | 'partly_done' | 'lo
 /** Times are milliseconds on the store's clock. */
 export interface Job {
 	id: number;
-	/** `blocked` is behind another job of its lane. A job that is done is deleted. */
+	/** `blocked` is behind another job of its group. A job that is done is deleted. */
 	state: 'blocked' | 'delayed' | 'ready' | 'running' | 'suspended' | 'dead';
 	labels: JobLabels;
 	priority: number;
@@ -96,14 +96,14 @@ export interface RetryPolicy {
 	retryCrashed: boolean;
 }
 
-/** Names a run: one execution's hold on the jobs that it took. Its first token is its ID. */
-export interface RunTicket {
-	run: string;
+/** One execution's lease on the jobs that it took. The token equals the ID until a Wait replaces it. */
+export interface JobLease {
+	leaseId: string;
 	token: string;
 }
 
 export interface TakeRequest extends Limits {
-	run: string;
+	leaseId: string;
 	holder: Holder;
 	leaseMs: number;
 	policy: RetryPolicy;
@@ -116,17 +116,17 @@ export interface Taken {
 	jobs: Job[];
 }
 
-export interface ExtendRequest extends RunTicket {
+export interface ExtendRequest extends JobLease {
 	leaseMs: number;
-	/** Suspends the run, which frees its slot. From then on, a lapse kills its jobs. */
-	parked: boolean;
+	/** Frees the lease's concurrency slot. If the lease lapses after that, its jobs go dead. */
+	suspended: boolean;
 	/** The n8n instance that the execution waits on. */
 	instance?: string;
 	/** A new token, for an execution that resumes. */
-	heir?: string;
+	newToken?: string;
 }
 
-/** An ID alone could be another job's, in a store that has lost writes. */
+/** Includes the time, because a store that has lost writes can give an ID out twice. */
 export type JobRef = Pick<Job, 'id' | 'enqueuedAt'>;
 
 export type Outcome =
@@ -136,13 +136,13 @@ export type Outcome =
 
 export type Settlement = JobRef & Outcome;
 
-/** A run whose execution is parked in a Wait. */
-export interface SuspendedRun extends RunTicket {
+/** A lease whose execution is suspended in a Wait. */
+export interface SuspendedLease extends JobLease {
 	instance?: string;
 	jobs: Job[];
 }
 
-export interface Outlook {
+export interface SurveyResult {
 	/** How many jobs could start now, and in how many more executions. */
 	startable: number;
 	freeSlots: number;
@@ -165,8 +165,8 @@ export interface Counts {
 	deadSince?: number;
 }
 
-/** A job by its ID, by the digest of its event ID, or as the newest in the lane of that digest, dead ones last. */
-export type JobQuery = { id: number } | { event: string } | { lane: string };
+/** A job by its ID, by the digest of its event ID, or as the newest in the group of that digest, dead ones last. */
+export type JobQuery = { id: number } | { event: string } | { group: string };
 
 export interface DeadQuery {
 	/** The time of death and the ID of the last job already seen. */
@@ -199,18 +199,18 @@ export interface RepairedPage {
 
 /** Each method is atomic and gives the same answer when sent twice. `queue` is a queue's ID. */
 export interface JobStore {
-	enqueue(queue: string, request: EnqueueRequest): Promise<Placed[]>;
+	enqueue(queue: string, request: EnqueueRequest): Promise<EnqueueResult[]>;
 	/** Notices lapsed leases and due jobs, and says what a `take` would find. */
-	survey(queue: string, limits: Limits, wakeUps: string[]): Promise<Outlook>;
+	survey(queue: string, limits: Limits, wakeUps: string[]): Promise<SurveyResult>;
 	take(queue: string, request: TakeRequest): Promise<Taken>;
-	/** Extends a run's lease in one write. Returns whether the ticket still holds the run. */
-	renew(queue: string, ticket: RunTicket, leaseMs: number): Promise<boolean>;
-	/** Sets a run's lease, and returns the jobs that it still holds. */
+	/** Extends a lease in one write. Returns false if the lease has ended or has another token. */
+	renew(queue: string, lease: JobLease, leaseMs: number): Promise<boolean>;
+	/** Changes a lease, and returns the jobs that it still covers. */
 	extend(queue: string, request: ExtendRequest): Promise<Set<number>>;
-	/** Ends attempts, and returns the jobs that the run did not hold. `done` counts even for those. */
-	settle(queue: string, ticket: RunTicket, settlements: Settlement[]): Promise<Set<number>>;
-	/** The next suspended runs, in the order of their IDs. */
-	listSuspended(queue: string, after: string, limit: number): Promise<SuspendedRun[]>;
+	/** Ends attempts, and returns the jobs that the lease no longer covered. `done` is recorded for those too. */
+	settle(queue: string, lease: JobLease, settlements: Settlement[]): Promise<Set<number>>;
+	/** The next suspended leases, in the order of their IDs. */
+	listSuspended(queue: string, after: string, limit: number): Promise<SuspendedLease[]>;
 }
 
 /** What operators do to a queue. */
@@ -218,8 +218,8 @@ export interface QueueAdmin {
 	find(queue: string, queries: JobQuery[], withPayloads: boolean): Promise<Match[]>;
 	/** The next dead jobs in the order that they died; fewer than the limit if they are large. */
 	listDead(queue: string, query: DeadQuery): Promise<Job[]>;
-	/** The jobs of a lane that died last, newest first. */
-	listDeadInLane(queue: string, lane: string, limit: number): Promise<Job[]>;
+	/** The jobs of a group that died last, newest first. */
+	listDeadInGroup(queue: string, group: string, limit: number): Promise<Job[]>;
 	/** Gives jobs up in any state; a running one when its attempt ends. Returns those that were there. */
 	cancel(queue: string, ids: number[]): Promise<Set<number>>;
 	/** Gives dead jobs all their attempts again. Returns those that were dead. */
@@ -229,7 +229,7 @@ export interface QueueAdmin {
 	/** Clears a test queue of the jobs that are that old and not running. */
 	dropStale(queue: string, ageMs: number): Promise<void>;
 	count(queue: string): Promise<Counts>;
-	/** Puts a page of jobs back into the indexes that lack them, and with `mayAdvance` restarts their lanes. */
+	/** Puts a page of jobs back into the indexes that lack them, and with `mayAdvance` restarts their groups. */
 	repair(queue: string, cursor: string, mayAdvance: boolean): Promise<RepairedPage>;
 	setPaused(queue: string, paused: boolean): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { foldName } from '../ids';
-import { refuseUndigestible } from '../limits';
+import { refuseTooLargeToDigest } from '../limits';
 import { Problem, quote, quoteList } from '../problem';
 import { canonical, canonicalText, isBlank, isFields, type Fields } from './canonical';
 import { contentDigest, emptyKey, identifyingText } from './key';
@@ -71,7 +71,7 @@ export function keyFromItem(
 		return names ? without(rest, names) : rest;
 	}, item.json);
 	refuseChangingHeaders(json);
-	refuseUndigestible(json, 'The item');
+	refuseTooLargeToDigest(json, 'The item');
 	const content = [canonical(json), item.fileDigests];
 	if (isBlank(content)) throw emptyKey('The item, less its excluded fields,');
 	return `item:${contentDigest(content, ignoreCase)}`;

@@ -1,5 +1,5 @@
 import { digestOf } from '../ids';
-import { MAX_KEY_BYTES, refuseUndigestible } from '../limits';
+import { MAX_KEY_BYTES, refuseTooLargeToDigest } from '../limits';
 import { Problem, quote } from '../problem';
 import { canonical, canonicalText, isBlank, isFields, type Fields } from './canonical';
 
@@ -35,7 +35,7 @@ export function emptyKey(subject: string): Problem {
 
 /** The text of a value that identifies something. Refuses one with a missing part. */
 export function identifyingText(value: unknown, subject: string): string {
-	refuseUndigestible(value, 'The key');
+	refuseTooLargeToDigest(value, 'The key');
 	const form = canonical(value);
 	if (isBlank(form)) throw emptyKey(subject);
 	if (Array.isArray(form)) {
@@ -50,7 +50,7 @@ export function identifyingText(value: unknown, subject: string): string {
 	return canonicalText(form);
 }
 
-/** A whole record may well have empty fields. A few plain fields are the parts of a key, and may not. */
+/** Whether an object is a whole record, which may have null fields, rather than a few parts of a key. */
 function isRecord(fields: Fields): boolean {
 	const values = Object.values(fields);
 	return values.length > MOST_KEY_PARTS || values.some((each) => each && typeof each === 'object');
@@ -65,15 +65,15 @@ export function fingerprintOf(content: unknown): string {
 			'Check the field names in "Content to Compare".',
 		);
 	}
-	refuseUndigestible(content, 'The content');
+	refuseTooLargeToDigest(content, 'The content');
 	const asText = (_name: string, value: unknown): unknown =>
 		typeof value === 'number' ? String(value) : value;
 	return contentDigest(JSON.parse(JSON.stringify(content, asText)));
 }
 
-/** A short stand-in for content of any size. */
+/** A digest of content of any size. */
 export function contentDigest(value: unknown, ignoreCase = false): string {
-	refuseUndigestible(value, 'The item');
+	refuseTooLargeToDigest(value, 'The item');
 	const text = canonicalText(canonical(value));
 	return digestOf(ignoreCase ? text.toLowerCase() : text);
 }

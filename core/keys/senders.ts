@@ -40,7 +40,7 @@ function shopifyBodyId({ body, headers, isFromTrigger }: Delivery): string | und
 	const hasField = (name: RegExp): boolean =>
 		Object.entries(body).some(([each, value]) => name.test(each) && value);
 	const hasGlobalId = scalarsIn(body).some((each) => String(each).startsWith('gid://shopify/'));
-	// Beside one of these, a rounded number cannot make two events look alike.
+	// These fields tell events apart even if a large numeric ID was rounded.
 	if (hasGlobalId || hasField(/token$|^updated_at$/)) return fingerprintOf(body);
 	const isEvent = hasField(/(^|_)id$/) || (isFromTrigger() && !isBlank(canonical(body)));
 	return isEvent ? contentDigest(body) : undefined;

@@ -41,7 +41,7 @@ function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string
 		const text = identifyingText(value, subject);
 		if (typeof value === 'string' && JOINS_TEXT.test(code)) refuseTraces(text, code, subject);
 
-		// The result alone no longer shows what went wrong in the values that it was made from.
+		// Checks the fields that the code reads too, because the result hides a missing or rounded one.
 		reads ??= fieldReadsIn(code).filter((read) => read.code !== code.trim());
 		for (const read of reads) {
 			if (read.isFirstChoice)
@@ -78,7 +78,7 @@ function refuseRoundedIn(text: string, sources: unknown[]): void {
 	if (rounded !== undefined) throw roundedNumber(rounded, '');
 }
 
-/** A read behind a test may name a node that has not run. */
+/** A read inside a condition may throw, for example if it names a node that has not run. */
 function valueIfAny(code: string, evaluate: Evaluate): unknown {
 	try {
 		return evaluate(code);

@@ -5,13 +5,13 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
-import { listSearch } from '../shared/catalogs';
-import { credentialTest } from '../shared/credentialTests';
-import { failClosed, type Outputs } from '../shared/nodeRun';
-import { labelledOutputs } from '../shared/operation';
-import { queueField } from '../shared/queue';
-import { storeCredentials, storeField } from '../shared/store';
-import { answerSender } from '../shared/webhookAnswer';
+import { failClosed, type Outputs } from '../shared/execution/nodeRun';
+import { answerSender } from '../shared/execution/webhookAnswer';
+import { listSearch } from '../shared/fields/catalogs';
+import { labelledOutputs } from '../shared/fields/operation';
+import { queueField } from '../shared/queue/queueField';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
 import { enqueue, OUTPUTS } from './enqueue';
 import { enqueueFields, MODE_LABELS } from './fields';
 import { editorHints } from './warnings';

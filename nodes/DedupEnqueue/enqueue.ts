@@ -1,16 +1,16 @@
 import { parseDurationMs } from '../../core/duration';
-import { pack } from '../../core/jobs/parcel';
+import { encodePayload } from '../../core/jobs/jobPayload';
 import { PartlyEnqueued } from '../../core/jobs/partlyEnqueued';
-import type { Newcomer } from '../../core/jobs/store';
+import type { NewJob } from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { Problem, quote } from '../../core/problem';
-import { labelDetails, parcelOf } from '../shared/jobItems';
-import { refuseBrokenLoop } from '../shared/loops';
-import type { NodeRun } from '../shared/nodeRun';
-import { readKeepMs } from '../shared/options';
-import { namedQueue, workingQueue } from '../shared/queue';
-import { wholeNumber } from '../shared/settings';
-import { openStore } from '../shared/store';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { readKeepMs } from '../shared/fields/options';
+import { wholeNumber } from '../shared/fields/settings';
+import { labelDetails, payloadOf } from '../shared/queue/jobItems';
+import { namedQueue, workingQueue } from '../shared/queue/queueField';
+import { openStore } from '../shared/store/openStore';
+import { refuseBrokenLoop } from '../shared/wiring/loops';
 import { identityReader, readRule } from './modes';
 import { warnOfEarlyAnswer, warnOfNoTrigger } from './warnings';
 
@@ -29,7 +29,7 @@ export async function enqueue(run: NodeRun): Promise<void> {
 		...readRule(run),
 		token: run.token,
 		keepMs: readKeepMs(settings, isTest),
-		blocksLane: settings.flag('options.blockOnDead', false),
+		blocksGroup: settings.flag('options.blockOnDead', false),
 	};
 
 	warnOfEarlyAnswer(run);
@@ -40,19 +40,21 @@ export async function enqueue(run: NodeRun): Promise<void> {
 	await queues.add(namedQueue(settings));
 	await warnOfNoTrigger(run, store, namedQueue(settings));
 	if (isTest) await jobs.dropStale(queue.id, TEST_KEEP_MS);
-	const newcomers = arrivals.map(({ newcomer }) => newcomer);
-	const placed = await jobs.enqueue(queue.id, { ...request, newcomers }).catch((error: unknown) => {
-		if (!(error instanceof PartlyEnqueued)) throw error;
-		for (const { index } of arrivals.slice(error.placed.length)) run.reject(index, error);
-		return error.placed;
-	});
+	const newJobs = arrivals.map(({ job }) => job);
+	const placed = await jobs
+		.enqueue(queue.id, { ...request, jobs: newJobs })
+		.catch((error: unknown) => {
+			if (!(error instanceof PartlyEnqueued)) throw error;
+			for (const { index } of arrivals.slice(error.placed.length)) run.reject(index, error);
+			return error.placed;
+		});
 
 	for (const [position, { outcome, jobId }] of placed.entries()) {
-		const { index, newcomer } = arrivals[position];
+		const { index, job } = arrivals[position];
 		const isDuplicate = outcome === 'seen' || outcome === 'pending';
 		if (isDuplicate && isTest) run.hint(SEEN_IN_TEST);
 		if (isDuplicate && stopOnDuplicate) {
-			run.reject(index, duplicate(newcomer, outcome, jobId));
+			run.reject(index, duplicate(job, outcome, jobId));
 			continue;
 		}
 		run.send(isDuplicate ? 1 : 0, index, () => ({
@@ -60,7 +62,7 @@ export async function enqueue(run: NodeRun): Promise<void> {
 			reason: outcome,
 			jobId,
 			queue: queue.name,
-			...labelDetails(newcomer.labels),
+			...labelDetails(job.labels),
 		}));
 	}
 }
@@ -68,33 +70,33 @@ export async function enqueue(run: NodeRun): Promise<void> {
 async function readArrivals(
 	run: NodeRun,
 	now: () => Promise<number>,
-): Promise<Array<{ index: number; newcomer: Newcomer }>> {
+): Promise<Array<{ index: number; job: NewJob }>> {
 	const { settings, context } = run;
 	const deduplicate = settings.flag('options.deduplicate', true);
 	const readIdentity = await identityReader(run, now);
 	const [hasDelay, hasPriority] = [settings.raw('options.delay'), settings.raw('options.priority')];
 
 	return await run.readEach(async (index) => {
-		const { key, event, lane, caseless } = await readIdentity(index);
+		const { key, event, group, caseless } = await readIdentity(index);
 		const option = (name: string): unknown => context.getNodeParameter(`options.${name}`, index);
-		const newcomer = {
+		const job = {
 			event: deduplicate ? event?.digest : undefined,
-			lane: lane?.digest,
+			group: group?.digest,
 			labels: {
 				key: key.text,
 				eventId: event === key ? undefined : event?.text,
-				group: lane === key ? undefined : lane?.text,
+				group: group === key ? undefined : group?.text,
 				caseless: caseless.length > 0 ? caseless : undefined,
 			},
 			delayMs: hasDelay ? parseDurationMs(option('delay'), 'Delay', 0) : 0,
 			priority: hasPriority ? wholeNumber(option('priority'), 'Priority', -1000, 1000) : 0,
-			...pack(await parcelOf(run, index)),
+			...encodePayload(await payloadOf(run, index)),
 		};
-		return { index, newcomer };
+		return { index, job };
 	});
 }
 
-function duplicate({ labels }: Newcomer, outcome: 'seen' | 'pending', jobId: number): Problem {
+function duplicate({ labels }: NewJob, outcome: 'seen' | 'pending', jobId: number): Problem {
 	return new Problem(
 		'duplicate',
 		outcome === 'seen'

@@ -1,18 +1,18 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
-import { durationCheck } from '../shared/durationChecks';
-import { keyField, keyOptions, keySourceFields, senderChoices } from '../shared/keyFields';
+import { durationCheck } from '../shared/fields/durationChecks';
+import { keyField, keyOptions, keySourceFields, senderChoices } from '../shared/fields/keyFields';
 import {
 	duplicateNameOption,
 	includeDetailsOption,
 	optionsField,
 	rememberForOption,
-} from '../shared/options';
-import { productionQueueOption } from '../shared/queue';
+} from '../shared/fields/options';
+import { productionQueueOption } from '../shared/queue/queueField';
 
 export const DEFAULTS = { quietPeriod: '5 seconds', maximumWait: '60 seconds', maximumCount: 1000 };
 
-const LANE_MODES = ['whilePending', 'latest', 'debounce'];
+const GROUP_MODES = ['whilePending', 'latest', 'debounce'];
 
 export const MODE_LABELS = {
 	once: 'Once',
@@ -46,7 +46,7 @@ const identityFields: INodeProperties[] = [
 	...keySourceFields(V2, { label: 'Event ID' }),
 	keyField({ ...V2, mode: ['once'] }, { displayName: 'Event ID' }),
 	keyField(
-		{ ...V2, mode: LANE_MODES },
+		{ ...V2, mode: GROUP_MODES },
 		{
 			displayName: 'Event ID',
 			required: false,
@@ -54,7 +54,7 @@ const identityFields: INodeProperties[] = [
 		},
 	),
 	...shownIf({ ...V2, mode: ['once'] }, { ...groupField, hint: 'Optional' }),
-	...shownIf({ ...V2, mode: LANE_MODES }, { ...groupField, ...MERGING_GROUP, required: true }),
+	...shownIf({ ...V2, mode: GROUP_MODES }, { ...groupField, ...MERGING_GROUP, required: true }),
 ];
 
 const version1IdentityFields: INodeProperties[] = [
@@ -67,8 +67,8 @@ const version1IdentityFields: INodeProperties[] = [
 	}),
 	...keySourceFields({ ...V1, mode: ['once'] }, { label: 'Event ID' }),
 	keyField({ ...V1, mode: ['once'] }, { displayName: 'Event ID' }),
-	...keySourceFields({ ...V1, mode: LANE_MODES }, { label: 'Group', withoutSenders: true }),
-	keyField({ ...V1, mode: LANE_MODES }, { displayName: 'Group', ...MERGING_GROUP }),
+	...keySourceFields({ ...V1, mode: GROUP_MODES }, { label: 'Group', withoutSenders: true }),
+	keyField({ ...V1, mode: GROUP_MODES }, { displayName: 'Group', ...MERGING_GROUP }),
 ];
 
 const options: INodeProperties[] = [
@@ -130,7 +130,7 @@ const options: INodeProperties[] = [
 		},
 	),
 	...shownIf(
-		{ ...V1, '/mode': LANE_MODES },
+		{ ...V1, '/mode': GROUP_MODES },
 		{
 			displayName: 'Event ID',
 			name: 'eventId',

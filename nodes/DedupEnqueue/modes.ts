@@ -1,18 +1,18 @@
 import type { EnqueueRequest, JobLabels } from '../../core/jobs/store';
 import { toKey, type Key } from '../../core/keys/key';
-import { keyReader, senderReader, templateReader } from '../shared/keyReader';
-import type { NodeRun } from '../shared/nodeRun';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { keyReader, senderReader, templateReader } from '../shared/fields/keyReader';
 import { DEFAULTS } from './fields';
 
 const MODES = ['once', 'whilePending', 'latest', 'debounce'] as const;
 /** The ratio of the two defaults. */
 const QUIET_PERIODS_IN_WAIT = 12;
 
-/** Two ideas give every mode: an event ID drops redeliveries, and a lane has a rule for newcomers. */
+/** Two ideas give every mode: an event ID drops redeliveries, and a group has a rule for new jobs. */
 export interface Identity {
 	key: Key;
 	event?: Key;
-	lane?: Key;
+	group?: Key;
 	caseless: NonNullable<JobLabels['caseless']>;
 }
 
@@ -54,7 +54,7 @@ function readDebounce(run: NodeRun): EnqueueRequest['debounce'] {
 
 type IdentityReader = (index: number) => Promise<Identity>;
 
-/** Returns a function that gives an item's event ID and lane. `key` is one or the other, by mode. */
+/** Returns a function that gives an item's event ID and group. `key` is one or the other, by mode. */
 export async function identityReader(
 	run: NodeRun,
 	now: () => Promise<number>,
@@ -75,9 +75,9 @@ async function version2Reader(
 	const { settings } = run;
 	const ignoresCase = {
 		event: settings.flag('options.ignoreCase', false),
-		lane: settings.flag('options.ignoreGroupCase', false),
+		group: settings.flag('options.ignoreGroupCase', false),
 	};
-	const caseless = (['event', 'lane'] as const).filter((kind) => ignoresCase[kind]);
+	const caseless = (['event', 'group'] as const).filter((kind) => ignoresCase[kind]);
 	const hasEvent = isOnce || settings.raw('key') !== '';
 	const rules = { label: 'Event ID', ignoreCase: ignoresCase.event, allowPlainText: false, now };
 	const readEvent = hasEvent ? await keyReader(run, rules) : undefined;
@@ -86,8 +86,8 @@ async function version2Reader(
 		: templateReader(run, 'group', { label: 'Group', allowPlainText: true });
 	return async (index) => {
 		const event = await readEvent?.(index);
-		const lane = readGroup && toKey(readGroup(index), ignoresCase.lane);
-		return { key: (isOnce ? event : lane)!, event, lane, caseless };
+		const group = readGroup && toKey(readGroup(index), ignoresCase.group);
+		return { key: (isOnce ? event : group)!, event, group, caseless };
 	};
 }
 
@@ -98,7 +98,7 @@ async function version1Reader(
 	now: () => Promise<number>,
 ): Promise<IdentityReader> {
 	const ignoreCase = run.settings.flag('options.ignoreCase', false);
-	const caseless: Identity['caseless'] = ignoreCase ? [isOnce ? 'event' : 'lane'] : [];
+	const caseless: Identity['caseless'] = ignoreCase ? [isOnce ? 'event' : 'group'] : [];
 	const label = isOnce ? 'Event ID' : 'Group';
 	const readKey = await keyReader(run, { label, ignoreCase, allowPlainText: !isOnce, now });
 	const readText = isOnce ? optional(run, 'options.group', 'Group', true) : eventIdReader(run);
@@ -108,7 +108,7 @@ async function version1Reader(
 		return {
 			key,
 			caseless,
-			...(isOnce ? { event: key, lane: other } : { lane: key, event: other }),
+			...(isOnce ? { event: key, group: other } : { group: key, event: other }),
 		};
 	};
 }

@@ -4,8 +4,8 @@ import { quote } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
 import { REPORT_EVERY_MS } from '../../stores/consumers';
-import type { NodeRun } from '../shared/nodeRun';
-import { responseModeOf } from '../shared/webhookAnswer';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { responseModeOf } from '../shared/execution/webhookAnswer';
 
 const ANSWERS_TOO_SOON =
 	'The Webhook node answers its sender before the event is stored here, so a crash in between loses the event. Set its "Respond" to "Using \'Respond to Webhook\' Node", and connect both outputs of this node to a Respond to Webhook node.';

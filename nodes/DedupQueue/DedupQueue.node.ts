@@ -6,11 +6,11 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
-import { listSearch } from '../shared/catalogs';
-import { credentialTest } from '../shared/credentialTests';
-import type { Outputs } from '../shared/nodeRun';
-import { executeOperation, operationFields, subtitleOf } from '../shared/operation';
-import { storeCredentials, storeField } from '../shared/store';
+import type { Outputs } from '../shared/execution/nodeRun';
+import { listSearch } from '../shared/fields/catalogs';
+import { executeOperation, operationFields, subtitleOf } from '../shared/fields/operation';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
 import { cancelJob } from './operations/cancelJob';
 import { complete } from './operations/complete';
 import { confirm } from './operations/confirm';

@@ -6,19 +6,19 @@ import type { JobQuery, Match, QueueAdmin } from '../../core/jobs/store';
 import { toKey } from '../../core/keys/key';
 import { Problem, quote, quoteList } from '../../core/problem';
 import type { Scope } from '../../core/scope';
-import { templateReader } from '../shared/keyReader';
-import type { NodeRun } from '../shared/nodeRun';
-import { namedQueue, queueField } from '../shared/queue';
-import { wholeNumber } from '../shared/settings';
-import { openStore } from '../shared/store';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { templateReader } from '../shared/fields/keyReader';
+import { wholeNumber } from '../shared/fields/settings';
+import { namedQueue, queueField } from '../shared/queue/queueField';
+import { openStore } from '../shared/store/openStore';
 
-export interface Desk {
+export interface OpenQueue {
 	admin: QueueAdmin;
 	queue: Scope;
 }
 
 /** Operations that inspect or repair act on production, even in the editor. */
-export async function openDesk(run: NodeRun): Promise<Desk> {
+export async function openQueue(run: NodeRun): Promise<OpenQueue> {
 	const queue = namedQueue(run.settings);
 	const { jobs, queues } = await openStore(run);
 	const names = (await queues.list()).map(({ name }) => name);
@@ -99,7 +99,7 @@ export function findFields(operation: string): INodeProperties[] {
 
 export async function findJobs(
 	run: NodeRun,
-	{ admin, queue }: Desk,
+	{ admin, queue }: OpenQueue,
 	withPayloads: boolean,
 ): Promise<Array<Match & { index: number }>> {
 	const findBy = run.settings.choice('findBy', ['id', 'event', 'group'], 'id');
@@ -112,14 +112,14 @@ export async function findJobs(
 	}
 
 	const [kind, label] =
-		findBy === 'event' ? (['event', 'Event ID'] as const) : (['lane', 'Group'] as const);
+		findBy === 'event' ? (['event', 'Event ID'] as const) : (['group', 'Group'] as const);
 	const readKey = templateReader(run, 'key', { allowPlainText: true, label });
 	const asked = await run.readEach((index) => {
 		const text = readKey(index);
 		return { index, exact: toKey(text, false).digest, caseless: toKey(text, true).digest };
 	});
 	const findAll = async (digests: string[]): Promise<Match[]> =>
-		await find(digests.map((digest) => (kind === 'event' ? { event: digest } : { lane: digest })));
+		await find(digests.map((digest) => (kind === 'event' ? { event: digest } : { group: digest })));
 	const matches = await findAll(asked.map(({ exact }) => exact));
 
 	// Dedup Enqueue may have ignored letter case. If it did not, that job is another event's.
@@ -156,17 +156,17 @@ export function deadJobFields(operation: string): INodeProperties[] {
 export async function actOnDead(
 	run: NodeRun,
 	status: string,
-	act: (desk: Desk, ids: number[]) => Promise<Set<number>>,
+	act: (target: OpenQueue, ids: number[]) => Promise<Set<number>>,
 ): Promise<void> {
-	const desk = await openDesk(run);
-	const queue = desk.queue.name;
+	const target = await openQueue(run);
+	const queue = target.queue.name;
 	if (run.settings.choice('jobs', ['each', 'all'], 'each') === 'all') {
 		let count = 0;
 		// No more than are dead now, or a job that keeps dying would be met again and again.
-		const { dead: limit } = await desk.admin.count(desk.queue.id);
-		for await (const page of deadPages(desk.admin, desk.queue.id, { limit })) {
+		const { dead: limit } = await target.admin.count(target.queue.id);
+		for await (const page of deadPages(target.admin, target.queue.id, { limit })) {
 			const ids = page.map(({ id }) => id);
-			count += (await act(desk, ids)).size;
+			count += (await act(target, ids)).size;
 		}
 		for (const index of run.items.keys())
 			run.send(0, index, () => ({ status, queue, count }), true);
@@ -174,7 +174,7 @@ export async function actOnDead(
 	}
 	const asked = await run.readEach((index) => ({ index, jobId: readJobId(run, index) }));
 	const wereDead = await act(
-		desk,
+		target,
 		asked.map(({ jobId }) => jobId),
 	);
 	for (const { index, jobId } of asked) {

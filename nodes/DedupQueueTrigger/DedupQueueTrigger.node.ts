@@ -7,11 +7,11 @@ import {
 	type ITriggerResponse,
 } from 'n8n-workflow';
 
-import { listSearch } from '../shared/catalogs';
-import { credentialTest } from '../shared/credentialTests';
-import { failClosed, toActivationError, type Outputs } from '../shared/nodeRun';
-import { queueField } from '../shared/queue';
-import { storeCredentials, storeField } from '../shared/store';
+import { failClosed, toActivationError, type Outputs } from '../shared/execution/nodeRun';
+import { listSearch } from '../shared/fields/catalogs';
+import { queueField } from '../shared/queue/queueField';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
 import { durationChecks, triggerOptions } from './options';
 import { refuseRetry, take } from './take';
 import { wake } from './wake';
@@ -45,7 +45,7 @@ export class DedupQueueTrigger implements INodeType {
 		}
 	}
 
-	/** Runs on a worker, as the first step of each execution that `trigger` starts. */
+	/** Runs on a worker, as the first node of each execution that `trigger` starts. */
 	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
 		return await failClosed(this, () => ({ outputCount: 1, work: take, checkRetry: refuseRetry }));
 	}

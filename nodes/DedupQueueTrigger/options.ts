@@ -1,11 +1,11 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { Limits, RetryPolicy } from '../../core/jobs/store';
-import { durationCheck } from '../shared/durationChecks';
-import { LEASE_PATHS, leaseOptions } from '../shared/leases';
-import { includeDetailsOption, optionsField } from '../shared/options';
-import { productionQueueOption } from '../shared/queue';
-import { wholeNumber, type Settings } from '../shared/settings';
+import { durationCheck } from '../shared/fields/durationChecks';
+import { LEASE_PATHS, leaseOptions } from '../shared/fields/leases';
+import { includeDetailsOption, optionsField } from '../shared/fields/options';
+import { wholeNumber, type Settings } from '../shared/fields/settings';
+import { productionQueueOption } from '../shared/queue/queueField';
 
 export const DEFAULTS = {
 	concurrency: 10,

@@ -1,45 +1,44 @@
 import { randomToken } from '../../core/ids';
-import type { AssignedJob } from '../../core/jobs/assignment';
+import type { HeldJob } from '../../core/jobs/heldJobs';
 import type { Job, JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { pollUntil } from '../../core/poll';
 import { Problem, quote } from '../../core/problem';
-import { STEPS } from '../DedupQueue/steps';
-import { holdJobs, wakeUpOf } from '../shared/dispatch';
-import { settleEndedJobs } from '../shared/endedWaits';
-import { itemOf, jobDetails, messageOf } from '../shared/jobItems';
-import { readLeaseTerms } from '../shared/leases';
-import { ledgerOf } from '../shared/ledger';
-import { isoTime, type NodeRun } from '../shared/nodeRun';
-import { workingQueue } from '../shared/queue';
-import { SavedExecutions } from '../shared/savedExecutions';
-import { shareWithSubWorkflows, stintOf } from '../shared/stint';
-import { openStore, storeIdOf } from '../shared/store';
+import { settleEndedJobs } from '../shared/execution/endedWaits';
+import { shareWithSubWorkflows, sessionOf } from '../shared/execution/executionSession';
+import { executionStateOf } from '../shared/execution/executionState';
+import { isoTime, type NodeRun } from '../shared/execution/nodeRun';
+import { SavedExecutions } from '../shared/execution/savedExecutions';
+import { readLeasePolicy } from '../shared/fields/leases';
+import { holdJobs, wakeUpOf } from '../shared/queue/dispatch';
+import { itemOf, jobDetails, messageOf } from '../shared/queue/jobItems';
+import { workingQueue } from '../shared/queue/queueField';
+import { openStore, storeIdOf } from '../shared/store/openStore';
 import {
 	refuseReplayFromMiddle,
-	refuseStepsElsewhere,
+	refuseFollowUpsElsewhere,
 	warnOfUnconfirmedWait,
 	warnWithoutComplete,
-} from '../shared/wiring';
-import { workAfterSubWorkflows } from '../shared/work';
+} from '../shared/wiring/checks';
+import { isEnabled, isFollowUp, workAfterSubWorkflows } from '../shared/wiring/work';
 import { readLimits, readPolicy } from './options';
 
-const EDITOR_PATIENCE_MS = 60_000;
+const EDITOR_WAIT_MS = 60_000;
 
 /** The worker's part: it takes the next jobs and holds them for as long as the execution lives. */
 export async function take(run: NodeRun): Promise<void> {
 	const { settings, engine, context } = run;
 	const doneBy = checkWiring(run);
 	const { queue, isTest } = workingQueue(run);
-	const terms = readLeaseTerms(settings, isTest);
-	const stint = stintOf(run);
+	const lease = readLeasePolicy(settings, isTest);
+	const session = sessionOf(run);
 	const request: TakeRequest = {
 		...readLimits(settings),
 		// In a test, a job that failed is there again for the next try.
 		policy: { ...readPolicy(settings), ...(isTest && { backoffMs: 0 }) },
-		run: randomToken(),
-		holder: stint.holder,
-		leaseMs: terms.leaseMs,
+		leaseId: randomToken(),
+		holder: session.holder,
+		leaseMs: lease.leaseMs,
 		wakeUp: wakeUpOf(run),
 	};
 
@@ -55,21 +54,21 @@ export async function take(run: NodeRun): Promise<void> {
 		: await store.take(queue.id, request);
 	if (jobs.length === 0) return;
 
-	const assignment = {
-		...{ ...terms, queue, isTest, doneBy, run: request.run, token: request.run },
+	const jobBatch = {
+		...{ ...lease, queue, isTest, doneBy, run: request.leaseId, token: request.leaseId },
 		afterSubWorkflows: workAfterSubWorkflows(engine.graph, engine.node),
 		backoffMs: request.policy.backoffMs,
-		jobs: jobs.map(assigned),
-		forerunners: jobs.flatMap(({ executions }) =>
+		jobs: jobs.map(heldJobOf),
+		earlierExecutions: jobs.flatMap(({ executions }) =>
 			executions.slice(0, -1).map(({ executionId }) => executionId),
 		),
 		storeId: storeIdOf(engine.node),
 		triggerName: engine.node.name,
 	};
-	stint.run = await holdJobs(run, store, assignment);
-	if (!stint.run) return;
-	ledgerOf(context).jobs = assignment;
-	shareWithSubWorkflows(stint, assignment);
+	session.jobTracker = await holdJobs(run, store, jobBatch);
+	if (!session.jobTracker) return;
+	executionStateOf(context).jobs = jobBatch;
+	shareWithSubWorkflows(session, jobBatch);
 	for (const job of jobs) {
 		run.emit(0, await itemOf(run, job), 0, () => ({
 			...jobDetails(job, queue),
@@ -78,7 +77,7 @@ export async function take(run: NodeRun): Promise<void> {
 	}
 }
 
-function assigned(job: Job): AssignedJob {
+function heldJobOf(job: Job): HeldJob {
 	const { id, enqueuedAt, executions, reason } = job;
 	const earlier = executions.length > 1 ? { reason, message: messageOf(job) } : undefined;
 	return { id, enqueuedAt, earlier };
@@ -86,7 +85,7 @@ function assigned(job: Job): AssignedJob {
 
 /** "Retry execution" would do a job's work beside the queue's own next attempt. */
 export function refuseRetry({ context }: NodeRun): Promise<void> {
-	const { jobs = [], queue } = ledgerOf(context).jobs ?? {};
+	const { jobs = [], queue } = executionStateOf(context).jobs ?? {};
 	const open = jobs.find(({ decision, settled }) => !(settled && decision === 'done'));
 	if (!open) return Promise.resolve();
 	throw new Problem(
@@ -99,14 +98,13 @@ export function refuseRetry({ context }: NodeRun): Promise<void> {
 /** Returns what marks a job done in this workflow. */
 function checkWiring(run: NodeRun): 'step' | 'success' {
 	const { graph, node } = run.engine;
-	const steps = graph
+	const followUps = graph
 		.reach(node, 0)
-		.filter(({ type, disabled }) => type.endsWith('.dedupQueue') && !disabled)
-		.filter(({ parameters }) => STEPS.includes(parameters.operation as string));
+		.filter((each) => isEnabled(each, 'dedupQueue') && isFollowUp(each));
 	refuseReplayFromMiddle(run);
-	refuseStepsElsewhere(run, steps);
-	warnOfUnconfirmedWait(run, steps);
-	if (steps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
+	refuseFollowUpsElsewhere(run, followUps);
+	warnOfUnconfirmedWait(run, followUps);
+	if (followUps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
 	warnWithoutComplete(run, 'these jobs will end up dead');
 	return 'success';
 }
@@ -118,7 +116,7 @@ async function takeInEditor(
 	queue: string,
 	request: TakeRequest,
 ): Promise<Taken> {
-	const giveUpAt = performance.now() + EDITOR_PATIENCE_MS;
+	const giveUpAt = performance.now() + EDITOR_WAIT_MS;
 	let taken: Taken = { jobs: [], startedAt: 0 };
 	await pollUntil(async () => {
 		taken = await store.take(queue, request);

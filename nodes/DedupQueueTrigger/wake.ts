@@ -7,22 +7,22 @@ import { Problem, quote } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
 import { REPORT_EVERY_MS } from '../../stores/consumers';
+import { CHECK_EVERY_MS, settleEndedJobs } from '../shared/execution/endedWaits';
+import { graphOf } from '../shared/execution/engine';
+import { SavedExecutions } from '../shared/execution/savedExecutions';
+import { readLeasePolicy } from '../shared/fields/leases';
+import { Settings } from '../shared/fields/settings';
 import {
 	checkOnActivation,
 	isUnattended,
 	readPollMs,
-	startChore,
+	startPeriodicTask,
 	startWaking,
 	warnerOf,
-} from '../shared/dispatch';
-import { CHECK_EVERY_MS, settleEndedJobs } from '../shared/endedWaits';
-import { graphOf } from '../shared/engine';
-import { readLeaseTerms } from '../shared/leases';
-import { namedQueue } from '../shared/queue';
-import { SavedExecutions } from '../shared/savedExecutions';
-import { Settings } from '../shared/settings';
-import { storeNameIn, storeOf } from '../shared/store';
-import { isEnabled } from '../shared/work';
+} from '../shared/queue/dispatch';
+import { namedQueue } from '../shared/queue/queueField';
+import { storeNameIn, storeOf } from '../shared/store/openStore';
+import { isEnabled } from '../shared/wiring/work';
 import { DEFAULTS, readLimits, readPolicy } from './options';
 
 export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse> {
@@ -34,7 +34,7 @@ export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse
 	};
 	// Workers use these, but a mistake in them should show on activation.
 	readPolicy(settings);
-	readLeaseTerms(settings);
+	readLeasePolicy(settings);
 
 	refuseEnqueueElsewhere(context, plan.queue);
 
@@ -46,18 +46,22 @@ export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse
 	);
 	const stoppers = [
 		startWaking(context, store, plan),
-		startChore(
+		startPeriodicTask(
 			context,
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
 			async (signal) => await settleEndedJobs(store, executions, plan.queue.id, signal),
 		),
-		startChore(context, plan.pollMs, repairing(context, store, plan.queue)),
-		startChore(context, REPORT_EVERY_MS, async () => await store.consumers.report(plan.queue)),
+		startPeriodicTask(context, plan.pollMs, repairing(context, store, plan.queue)),
+		startPeriodicTask(
+			context,
+			REPORT_EVERY_MS,
+			async () => await store.consumers.report(plan.queue),
+		),
 	];
 	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
 }
 
-/** Gives a chore that mends what Redis has lost of a queue, and logs each loss once. */
+/** Gives a task that repairs what Redis has lost of a queue, and logs each loss once. */
 function repairing(context: ITriggerFunctions, store: Store, queue: Scope): () => Promise<void> {
 	const repairer = new QueueRepairer(store.jobs, queue.id);
 	const logged = new Map<string, number>();

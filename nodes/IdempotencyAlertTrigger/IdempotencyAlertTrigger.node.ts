@@ -7,10 +7,10 @@ import {
 	type ITriggerResponse,
 } from 'n8n-workflow';
 
-import { listSearch } from '../shared/catalogs';
-import { credentialTest } from '../shared/credentialTests';
-import { failClosed, toActivationError, type Outputs } from '../shared/nodeRun';
-import { storeCredentials, storeField } from '../shared/store';
+import { failClosed, toActivationError, type Outputs } from '../shared/execution/nodeRun';
+import { listSearch } from '../shared/fields/catalogs';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
 import { deliver } from './deliver';
 import { alertFields } from './fields';
 import { watch } from './watch';

@@ -8,12 +8,12 @@ import type { Limits, Loss } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
 import type { Store } from '../../stores';
-import type { Entry } from '../../stores/catalog';
-import { entriesNamed, locatorPath } from '../shared/catalogs';
-import { claimDetails, executionUrl, type Linker } from '../shared/claimItems';
-import { jobDetails } from '../shared/jobItems';
-import type { Details } from '../shared/nodeRun';
-import type { Settings } from '../shared/settings';
+import type { CatalogEntry } from '../../stores/catalog';
+import { claimDetails, executionUrl, type Linker } from '../shared/execution/claimDetails';
+import type { Details } from '../shared/execution/nodeRun';
+import { entriesNamed, locatorPath } from '../shared/fields/catalogs';
+import type { Settings } from '../shared/fields/settings';
+import { jobDetails } from '../shared/queue/jobItems';
 
 export const LIMITS: Limits = { concurrency: 1, batchSize: 100 };
 
@@ -38,7 +38,7 @@ export function readWatched(settings: Settings): Watched {
 }
 
 /** Each trigger has a queue of its own, which is what makes its alerts survive crashes. */
-export function outboxOf(context: Pick<IExecuteFunctions, 'getWorkflow' | 'getNode'>): Scope {
+export function alertQueueOf(context: Pick<IExecuteFunctions, 'getWorkflow' | 'getNode'>): Scope {
 	return toScope(`${context.getWorkflow().id}/${context.getNode().id}`, 'alerts');
 }
 
@@ -52,7 +52,7 @@ export async function unmatchedName(
 	return `This store has no ${kind} called ${quote(typed)}, so nothing is being watched. Check the name, or pick it from the list.`;
 }
 
-export async function watchedScopes(store: Store, { scope }: Watched): Promise<Entry[]> {
+export async function watchedScopes(store: Store, { scope }: Watched): Promise<CatalogEntry[]> {
 	return scope === undefined ? [] : entriesNamed(await store.scopes.list(), scope);
 }
 

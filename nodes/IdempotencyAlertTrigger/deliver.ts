@@ -1,15 +1,15 @@
 import { randomToken } from '../../core/ids';
-import { unpack } from '../../core/jobs/parcel';
+import { decodePayload } from '../../core/jobs/jobPayload';
 import type { RetryPolicy } from '../../core/jobs/store';
 import type { Store } from '../../stores';
-import { holdJobs, wakeUpOf } from '../shared/dispatch';
-import { readLeaseTerms } from '../shared/leases';
-import type { Details, NodeRun } from '../shared/nodeRun';
-import { stintOf } from '../shared/stint';
-import { openStore } from '../shared/store';
-import { alertsSince, LIMITS, outboxOf, readWatched, unmatchedName } from './alerts';
+import { sessionOf } from '../shared/execution/executionSession';
+import type { Details, NodeRun } from '../shared/execution/nodeRun';
+import { readLeasePolicy } from '../shared/fields/leases';
+import { holdJobs, wakeUpOf } from '../shared/queue/dispatch';
+import { openStore } from '../shared/store/openStore';
+import { alertsSince, LIMITS, alertQueueOf, readWatched, unmatchedName } from './alerts';
 
-// Nobody is told of an alert that dies, so it is tried for over a week.
+// A dead alert raises no further alert, so it is tried for over a week.
 const POLICY: RetryPolicy = {
 	maxAttempts: 400,
 	backoffMs: 10_000,
@@ -26,35 +26,43 @@ export async function deliver(run: NodeRun): Promise<void> {
 }
 
 async function takeAlerts(run: NodeRun, store: Store): Promise<Details[]> {
-	const [queue, terms, stint, token] = [
-		outboxOf(run.context),
-		readLeaseTerms(run.settings),
-		stintOf(run),
+	const [queue, lease, session, token] = [
+		alertQueueOf(run.context),
+		readLeasePolicy(run.settings),
+		sessionOf(run),
 		randomToken(),
 	];
 	const { jobs } = await store.jobs.take(queue.id, {
 		...LIMITS,
 		policy: POLICY,
-		run: token,
-		holder: stint.holder,
-		leaseMs: terms.leaseMs,
+		leaseId: token,
+		holder: session.holder,
+		leaseMs: lease.leaseMs,
 		wakeUp: wakeUpOf(run),
 	});
 	if (jobs.length === 0) return [];
 	const held = await holdJobs(run, store.jobs, {
-		...{ ...terms, queue, isTest: false, doneBy: 'success', run: token, token, forerunners: [] },
+		...{
+			...lease,
+			queue,
+			isTest: false,
+			doneBy: 'success',
+			run: token,
+			token,
+			earlierExecutions: [],
+		},
 		jobs: jobs.map(({ id, enqueuedAt }) => ({ id, enqueuedAt })),
 	});
 	if (!held) return [];
-	// An alert has been heard once it reaches a long Wait, and whatever becomes of claims after it.
-	stint.alsoAtEnd.push(
+	// An alert counts as delivered once its execution suspends, and unfinished claims do not fail it.
+	session.alsoAtEnd.push(
 		async (ending) =>
 			await held.end(
 				ending.kind === 'waiting' ? { kind: 'success', partial: false } : ending,
 				() => undefined,
 			),
 	);
-	return jobs.map((job) => unpack(job).json as Details);
+	return jobs.map((job) => decodePayload(job).json as Details);
 }
 
 /** In the editor, some of what needs attention now. It uses up no alert. */

@@ -1,9 +1,9 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { scopeField } from '../shared/catalogs';
-import { durationCheck } from '../shared/durationChecks';
-import { optionsField } from '../shared/options';
-import { queueField } from '../shared/queue';
+import { scopeField } from '../shared/fields/catalogs';
+import { durationCheck } from '../shared/fields/durationChecks';
+import { optionsField } from '../shared/fields/options';
+import { queueField } from '../shared/queue/queueField';
 
 export const POLL_INTERVAL = '10 seconds';
 

@@ -3,18 +3,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
 import { randomToken } from '../../core/ids';
-import { pack } from '../../core/jobs/parcel';
+import { encodePayload } from '../../core/jobs/jobPayload';
 import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
-import { checkOnActivation, readPollMs, startWaking, warnerOf } from '../shared/dispatch';
-import { watchParkedClaims } from '../shared/endedWaits';
-import { SavedExecutions } from '../shared/savedExecutions';
-import { Settings } from '../shared/settings';
-import { storeNameIn, storeOf } from '../shared/store';
+import { watchSuspendedClaims } from '../shared/execution/endedWaits';
+import { SavedExecutions } from '../shared/execution/savedExecutions';
+import { Settings } from '../shared/fields/settings';
+import { checkOnActivation, readPollMs, startWaking, warnerOf } from '../shared/queue/dispatch';
+import { storeNameIn, storeOf } from '../shared/store/openStore';
 import {
 	alertsSince,
 	LIMITS,
-	outboxOf,
+	alertQueueOf,
 	readWatched,
 	unmatchedName,
 	watchedScopes,
@@ -22,7 +22,7 @@ import {
 } from './alerts';
 import { POLL_INTERVAL } from './fields';
 
-/** A change is dated when its step begins, and may be committed that much later. */
+/** A change is dated when its operation begins, and may be committed that much later. */
 const OVERLAP_MS = 60_000;
 const REMEMBER_MS = 30 * 86_400_000;
 
@@ -35,7 +35,7 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 	const [watched, pollMs, queue] = [
 		readWatched(settings),
 		readPollMs(settings, POLL_INTERVAL),
-		outboxOf(context),
+		alertQueueOf(context),
 	];
 	const store = await storeOf(context, storeNameIn(settings));
 	await checkOnActivation(context, store.connection.ready());
@@ -53,7 +53,7 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 				unmatched = await unmatchedName(store, watched);
 				if (unmatched && !before) warnerOf(context)(unmatched);
 				for (const { id } of await watchedScopes(store, watched))
-					watchParkedClaims(store, executions, id);
+					watchSuspendedClaims(store, executions, id);
 				for await (const alerts of alertsSince(context, store, watched, since)) {
 					if (signal.aborted) return;
 					await post(store, queue, alerts);
@@ -82,14 +82,14 @@ async function post({ jobs }: Store, queue: Scope, alerts: Alert[]): Promise<voi
 		token: randomToken(),
 		rule: 'append',
 		keepMs: REMEMBER_MS,
-		blocksLane: false,
+		blocksGroup: false,
 		evenWhenFull: true,
-		newcomers: alerts.map(({ id, details }) => ({
+		jobs: alerts.map(({ id, details }) => ({
 			event: id,
 			labels: { key: id },
 			priority: 0,
 			delayMs: 0,
-			...pack({ json: details, files: new Map() }),
+			...encodePayload({ json: details, files: new Map() }),
 		})),
 	});
 }

@@ -6,8 +6,8 @@ import type {
 	IWebhookResponseData,
 } from 'n8n-workflow';
 
-import { credentialTest } from '../shared/credentialTests';
-import { storeCredentials, storeField } from '../shared/store';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
 import { LOGIN, testIdempotencyDashboardLogin } from './login';
 import { serve } from './serve';
 

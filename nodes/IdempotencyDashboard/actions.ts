@@ -3,11 +3,11 @@ import { randomToken } from '../../core/ids';
 import type { Job } from '../../core/jobs/store';
 import { Problem } from '../../core/problem';
 import type { Store } from '../../stores';
+import { digestIn, entryOf, linkTo, notFound, numberIn, type PageRequest } from './pageRequest';
 import { versionOf } from './pages/jobs';
-import { digestIn, entryOf, linkTo, notFound, numberIn, type Visit } from './visit';
 
 /** Carries a button out, and returns what the log says that it was about. */
-type Act = (visit: Visit) => Promise<Record<string, string | number>>;
+type Act = (request: PageRequest) => Promise<Record<string, string | number>>;
 
 function changed(): Problem {
 	return new Problem(
@@ -17,36 +17,43 @@ function changed(): Problem {
 	);
 }
 
-/** `step` returns the digests that it left alone. It is sent only for the attempt that the page showed. */
+/** `operation` returns the digests that it left alone. It is sent only for the attempt that the page showed. */
 function onClaim(
-	step: (store: Store, scope: string, ticket: Ticket, record: ClaimRecord) => Promise<Set<string>>,
+	operation: (
+		store: Store,
+		scope: string,
+		ticket: Ticket,
+		record: ClaimRecord,
+	) => Promise<Set<string>>,
 ): Act {
-	return async (visit) => {
-		const [scope, digest] = [await entryOf(visit, 'scope'), digestIn(visit, 'digest')];
-		const record = (await visit.store.claims.inspect(scope.id, [digest])).records.get(digest);
-		if (record?.token !== visit.field('token') || record.state !== visit.field('state'))
+	return async (request) => {
+		const [scope, digest] = [await entryOf(request, 'scope'), digestIn(request, 'digest')];
+		const record = (await request.store.claims.inspect(scope.id, [digest])).records.get(digest);
+		if (record?.token !== request.field('token') || record.state !== request.field('state'))
 			throw changed();
-		if ((await step(visit.store, scope.id, { digest, token: record.token }, record)).size > 0)
+		if (
+			(await operation(request.store, scope.id, { digest, token: record.token }, record)).size > 0
+		)
 			throw changed();
 		return { scope: scope.name, executionId: record.holder.executionId };
 	};
 }
 
-/** `step` returns the IDs that it acted on. It is sent only if the job is as the page showed it. */
-function onJob(step: (store: Store, queue: string, job: Job) => Promise<Set<number>>): Act {
-	return async (visit) => {
-		const [queue, jobId] = [await entryOf(visit, 'queue'), numberIn(visit, 'job')];
-		const [{ job }] = await visit.store.jobs.find(queue.id, [{ id: jobId }], true);
-		if (!job || versionOf(job) !== visit.field('version')) throw changed();
-		if ((await step(visit.store, queue.id, job)).size === 0) throw changed();
+/** `operation` returns the IDs that it acted on. It is sent only if the job is as the page showed it. */
+function onJob(operation: (store: Store, queue: string, job: Job) => Promise<Set<number>>): Act {
+	return async (request) => {
+		const [queue, jobId] = [await entryOf(request, 'queue'), numberIn(request, 'job')];
+		const [{ job }] = await request.store.jobs.find(queue.id, [{ id: jobId }], true);
+		if (!job || versionOf(job) !== request.field('version')) throw changed();
+		if ((await operation(request.store, queue.id, job)).size === 0) throw changed();
 		return { queue: queue.name, jobId };
 	};
 }
 
 function setPaused(paused: boolean): Act {
-	return async (visit) => {
-		const queue = await entryOf(visit, 'queue');
-		await visit.store.jobs.setPaused(queue.id, paused);
+	return async (request) => {
+		const queue = await entryOf(request, 'queue');
+		await request.store.jobs.setPaused(queue.id, paused);
 		return { queue: queue.name };
 	};
 }
@@ -80,7 +87,7 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 		},
 		cancel: {
 			notice:
-				'The job is cancelled. Its execution goes on until it reaches a Confirm step, or you stop it in n8n.',
+				'The job is cancelled. Its execution goes on until it reaches a Confirm node, or you stop it in n8n.',
 			act: onJob(async ({ jobs }, queue, { id }) => await jobs.cancel(queue, [id])),
 		},
 		pause: {
@@ -93,12 +100,12 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 
 /** Carries out the posted action. `next` is where the browser goes, so that a reload repeats nothing. */
 export async function act(
-	visit: Visit,
+	request: PageRequest,
 ): Promise<{ next: string; subject: Awaited<ReturnType<Act>> }> {
-	const done = visit.field('action');
+	const done = request.field('action');
 	const action = ACTIONS.get(done);
 	if (!action) throw notFound('action');
-	return { subject: await action.act(visit), next: linkTo({ done }) };
+	return { subject: await action.act(request), next: linkTo({ done }) };
 }
 
 export function noticeOf(action: string): string | undefined {

@@ -4,10 +4,10 @@ import ms from 'ms';
 
 import type { ClaimRecord } from '../../core/claims/store';
 import type { Job, JobReason } from '../../core/jobs/store';
-import type { Entry } from '../../stores/catalog';
-import { statusOf } from '../shared/jobItems';
-import { isoTime } from '../shared/nodeRun';
-import { linkTo, type Visit } from './visit';
+import type { CatalogEntry } from '../../stores/catalog';
+import { isoTime } from '../shared/execution/nodeRun';
+import { statusOf } from '../shared/queue/jobItems';
+import { linkTo, type PageRequest } from './pageRequest';
 
 const LONGEST_NAME = 120;
 const LONGEST_CONTENT = 100_000;
@@ -40,7 +40,7 @@ export function shorten(text: string, longest = LONGEST_NAME): string {
 	return text.length > longest ? `${text.slice(0, longest)}…` : text;
 }
 
-export function ageOf({ now }: Visit, at?: number): string {
+export function ageOf({ now }: PageRequest, at?: number): string {
 	return at === undefined ? '' : ms(Math.max(now - at, 1000), { long: true });
 }
 
@@ -52,11 +52,11 @@ export function contentOf(value: unknown): string {
 	return value === undefined ? '' : shorten(JSON.stringify(value, null, 2), LONGEST_CONTENT);
 }
 
-export function momentOf(visit: Visit, at?: number): string | undefined {
+export function momentOf(request: PageRequest, at?: number): string | undefined {
 	const distance =
-		at !== undefined && at > visit.now
-			? `in ${ms(at - visit.now, { long: true })}`
-			: `${ageOf(visit, at)} ago`;
+		at !== undefined && at > request.now
+			? `in ${ms(at - request.now, { long: true })}`
+			: `${ageOf(request, at)} ago`;
 	return isoTime(at)
 		?.replace('T', ' ')
 		.replace(/\.\d+Z/, ` UTC, ${distance}`);
@@ -71,8 +71,8 @@ export function factsOf(facts: Record<string, string | number | undefined>): obj
 
 /** `address` is the key's digest, or its text where the store no longer has that. */
 export function claimRow(
-	visit: Visit,
-	scope: Entry,
+	request: PageRequest,
+	scope: CatalogEntry,
 	key: string,
 	record: ClaimRecord,
 	address: Record<string, string>,
@@ -85,11 +85,11 @@ export function claimRow(
 		state,
 		why: state === 'interrupted' ? REASONS[interruption!.reason] : '',
 		at: claimedAt,
-		age: ageOf(visit, claimedAt),
+		age: ageOf(request, claimedAt),
 	};
 }
 
-export function jobRow(visit: Visit, queue: Entry, job: Job): Row {
+export function jobRow(request: PageRequest, queue: CatalogEntry, job: Job): Row {
 	const at = job.diedAt ?? job.enqueuedAt;
 	return {
 		href: linkTo({ queue: queue.id, job: job.id }),
@@ -98,6 +98,6 @@ export function jobRow(visit: Visit, queue: Entry, job: Job): Row {
 		state: statusOf(job),
 		why: shorten(job.message ?? (job.reason ? REASONS[job.reason] : '')),
 		at,
-		age: ageOf(visit, at),
+		age: ageOf(request, at),
 	};
 }

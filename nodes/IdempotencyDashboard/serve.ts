@@ -5,16 +5,16 @@ import type { IWebhookFunctions } from 'n8n-workflow';
 
 import { Problem, StoreFault } from '../../core/problem';
 import { readSources } from '../../stores/sources';
-import type { StoreName } from '../shared/credentials';
-import { SavedExecutions } from '../shared/savedExecutions';
-import { storeOf } from '../shared/store';
+import { SavedExecutions } from '../shared/execution/savedExecutions';
+import type { StoreName } from '../shared/store/credentials';
+import { storeOf } from '../shared/store/openStore';
 import { act, noticeOf } from './actions';
 import { Login, LOGIN } from './login';
+import type { Page, PageRequest } from './pageRequest';
 import { claimPage, scopePage } from './pages/claims';
 import { jobPage, queuePage } from './pages/jobs';
 import { overviewPage } from './pages/overview';
 import { searchPage } from './pages/search';
-import type { Page, Visit } from './visit';
 
 const views = Object.fromEntries(
 	readSources(__dirname, 'views').map(({ name, text }) => [name, text]),
@@ -36,18 +36,18 @@ const STATUSES: Partial<Record<string, number>> = {
 	no_login: 401,
 };
 
-async function pageFor(visit: Visit): Promise<Page> {
-	const has = (name: string): boolean => visit.field(name) !== '';
-	if (has('scope')) return await (has('digest') || has('key') ? claimPage : scopePage)(visit);
-	if (has('queue')) return await (has('job') ? jobPage : queuePage)(visit);
-	return await (visit.field('find').trim() ? searchPage : overviewPage)(visit);
+async function pageFor(request: PageRequest): Promise<Page> {
+	const has = (name: string): boolean => request.field(name) !== '';
+	if (has('scope')) return await (has('digest') || has('key') ? claimPage : scopePage)(request);
+	if (has('queue')) return await (has('job') ? jobPage : queuePage)(request);
+	return await (request.field('find').trim() ? searchPage : overviewPage)(request);
 }
 
 /** Answers one request. Nothing is read from the store until the login has been checked. */
 export async function serve(context: IWebhookFunctions): Promise<void> {
-	const request = context.getRequestObject();
+	const httpRequest = context.getRequestObject();
 	const response = context.getResponseObject().set(HEADERS);
-	const isAction = request.method === 'POST';
+	const isAction = httpRequest.method === 'POST';
 	const fields = (isAction ? context.getBodyData() : context.getQueryData()) as
 		Record<string, unknown> | undefined;
 	const field = (name: string): string => (typeof fields?.[name] === 'string' ? fields[name] : '');
@@ -60,7 +60,7 @@ export async function serve(context: IWebhookFunctions): Promise<void> {
 
 	try {
 		const login = new Login(await context.getCredentials(LOGIN));
-		if (!login.admits(request.headers.authorization)) {
+		if (!login.admits(httpRequest.headers.authorization)) {
 			response.set('WWW-Authenticate', 'Basic realm="Idempotency Dashboard", charset="UTF-8"');
 			throw new Problem(
 				'no_login',
@@ -77,7 +77,7 @@ export async function serve(context: IWebhookFunctions): Promise<void> {
 		}
 
 		const store = await storeOf(context, context.getNodeParameter('store') as StoreName);
-		const visit = {
+		const request = {
 			store,
 			linker: context,
 			executions: new SavedExecutions(context),
@@ -85,11 +85,11 @@ export async function serve(context: IWebhookFunctions): Promise<void> {
 			field,
 		};
 		if (isAction) {
-			const { next, subject } = await act(visit);
+			const { next, subject } = await act(request);
 			context.logger.info(`Idempotency Dashboard: ${field('action')}`, subject);
 			return response.redirect(303, next);
 		}
-		show(await pageFor(visit), {
+		show(await pageFor(request), {
 			formToken: login.formToken(),
 			notice: noticeOf(field('done')),
 			find: field('find'),

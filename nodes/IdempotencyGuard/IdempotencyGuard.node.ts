@@ -5,14 +5,19 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
-import { listSearch } from '../shared/catalogs';
-import { credentialTest } from '../shared/credentialTests';
-import { durationCheck } from '../shared/durationChecks';
-import { keySourceFields } from '../shared/keyFields';
-import { LEASE_PATHS } from '../shared/leases';
-import type { Outputs } from '../shared/nodeRun';
-import { executeOperation, operationFields, outputsOf, subtitleOf } from '../shared/operation';
-import { storeCredentials, storeField } from '../shared/store';
+import type { Outputs } from '../shared/execution/nodeRun';
+import { listSearch } from '../shared/fields/catalogs';
+import { durationCheck } from '../shared/fields/durationChecks';
+import { keySourceFields } from '../shared/fields/keyFields';
+import { LEASE_PATHS } from '../shared/fields/leases';
+import {
+	executeOperation,
+	operationFields,
+	outputsOf,
+	subtitleOf,
+} from '../shared/fields/operation';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
 import { lookupScopeFields } from './lookup';
 import { claim } from './operations/claim';
 import { complete } from './operations/complete';

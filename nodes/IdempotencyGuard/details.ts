@@ -1,10 +1,10 @@
+import type { ClaimOutcome } from '../../core/claims/outcome';
 import type { Ticket } from '../../core/claims/store';
-import type { Verdict } from '../../core/claims/verdict';
 import type { Key } from '../../core/keys/key';
 import { providerKey, type Scope } from '../../core/scope';
-import { recordDetails } from '../shared/claimItems';
-import { isoTime, type Details, type NodeRun } from '../shared/nodeRun';
-import { storeNameIn } from '../shared/store';
+import { recordDetails } from '../shared/execution/claimDetails';
+import { isoTime, type Details, type NodeRun } from '../shared/execution/nodeRun';
+import { storeNameIn } from '../shared/store/openStore';
 
 /** What the SQL function `idempotency_complete_claim` takes. */
 export function ticketDetail(
@@ -15,20 +15,25 @@ export function ticketDetail(
 	return storeNameIn(settings) === 'postgres' ? { ticket: scope.id + digest + token } : {};
 }
 
-export function verdictDetails(run: NodeRun, verdict: Verdict, key: Key, scope: Scope): Details {
-	const common = { status: verdict.status, key: key.text, scope: scope.name };
-	if (verdict.status === 'duplicate') {
-		const { reason, record } = verdict;
+export function outcomeDetails(
+	run: NodeRun,
+	outcome: ClaimOutcome,
+	key: Key,
+	scope: Scope,
+): Details {
+	const common = { status: outcome.status, key: key.text, scope: scope.name };
+	if (outcome.status === 'duplicate') {
+		const { reason, record } = outcome;
 		return { ...common, reason, ...(record && recordDetails(record)) };
 	}
 	const forProvider = {
 		providerKey: providerKey(scope, key.digest),
 		...ticketDetail(run, scope, { digest: key.digest, token: run.token }),
 	};
-	if (verdict.status === 'new') {
-		return { ...common, attempt: verdict.attempt, ...forProvider };
+	if (outcome.status === 'new') {
+		return { ...common, attempt: outcome.attempt, ...forProvider };
 	}
-	const { record, held } = verdict;
+	const { record, held } = outcome;
 	return {
 		...common,
 		reason: record.interruption?.reason,

@@ -6,19 +6,19 @@ import { canonical, canonicalText } from '../../core/keys/canonical';
 import type { Key } from '../../core/keys/key';
 import { Problem, quote, quoteList } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
-import type { Entry } from '../../stores/catalog';
-import { entryFinder, locatorPath, scopeField } from '../shared/catalogs';
-import { settleEndedClaims } from '../shared/endedWaits';
-import { keyField, keyOptions } from '../shared/keyFields';
-import { keyReader } from '../shared/keyReader';
-import type { NodeRun } from '../shared/nodeRun';
-import { optionsOf } from '../shared/operation';
-import { SavedExecutions } from '../shared/savedExecutions';
-import { isExpression } from '../shared/settings';
-import { openStore } from '../shared/store';
+import type { CatalogEntry } from '../../stores/catalog';
+import { settleEndedClaims } from '../shared/execution/endedWaits';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { SavedExecutions } from '../shared/execution/savedExecutions';
+import { entryFinder, locatorPath, scopeField } from '../shared/fields/catalogs';
+import { keyField, keyOptions } from '../shared/fields/keyFields';
+import { keyReader } from '../shared/fields/keyReader';
+import { optionsOf } from '../shared/fields/operation';
+import { isExpression } from '../shared/fields/settings';
+import { openStore } from '../shared/store/openStore';
+import { ownScopeName } from './claimPolicy';
+import { nodesDoing, optionOf, pickedGuard } from './guardNodes';
 import { guardNameOption } from './options';
-import { nodesDoing, optionOf, pickedGuard } from './roles';
-import { ownScopeName } from './terms';
 
 /** By default, these operations act on the items of List Unfinished or of an alert. */
 const FOLLOW_LISTS = ['markDone', 'releaseKey'];
@@ -91,18 +91,18 @@ export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: 
 }
 
 /**
- * Sends a step for the records that were found, by the tokens just seen, so that a step sent twice
+ * Sends an operation for the records that were found, with the tokens just read, so that a repeat
  * cannot touch a later claim. Returns the items whose digests it named.
  */
 export async function actOn(
 	found: Sought[],
-	step: (scope: string, tickets: Ticket[]) => Promise<Set<string>>,
+	operation: (scope: string, tickets: Ticket[]) => Promise<Set<string>>,
 ): Promise<Set<Sought>> {
 	const named = new Set<Sought>();
 	await forEachScope(
 		found.filter(({ record }) => record),
 		async (scope, group) => {
-			const digests = await step(
+			const digests = await operation(
 				scope,
 				group.map(({ key, record }) => ({ digest: key.digest, token: record!.token })),
 			);
@@ -138,7 +138,7 @@ export function claimedMeanwhile({ key }: Sought): Problem {
 	);
 }
 
-function namedScope(known: (typed: string) => Entry[], typed: unknown): Scope {
+function namedScope(known: (typed: string) => CatalogEntry[], typed: unknown): Scope {
 	const name = canonicalText(canonical(typed) ?? '');
 	if (name !== '') return onlyScope(known(name), name) ?? toScope(name, 'claims');
 	throw new Problem(
@@ -148,7 +148,7 @@ function namedScope(known: (typed: string) => Entry[], typed: unknown): Scope {
 	);
 }
 
-export function onlyScope(matches: Entry[], typed: string): Scope | undefined {
+export function onlyScope(matches: CatalogEntry[], typed: string): Scope | undefined {
 	if (matches.length <= 1) return matches[0];
 	throw new Problem(
 		'invalid_setting',

@@ -1,6 +1,6 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { duplicateNameOption, rememberForOption } from '../shared/options';
+import { duplicateNameOption, rememberForOption } from '../shared/fields/options';
 
 export const WAIT_LIMIT = '60 seconds';
 

@@ -1,10 +1,10 @@
 import { Problem, quoteList } from '../../core/problem';
-import { holdingsOf } from '../shared/holdings';
-import type { NodeRun } from '../shared/nodeRun';
+import { claimTrackerOf } from '../shared/execution/claimTrackers';
+import type { NodeRun } from '../shared/execution/nodeRun';
 
 /** "Retry execution" resumes past the Guard. This takes its keys back first, or stops the retry. */
 export async function reclaimForRetry(run: NodeRun): Promise<void> {
-	const lost = await (await holdingsOf(run)).reclaim();
+	const lost = await (await claimTrackerOf(run)).reclaim();
 	if (lost.size === 0) return;
 	const keys = [...new Set([...lost].map(({ key }) => key))];
 	throw new Problem(

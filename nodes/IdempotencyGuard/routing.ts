@@ -1,20 +1,20 @@
+import { outcomeReader, type ClaimOutcome } from '../../core/claims/outcome';
 import type { ClaimRecord } from '../../core/claims/store';
-import { judge, type Verdict } from '../../core/claims/verdict';
-import { impose } from '../../core/jobs/assignment';
+import { forceOutcome } from '../../core/jobs/heldJobs';
 import type { Problem } from '../../core/problem';
-import { itemJobs, type ItemJobs } from '../shared/itemJobs';
-import type { NodeRun } from '../shared/nodeRun';
-import { verdictDetails } from './details';
-import { passGate, type Entrant, type Gate } from './gate';
+import { itemJobs, type ItemJobs } from '../shared/execution/itemJobs';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { claimItems, type KeyedItem, type ClaimOptions } from './claimItems';
+import { outcomeDetails } from './details';
+import { DUPLICATE, INTERRUPTED, NEW } from './guardNodes';
 import { logCounts } from './log';
 import {
 	CONNECT_INTERRUPTED,
 	interrupted,
-	objectionTo,
+	refusalOf,
 	partlyDone,
 	wasDoneByEarlierAttempt,
-} from './objections';
-import { DUPLICATE, INTERRUPTED, NEW } from './roles';
+} from './refusals';
 import { workLeftBy } from './skippedWork';
 import type { InterruptedBranch } from './wiring';
 
@@ -25,112 +25,120 @@ interface Routing {
 	interruptedBranch: InterruptedBranch;
 }
 
-interface Judged {
-	entrant: Entrant;
-	verdict: Verdict;
+interface ItemOutcome {
+	item: KeyedItem;
+	outcome: ClaimOutcome;
 }
 
 /** Sorts items into New, Duplicate and Interrupted, for Claim and for Mark Seen. */
-export async function sortItems(run: NodeRun, gate: Gate, routing: Routing): Promise<void> {
+export async function sortItems(
+	run: NodeRun,
+	options: ClaimOptions,
+	routing: Routing,
+): Promise<void> {
 	const { stopIfRunning, interruptedBranch: branch } = routing;
 	const jobs = itemJobs(run);
 	const choices = ['ignore', 'duplicate', 'stop'] as const;
 	const onOtherContent = run.settings.choice('options.onOtherContent', choices, 'ignore');
 
-	await passGate(run, { ...gate, compareContent: onOtherContent !== 'ignore' }, async (passage) => {
-		const verdictOf = judge(passage.records, passage.token, gate.runAgainAfter ?? []);
-		const judged = passage.entrants.map((entrant) => ({ entrant, verdict: verdictOf(entrant) }));
-		const unheard = unheardInterruptions(judged, branch, jobs);
-		const findings = new Map([
-			...unheard,
-			...(jobs ? await partlyDoneJobs(run, judged, jobs) : []),
-		]);
-		// Failing would hold up the New items.
-		const mayOnlyWarn = judged.some(({ verdict }) => verdict.status === 'new');
-		const rules = {
-			stopIfRunning,
-			stopOnOtherContent: onOtherContent === 'stop',
-			forerunners: jobs?.assignment.forerunners ?? [],
-			lease: passage.lease,
-		};
+	await claimItems(
+		run,
+		{ ...options, compareContent: onOtherContent !== 'ignore' },
+		async (result) => {
+			const outcomeOf = outcomeReader(result.records, result.token, options.runAgainAfter ?? []);
+			const outcomes = result.items.map((item) => ({ item, outcome: outcomeOf(item) }));
+			const unhandled = unhandledInterruptions(outcomes, branch, jobs);
+			const findings = new Map([
+				...unhandled,
+				...(jobs ? await partlyDoneJobs(run, outcomes, jobs) : []),
+			]);
+			// Failing would hold up the New items.
+			const mayOnlyWarn = outcomes.some(({ outcome }) => outcome.status === 'new');
+			const rules = {
+				stopIfRunning,
+				stopOnOtherContent: onOtherContent === 'stop',
+				earlierExecutions: jobs?.jobBatch.earlierExecutions ?? [],
+				lease: result.lease,
+			};
 
-		for (const { entrant, verdict } of judged) {
-			if (
-				verdict.status === 'interrupted' &&
-				!gate.markDone &&
-				(verdict.held || unheard.has(entrant))
-			) {
-				passage.hold(entrant, { adopted: branch.kind !== 'work', notTaken: !verdict.held });
+			for (const { item, outcome } of outcomes) {
+				if (
+					outcome.status === 'interrupted' &&
+					!options.markDone &&
+					(outcome.held || unhandled.has(item))
+				) {
+					result.claim(item, { adopted: branch.kind !== 'work', notTaken: !outcome.held });
+				}
+				if (outcome.status === 'interrupted' && branch.kind === 'review' && branch.warning)
+					run.alert(branch.warning, branch.warning);
+				const finding = findings.get(item);
+				if (finding && mayOnlyWarn) run.alert(finding.withRemedy, finding.message);
+				const refusal =
+					finding && (!mayOnlyWarn || run.errorOutput !== undefined)
+						? finding
+						: refusalOf(outcome, item.text, rules);
+				if (refusal) {
+					run.reject(item.index, refusal);
+					continue;
+				}
+				if (unhandled.has(item) && (options.markDone || branch.kind === 'unsafe')) continue;
+				if (outcome.status === 'new') result.claim(item);
+				run.send(OUTPUTS[outcome.status], item.index, () =>
+					outcomeDetails(run, outcome, item, result.policy.scope),
+				);
 			}
-			if (verdict.status === 'interrupted' && branch.kind === 'review' && branch.warning)
-				run.alert(branch.warning, branch.warning);
-			const finding = findings.get(entrant);
-			if (finding && mayOnlyWarn) run.alert(finding.withRemedy, finding.message);
-			const objection =
-				finding && (!mayOnlyWarn || run.errorOutput !== undefined)
-					? finding
-					: objectionTo(verdict, entrant.text, rules);
-			if (objection) {
-				run.reject(entrant.index, objection);
-				continue;
-			}
-			if (unheard.has(entrant) && (gate.markDone || branch.kind === 'unsafe')) continue;
-			if (verdict.status === 'new') passage.hold(entrant);
-			run.send(OUTPUTS[verdict.status], entrant.index, () =>
-				verdictDetails(run, verdict, entrant, passage.terms.scope),
-			);
-		}
-		const counts = { new: 0, duplicate: 0, interrupted: 0 };
-		for (const { verdict } of judged) counts[verdict.status]++;
-		logCounts(run, counts, passage.terms.scope);
-	});
+			const counts = { new: 0, duplicate: 0, interrupted: 0 };
+			for (const { outcome } of outcomes) counts[outcome.status]++;
+			logCounts(run, counts, result.policy.scope);
+		},
+	);
 }
 
-/** The interrupted items that no branch takes care of. Their jobs fail. */
-function unheardInterruptions(
-	judged: Judged[],
+/** The interrupted items that no branch handles. Their jobs fail. */
+function unhandledInterruptions(
+	outcomes: ItemOutcome[],
 	branch: InterruptedBranch,
 	jobs?: ItemJobs,
-): Map<Entrant, Problem> {
+): Map<KeyedItem, Problem> {
 	if (branch.kind === 'review' || branch.kind === 'work') return new Map();
 	const remedy = branch.kind === 'unsafe' ? branch.remedy : CONNECT_INTERRUPTED;
-	const found = judged.flatMap(({ entrant, verdict }): Array<[Entrant, ClaimRecord]> =>
-		verdict.status === 'interrupted' ? [[entrant, verdict.record]] : [],
+	const found = outcomes.flatMap(({ item, outcome }): Array<[KeyedItem, ClaimRecord]> =>
+		outcome.status === 'interrupted' ? [[item, outcome.record]] : [],
 	);
 	if (found.length === 0) return new Map();
 	for (const [{ index, text }, record] of found) {
 		const message = `${interrupted([text], record, remedy).message}.`;
 		for (const job of jobs?.of(index) ?? [])
-			impose(job, { outcome: 'failed', reason: 'unresolved', message });
+			forceOutcome(job, { outcome: 'failed', reason: 'unresolved', message });
 	}
 	const problem = interrupted(
 		found.map(([{ text }]) => text),
 		found[0][1],
 		remedy,
 	);
-	return new Map(found.map(([entrant]) => [entrant, problem]));
+	return new Map(found.map(([item]) => [item, problem]));
 }
 
 /** The duplicates whose jobs would end as done with work left undone. Those jobs go dead. */
 async function partlyDoneJobs(
 	run: NodeRun,
-	judged: Judged[],
+	outcomes: ItemOutcome[],
 	jobs: ItemJobs,
-): Promise<Map<Entrant, Problem>> {
+): Promise<Map<KeyedItem, Problem>> {
 	const { graph, node } = run.engine;
-	const problems = new Map<Entrant, Problem>();
+	const problems = new Map<KeyedItem, Problem>();
 	const skippedBy = new Map<string, string[]>();
-	for (const { entrant, verdict } of judged) {
-		if (verdict.status !== 'duplicate' || verdict.reason !== 'done') continue;
-		for (const job of jobs.of(entrant.index)) {
-			if (!wasDoneByEarlierAttempt(verdict.record!, job, jobs)) continue;
-			const { executionId } = verdict.record!.holder;
+	for (const { item, outcome } of outcomes) {
+		if (outcome.status !== 'duplicate' || outcome.reason !== 'done') continue;
+		for (const job of jobs.of(item.index)) {
+			if (!wasDoneByEarlierAttempt(outcome.record!, job, jobs)) continue;
+			const { executionId } = outcome.record!.holder;
 			const skipped = skippedBy.get(executionId) ?? (await workLeftBy(run, executionId, jobs));
 			skippedBy.set(executionId, skipped);
 			if (skipped.length === 0) continue;
-			const problem = partlyDone(entrant.text, node.name, skipped);
-			impose(job, { outcome: 'dead', reason: 'partly_done', message: problem.withRemedy });
-			problems.set(entrant, problem);
+			const problem = partlyDone(item.text, node.name, skipped);
+			forceOutcome(job, { outcome: 'dead', reason: 'partly_done', message: problem.withRemedy });
+			problems.set(item, problem);
 		}
 	}
 	// In a loop, failing would also keep the later batches from running.

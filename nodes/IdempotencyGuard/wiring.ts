@@ -1,9 +1,9 @@
 import { Problem, quote } from '../../core/problem';
-import { refuseBrokenLoop } from '../shared/loops';
-import type { NodeRun } from '../shared/nodeRun';
-import { refuseReplayFromMiddle, refuseStepsElsewhere } from '../shared/wiring';
-import { doesWork, firstWork, isEnabled, reachInPass } from '../shared/work';
-import { INTERRUPTED, NEW, operationOf, stepsAfter } from './roles';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { refuseReplayFromMiddle, refuseFollowUpsElsewhere } from '../shared/wiring/checks';
+import { refuseBrokenLoop } from '../shared/wiring/loops';
+import { doesWork, firstWork, isEnabled, reachInPass } from '../shared/wiring/work';
+import { INTERRUPTED, NEW, operationOf, followUpsAfter } from './guardNodes';
 
 /** Refuses wiring under which a Guard would lose items. `names` are those of its first two outputs. */
 export function refuseUnsafeWiring(run: NodeRun, names: [string, string]): void {
@@ -17,11 +17,11 @@ export function refuseUnsafeWiring(run: NodeRun, names: [string, string]): void 
 	refuseReplayFromMiddle(run);
 	if (operationOf(node) === 'markSeen') return;
 
-	if (run.context.getMode() === 'integrated' && !hasCompleteStep(run))
+	if (run.context.getMode() === 'integrated' && !hasCompleteNode(run))
 		refuseIdleSubWorkflow(run, names[NEW]);
-	refuseStepsElsewhere(
+	refuseFollowUpsElsewhere(
 		run,
-		[NEW, INTERRUPTED].flatMap((output) => stepsAfter(graph, node, output)),
+		[NEW, INTERRUPTED].flatMap((output) => followUpsAfter(graph, node, output)),
 	);
 }
 
@@ -43,8 +43,8 @@ function refuseIdleSubWorkflow(run: NodeRun, output: string): void {
 		);
 }
 
-export function hasCompleteStep({ engine: { graph, node } }: NodeRun): boolean {
-	return stepsAfter(graph, node, NEW).some((step) => operationOf(step) === 'complete');
+export function hasCompleteNode({ engine: { graph, node } }: NodeRun): boolean {
+	return followUpsAfter(graph, node, NEW).some((followUp) => operationOf(followUp) === 'complete');
 }
 
 /** What a Claim's Interrupted output leads to. */
@@ -62,8 +62,9 @@ export function interruptedBranchOf({ engine: { graph, node } }: NodeRun): Inter
 	const reached = reachInPass(graph, node, INTERRUPTED);
 	const work = firstWork(graph, node, NEW).find((each) => reached.includes(each));
 	const finishes =
-		stepsAfter(graph, node, INTERRUPTED).some((step) => operationOf(step) === 'complete') ||
-		reached.some((each) => operationOf(each) === 'markDone');
+		followUpsAfter(graph, node, INTERRUPTED).some(
+			(followUp) => operationOf(followUp) === 'complete',
+		) || reached.some((each) => operationOf(each) === 'markDone');
 	if (finishes) return { kind: 'review' };
 	if (!work) {
 		const shared = reachInPass(graph, node, NEW).find(

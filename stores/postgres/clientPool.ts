@@ -31,7 +31,7 @@ export class ClientPool {
 			return rows;
 		} catch (error) {
 			const isBroken = !(error instanceof DatabaseError) || ENDS_CONNECTION.test(error.code ?? '');
-			// The others took the same route, and each would cost a caller its whole time limit to find out.
+			// Idle connections are replaced too, since each may be dead and would cost a caller a timeout.
 			if (isBroken && this.trusted.has(client)) this.trusted = new WeakSet();
 			client.release(isBroken);
 			throw error;

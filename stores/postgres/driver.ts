@@ -11,7 +11,7 @@ import type { PostgresSettings } from './settings';
 export type Purpose = 'work' | 'renewals';
 
 const POOL_SIZES = { work: 4, renewals: 1 };
-/** These take turns on a queue's row, so more connections would only wait, and be missed elsewhere. */
+/** Changes to a queue lock its row, so this limit keeps a locked queue from using up the pool. */
 const CONNECTIONS_FOR_A_QUEUE = 2;
 const CHANGE_A_QUEUE = [
 	'enqueue',

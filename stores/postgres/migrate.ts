@@ -12,22 +12,24 @@ export const migrations = readSources(__dirname, 'migrations').map(({ text }) =>
 // Releases back to this format keep working on the schema, so processes can be upgraded one by one.
 const OLDEST_COMPATIBLE = 3;
 
-const STEP_SETTINGS = [
+const OPERATION_SETTINGS = [
 	'search_path FROM CURRENT',
 	// Plans are cached, and one made while a table was empty must still be right after a large import.
 	'enable_seqscan = off',
-	// The costs that this gives them would set off the compiler.
+	// Turning sequential scans off raises the estimated costs, which would trigger JIT compilation.
 	'jit = off',
-	// Planned for its values, a lookup of no keys "fits" every partial index, and may read all of one.
+	// A custom plan for an empty list of keys may pick any partial index, and read all of it.
 	'plan_cache_mode = force_generic_plan',
-	// A step gives up on a lock before its caller gives up on it, or it could commit with nobody told.
+	// Shorter than the caller's time limit, so that an operation cannot commit after it was reported as failed.
 	"lock_timeout = '4s'",
 ]
 	.map((setting) => `SET ${setting}`)
 	.join(' ');
 
-export const routines = readSources(__dirname, 'sql').map(({ name, isStep, text }) =>
-	isStep ? `${text} ALTER FUNCTION idempotency_${name}(uuid, jsonb) ${STEP_SETTINGS};` : text,
+export const routines = readSources(__dirname, 'sql').map(({ name, isOperation, text }) =>
+	isOperation
+		? `${text} ALTER FUNCTION idempotency_${name}(uuid, jsonb) ${OPERATION_SETTINGS};`
+		: text,
 );
 
 /** Brings the schema up to this release's format, unless it is there already. */

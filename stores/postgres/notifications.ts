@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Client, escapeIdentifier } from 'pg';
 
-import type { Listening } from '../announcements';
+import type { Listening } from '../notifications';
 import type { ClientPool } from './clientPool';
 import { clientConfig, type PostgresSettings } from './settings';
 
@@ -49,7 +49,7 @@ export class Notifier {
 	}
 }
 
-/** A pooler makes up a process ID for its clients, since they meet many processes. */
+/** A pooler gives its clients a made-up process ID, which differs from the server's. */
 async function isPooled(client: Client): Promise<boolean> {
 	const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
 	return rows[0].pid !== (client as Client & { processID: number }).processID;
@@ -72,7 +72,7 @@ export async function listenToPostgres(
 	} finally {
 		await client.end();
 	}
-	// There, LISTEN would stay on a shared connection, and our announcements go to strangers.
+	// Behind a pooler, LISTEN would stay on a connection that other clients share, so triggers poll instead.
 	for (;;) {
 		onReady();
 		await sleep(POOLED_POLL_MS, undefined, { signal });

@@ -35,7 +35,7 @@ function createClient(settings: RedisSettings, scripts: RedisOptions['scripts'])
 				redisOptions: toEachServer,
 				clusterRetryStrategy: never,
 				slotsRefreshTimeout: CONNECT_LIMIT_MS,
-				// Names stay names, since certificates are issued for those.
+				// Skips the DNS lookup, because certificates are checked against host names.
 				dnsLookup: (name, found) => found(null, name),
 			});
 		case 'sentinel':
@@ -51,7 +51,7 @@ function createClient(settings: RedisSettings, scripts: RedisOptions['scripts'])
 				enableTLSForSentinelMode: true,
 				sentinelCommandTimeout: CONNECT_LIMIT_MS,
 				sentinelRetryStrategy: never,
-				// Leaves a deposed primary at once: what it still accepts is thrown away.
+				// Disconnects from the old primary at a failover, because writes to it would be lost.
 				failoverDetector: true,
 			});
 	}
@@ -62,7 +62,7 @@ export async function connect(
 	settings: RedisSettings,
 	scripts?: RedisOptions['scripts'],
 ): Promise<Client> {
-	// Unheard, ioredis prints errors. A call under way is rejected anyway.
+	// Without a listener, ioredis prints errors. A call under way is rejected anyway.
 	const client: Client = createClient(settings, scripts);
 	let fromSentinel: Error | undefined;
 	client.on('error', () => undefined);

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 
-import type { Listening } from '../announcements';
 import type { Driver, ScopedRequest, Warning } from '../driver';
 import { newerFormat, serverName } from '../faults';
+import type { Listening } from '../notifications';
 import { readSources } from '../sources';
 import { connect, primariesOf, type Client } from './client';
 import { durabilityWarnings, infoOf } from './durability';
@@ -18,13 +18,13 @@ const OLDEST_COMPATIBLE = 1;
 const sources = readSources(__dirname, 'lua');
 const scripts = Object.fromEntries(
 	sources
-		.filter(({ isStep }) => isStep)
-		.map((step) => {
+		.filter(({ isOperation }) => isOperation)
+		.map((operation) => {
 			const shared = sources.filter(
-				({ isStep, family }) => !isStep && ['', step.family].includes(family),
+				({ isOperation, family }) => !isOperation && ['', operation.family].includes(family),
 			);
-			const lua = [...shared, step].map(({ text }) => text).join('\n');
-			return [`run_${step.name}`, { numberOfKeys: 2, lua }];
+			const lua = [...shared, operation].map(({ text }) => text).join('\n');
+			return [`run_${operation.name}`, { numberOfKeys: 2, lua }];
 		}),
 );
 
@@ -35,7 +35,7 @@ export async function openRedis(settings: RedisSettings): Promise<Driver> {
 		// Not as an option, because ioredis carries on in database 0 if selecting fails.
 		if (settings.database !== 0) await client.select(settings.database);
 		const infos = await Promise.all(primariesOf(client).map(infoOf));
-		// It would serve only the scopes that happen to be its own.
+		// One node of a cluster would serve only the scopes in its own slots.
 		if (settings.topology.kind !== 'cluster' && /^cluster_enabled:1/m.test(infos[0]))
 			throw partOfCluster(serverName('Redis', settings));
 		await checkFormat(client, settings);

@@ -73,7 +73,7 @@ export function judgeRecovered(evidence: Evidence, charges: Map<string, Set<stri
 	};
 }
 
-/** A lane's calls that began before the one ahead had ended, or after a later job or attempt. */
+/** A group's calls that began before the one ahead had ended, or after a later job or attempt. */
 function outOfTurn(effects: Effect[]): string[] {
 	return [...groupBy(effects, ({ group }) => group)].flatMap(([group, calls]) =>
 		calls.slice(1).flatMap((call, index) => {
@@ -86,7 +86,7 @@ function outOfTurn(effects: Effect[]): string[] {
 }
 
 /** `isLate` tells the calls of a worker that thawed after its lease had lapsed. They have no turn to keep. */
-export function judgeLanes(
+export function judgeGroups(
 	evidence: Evidence,
 	newestStandsForAll: boolean,
 	isLate: (effect: Effect) => boolean,

@@ -2,7 +2,7 @@ import { MersenneTwister19937, Random } from 'random-js';
 
 import { unfinishedPages } from '../../core/claims/unfinished';
 import { deadPages } from '../../core/jobs/deadPages';
-import { unpack } from '../../core/jobs/parcel';
+import { decodePayload } from '../../core/jobs/jobPayload';
 import { toScope } from '../../core/scope';
 import type { Store } from '../../stores';
 import type { Cluster } from '../support/n8n/cluster';
@@ -13,7 +13,7 @@ import { until } from '../support/until';
 import { Saboteur, type Freeze } from './faults';
 import {
 	judgeGuarded,
-	judgeLanes,
+	judgeGroups,
 	judgeRecovered,
 	type Effect,
 	type Evidence,
@@ -107,7 +107,7 @@ function judge(
 ): Findings {
 	if (strand === 'recovered') return judgeRecovered(evidence, charges);
 	if (!['groups', 'latest', 'debounce'].includes(strand)) return judgeGuarded(evidence);
-	return judgeLanes(evidence, strand === 'latest', (effect) => late.has(effect));
+	return judgeGroups(evidence, strand === 'latest', (effect) => late.has(effect));
 }
 
 /** Whether a job was taken before its worker froze, and its call came only after the thaw. */
@@ -140,7 +140,7 @@ async function atRest(store: Store, strand: Strand, everAccepted: Evidence['acce
 		for await (const page of unfinishedPages(store.claims, scope, { list: 'interrupted' }))
 			for (const { key } of page) listed.add(key);
 		for await (const page of deadPages(store.jobs, queue, { withPayloads: true })) {
-			for (const { json } of page.map(unpack))
+			for (const { json } of page.map(decodePayload))
 				for (const { body } of (json.payloads ?? [json]) as any[]) listed.add(body.id);
 		}
 		return { accepted, listed, isQuiet: wasQuiet && (await isQuiet()) };

@@ -7,7 +7,7 @@ import type { Strand } from './strands';
 
 const IN_FLIGHT = 12;
 /** After this a request no longer holds others up, though its answer still counts. */
-const PATIENCE_MS = 5000;
+const RETRY_FOR_MS = 5000;
 
 /** Sends deliveries as a busy service would, and keeps what it was told. */
 export class Sender {
@@ -31,7 +31,7 @@ export class Sender {
 
 	/** A request that finds n8n down or still starting was not delivered, and is made again. */
 	private async deliver(delivery: Delivery): Promise<void> {
-		while (await Promise.race([this.isTurnedAway(delivery), sleep(PATIENCE_MS, false)]))
+		while (await Promise.race([this.isTurnedAway(delivery), sleep(RETRY_FOR_MS, false)]))
 			await sleep(500);
 	}
 

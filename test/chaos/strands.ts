@@ -32,7 +32,7 @@ const guardFor = (scopeName: string) =>
 	guard({ key, options: { scopeName, lease, includeDetails: true } });
 
 function intake(
-	Gate: Node,
+	ClaimOptions: Node,
 	nodes: Record<string, Node>,
 	chains: string[],
 	receipts?: string,
@@ -40,11 +40,11 @@ function intake(
 	const first = {
 		Webhook: webhook({ responseMode: 'responseNode' }),
 		Split: splitOut({ options: { destinationFieldName: 'body' } }),
-		Gate,
+		ClaimOptions,
 		Answer: answer(receipts),
 		'Answer Others': answer(receipts),
 	};
-	const toAnswers = ['Webhook > Split > Gate > Answer', 'Gate:1 > Answer Others'];
+	const toAnswers = ['Webhook > Split > ClaimOptions > Answer', 'ClaimOptions:1 > Answer Others'];
 	return workflow({ ...first, ...nodes }, [...toAnswers, ...chains], {
 		saveDataSuccessExecution: 'none',
 	});
@@ -58,7 +58,7 @@ function guarded(
 	const work = { Work: call(`/${strand}`), Complete: guard({ operation: 'complete' }) };
 	return intake(guardFor(strand), { ...work, ...nodes }, [
 		'Answer > Work > Complete',
-		'Gate:2 > Answer Others',
+		'ClaimOptions:2 > Answer Others',
 		...chains,
 	]);
 }
@@ -98,12 +98,12 @@ function queued(
 		enqueue({ queue: strand, ...parameters }),
 		{ Jobs: queueTrigger({ queue: strand, options }), Work: call(`/${strand}`), ...nodes },
 		[chain],
-		"$('Gate').all(0).concat($('Gate').all(1)).map(({ json }) => [json.body.id, json.idempotency.jobId])",
+		"$('ClaimOptions').all(0).concat($('ClaimOptions').all(1)).map(({ json }) => [json.body.id, json.idempotency.jobId])",
 	);
 }
 
 const group = '={{ $json.body.group }}';
-const byLane = { key: group, options: { includeDetails: true, eventId: key } };
+const byGroup = { key: group, options: { includeDetails: true, eventId: key } };
 
 export const WORKFLOWS: Record<Strand, () => Workflow> = {
 	guard: () => guarded('guard'),
@@ -116,8 +116,8 @@ export const WORKFLOWS: Record<Strand, () => Workflow> = {
 			'Jobs > Guard > Work > Complete',
 		),
 	groups: () => queued('groups', { key, options: { includeDetails: true, group } }),
-	latest: () => queued('latest', { ...byLane, mode: 'latest' }),
-	debounce: () => queued('debounce', { ...byLane, mode: 'debounce', quietPeriod: '1 second' }),
+	latest: () => queued('latest', { ...byGroup, mode: 'latest' }),
+	debounce: () => queued('debounce', { ...byGroup, mode: 'debounce', quietPeriod: '1 second' }),
 	removeDuplicates: () =>
 		intake(
 			removeDuplicates({

@@ -110,7 +110,7 @@ function apply(
 
 async function send(store: ClaimStore, scope: string, step: Step, token: string, fresh: string) {
 	const tickets = step.keys.map((key) => ({ digest: digestOf(key), token }));
-	const confirm = { tickets, lease: fresh, leaseMs: 600_000, parked: false };
+	const confirm = { tickets, lease: fresh, leaseMs: 600_000, suspended: false };
 	switch (step.kind) {
 		case 'claim': {
 			const request = claimOf(step.keys, {
@@ -132,7 +132,10 @@ async function send(store: ClaimStore, scope: string, step: Step, token: string,
 		case 'confirm':
 			return await store.confirm(scope, confirm);
 		case 'inherit':
-			return await store.confirm(scope, { ...confirm, heir: { token: fresh, holder: HOLDER } });
+			return await store.confirm(scope, {
+				...confirm,
+				transferTo: { token: fresh, holder: HOLDER },
+			});
 		case 'die': {
 			await store.confirm(scope, { ...confirm, leaseMs: 1 });
 			const { now } = await store.inspect(scope, []);

@@ -1,4 +1,4 @@
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { REASONS, type ClaimRequest, type ClaimStore } from '../../core/claims/store';
 import { digestOf, randomToken } from '../../core/ids';
 import { STORES } from '../support/servers';
@@ -20,7 +20,7 @@ describe.each(STORES)('claims in %s', (name) => {
 	const claim = async (changes: Partial<ClaimRequest> = {}) => {
 		const request = claimOf(['a'], changes);
 		const { records } = await store.claim(scope, request);
-		return { ...request, tickets: ticketsOf(request), found: records.get(A), parked: false };
+		return { ...request, tickets: ticketsOf(request), found: records.get(A), suspended: false };
 	};
 	const lapse = () => until('the lease to lapse', async () => (await get())?.state !== 'running');
 	const clockPasses = async (ms: number) => {
@@ -114,7 +114,7 @@ describe.each(STORES)('claims in %s', (name) => {
 		});
 
 		it('tell a Wait that ran out from a crash', async () => {
-			await store.confirm(scope, { ...(await claim()), parked: true, leaseMs: 20 });
+			await store.confirm(scope, { ...(await claim()), suspended: true, leaseMs: 20 });
 			await lapse();
 			expect((await get())?.interruption?.reason).toBe('wait_expired');
 		});
@@ -216,7 +216,7 @@ describe.each(STORES)('claims in %s', (name) => {
 				stores.map(async (each, caller) => {
 					const request = claimOf(caller % 2 ? keys : keys.toReversed());
 					const { records } = await each.claim(scope, request);
-					await each.confirm(scope, { ...request, tickets: ticketsOf(request), parked: false });
+					await each.confirm(scope, { ...request, tickets: ticketsOf(request), suspended: false });
 					await each.complete(scope, { ...request, tickets: ticketsOf(request) });
 					return keys.length - records.size;
 				}),

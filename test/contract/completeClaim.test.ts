@@ -1,7 +1,7 @@
 import { Client } from 'pg';
 
-import { digestOf, randomToken } from '../../core/ids';
 import { REASONS } from '../../core/claims/store';
+import { digestOf, randomToken } from '../../core/ids';
 import { queueIn } from '../support/queues';
 import { PASSWORD } from '../support/servers';
 import { claimOf, useServer } from '../support/stores';

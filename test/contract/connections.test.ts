@@ -1,6 +1,6 @@
 import { Client } from 'pg';
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { cursorAt } from '../../core/claims/unfinished';
 import { digestOf, randomToken } from '../../core/ids';
 import { makeCertificates, type Certificates } from '../support/certificates';

@@ -1,4 +1,4 @@
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { digestOf, randomToken } from '../../core/ids';
 import type { Store } from '../../stores';
 import { makeCertificates, type Certificates } from '../support/certificates';
@@ -41,11 +41,11 @@ async function expectToWork(
 	const queue = queueIn(workers[0]);
 	await workers[1].queues.add({ id: queue.id, name: 'q' });
 	let told = 0;
-	const unsubscribe = workers[1].announcements.subscribe(queue.id, () => told++);
+	const unsubscribe = workers[1].notifications.subscribe(queue.id, () => told++);
 	try {
 		await until('the trigger to listen', () => told > 0);
 		told = 0;
-		await queue.enqueue(['x', 'y'].map((payload) => ({ payload, event: 'e', lane: 'l' })));
+		await queue.enqueue(['x', 'y'].map((payload) => ({ payload, event: 'e', group: 'l' })));
 		await until('the trigger to be told', () => told > 0);
 	} finally {
 		unsubscribe();
@@ -60,7 +60,7 @@ describe.each(STORES)('%s over TLS', (name) => {
 	let certificates: Certificates;
 	const kit = useServer(name, async () => ({ tls: (certificates = await makeCertificates()) }));
 
-	it('carries claims, jobs and announcements', async () => {
+	it('carries claims, jobs and notifications', async () => {
 		await expectToWork((changes) =>
 			kit.open({ tls: true, caCertificate: certificates.authority, ...changes }),
 		);
@@ -148,7 +148,7 @@ describe('Redis', () => {
 			const [store, scope, request] = [kit.open(credential), randomToken(), claimOf(['held'])];
 			const queue = queueIn(store);
 			let told = 0;
-			const unsubscribe = store.announcements.subscribe(queue.id, () => told++);
+			const unsubscribe = store.notifications.subscribe(queue.id, () => told++);
 			await store.claims.claim(scope, request);
 			await queue.enqueue(['x']);
 			expect(await command(group.primary, 'SET marker 1', 'WAIT 1 60000')).toBe(1);
@@ -164,7 +164,7 @@ describe('Redis', () => {
 				await store.claims.confirm(scope, {
 					...request,
 					tickets: ticketsOf(request),
-					parked: false,
+					suspended: false,
 				}),
 			).toEqual(new Set());
 			expect((await queue.take()).payloads).toEqual(['x']);

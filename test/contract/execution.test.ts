@@ -1,10 +1,10 @@
-import { admit, ticketsOf } from '../../core/claims/admit';
-import { Holdings } from '../../core/claims/holdings';
-import type { Terms } from '../../core/claims/holds';
-import { toScope } from '../../core/scope';
+import { claimKeys, ticketsOf } from '../../core/claims/claimKeys';
+import { ClaimTracker } from '../../core/claims/claimTracker';
+import type { ClaimPolicy } from '../../core/claims/heldClaims';
 import type { Ending } from '../../core/ending';
 import { digestOf, randomToken } from '../../core/ids';
-import { Keeper } from '../../core/keeper';
+import { LeaseRenewer } from '../../core/leaseRenewer';
+import { toScope } from '../../core/scope';
 import { RemoteClaimStore } from '../../stores/claimStore';
 import { STORES } from '../support/servers';
 import { claimOf, HOLDER, names, useServer } from '../support/stores';
@@ -13,14 +13,14 @@ import { until } from '../support/until';
 describe.each(STORES)('an execution in %s', (name) => {
 	const kit = useServer(name);
 	const SUCCESS = { kind: 'success', partial: false } as const;
-	let terms: Terms;
-	let steps: string[];
+	let policy: ClaimPolicy;
+	let operations: string[];
 	let store: RemoteClaimStore;
 	const warnings: string[] = [];
 
 	beforeEach(() => {
 		const scope = toScope(randomToken(), 'claims');
-		terms = {
+		policy = {
 			scope,
 			doneBy: 'success',
 			ephemeral: false,
@@ -28,26 +28,26 @@ describe.each(STORES)('an execution in %s', (name) => {
 			longestWaitMs: 1,
 			graceMs: 1,
 		};
-		steps = [];
+		operations = [];
 		const { connection } = kit.open();
 		store = new RemoteClaimStore({
-			run: (step, ...rest) => (steps.push(step), connection.run(step, ...rest)),
+			run: (name, ...rest) => (operations.push(name), connection.run(name, ...rest)),
 		});
 	});
 
 	async function begin(keys: string[], { waitMs = 0, through = store } = {}) {
-		const keeper = new Keeper((message) => warnings.push(message));
-		const holdings = new Holdings(through, HOLDER, keeper);
-		const request = claimOf(keys, { lease: holdings.lease, leaseMs: terms.leaseMs });
-		holdings.keepAlive(terms);
-		const records = await admit(through, terms.scope.id, request, { waitMs });
+		const renewer = new LeaseRenewer((message) => warnings.push(message));
+		const tracker = new ClaimTracker(through, HOLDER, renewer);
+		const request = claimOf(keys, { lease: tracker.lease, leaseMs: policy.leaseMs });
+		tracker.keepAlive(policy);
+		const records = await claimKeys(through, policy.scope.id, request, { waitMs });
 		const holds = ticketsOf(request).filter(({ digest }) => !records.has(digest));
-		holdings.add({ terms, holds: holds.map((ticket) => ({ ...ticket, key: '' })) });
-		const end = (ending: Ending) => holdings.end(ending).finally(() => keeper.stop());
-		return { holdings: { end }, records: [...records.values()] };
+		tracker.add({ terms: policy, holds: holds.map((ticket) => ({ ...ticket, key: '' })) });
+		const end = (ending: Ending) => tracker.end(ending).finally(() => renewer.stop());
+		return { tracker: { end }, records: [...records.values()] };
 	}
 	const stateOf = async (key: string) =>
-		(await kit.claims().inspect(terms.scope.id, [digestOf(key)])).records.get(digestOf(key));
+		(await kit.claims().inspect(policy.scope.id, [digestOf(key)])).records.get(digestOf(key));
 
 	it.each([
 		[1, 1],
@@ -55,46 +55,46 @@ describe.each(STORES)('an execution in %s', (name) => {
 	])('claims %i item(s) in %i round trip(s), and settles them in as many', async (count, trips) => {
 		const proxy = await kit.proxy();
 		const through = kit.claims({ port: proxy.port });
-		await through.inspect(terms.scope.id, []);
+		await through.inspect(policy.scope.id, []);
 		// Renewals go by the clock, and are not what is counted here.
 		through.renew = async () => await Promise.resolve();
 		proxy.roundTrips = 0;
-		const { holdings } = await begin(names(count), { through });
+		const { tracker } = await begin(names(count), { through });
 		expect(proxy.roundTrips).toBe(trips);
-		await holdings.end(SUCCESS);
+		await tracker.end(SUCCESS);
 		expect(proxy.roundTrips).toBe(2 * trips);
 		expect(await stateOf(`k${count - 1}`)).toMatchObject({ state: 'done' });
 	});
 
 	it('calls a key in progress only after its holder has renewed', async () => {
 		const holder = claimOf(['a']);
-		await store.claim(terms.scope.id, holder);
+		await store.claim(policy.scope.id, holder);
 		let answered = false;
 		const copy = begin(['a']).finally(() => (answered = true));
-		await until('it to ask again', () => steps.filter((step) => step === 'claim').length > 4);
+		await until('it to ask again', () => operations.filter((name) => name === 'claim').length > 4);
 		expect(answered).toBe(false);
-		await store.renew(terms.scope.id, { lease: holder.lease, leaseMs: 60_000 });
-		const { holdings, records } = await copy;
+		await store.renew(policy.scope.id, { lease: holder.lease, leaseMs: 60_000 });
+		const { tracker, records } = await copy;
 		expect(records).toMatchObject([{ state: 'running', duplicates: 1 }]);
-		await holdings.end(SUCCESS);
+		await tracker.end(SUCCESS);
 	});
 
 	it('waits out the lease of a holder that died, and never calls its key a duplicate', async () => {
-		await store.claim(terms.scope.id, claimOf(['a'], { leaseMs: 400 }));
-		const { holdings, records } = await begin(['a']);
+		await store.claim(policy.scope.id, claimOf(['a'], { leaseMs: 400 }));
+		const { tracker, records } = await begin(['a']);
 		expect(records).toMatchObject([{ state: 'interrupted' }]);
-		await holdings.end(SUCCESS);
+		await tracker.end(SUCCESS);
 	});
 
 	it('holds nothing while it waits for an outcome, so two batches cannot wait for each other', async () => {
 		const first = await begin(['a']);
 		const second = begin(['b', 'a'], { waitMs: 600_000 });
-		await until('it to wait', () => steps.includes('inspect'));
+		await until('it to wait', () => operations.includes('inspect'));
 		expect(await stateOf('b')).toBeUndefined();
-		await first.holdings.end(SUCCESS);
+		await first.tracker.end(SUCCESS);
 		expect((await second).records).toMatchObject([{ state: 'done' }]);
 		expect(await stateOf('b')).toMatchObject({ state: 'running' });
-		await (await second).holdings.end(SUCCESS);
+		await (await second).tracker.end(SUCCESS);
 	});
 
 	it('renews until it ends, and leaves no timer', async () => {
@@ -102,29 +102,29 @@ describe.each(STORES)('an execution in %s', (name) => {
 			jest.spyOn(global, 'setInterval'),
 			jest.spyOn(global, 'clearInterval'),
 		];
-		terms.leaseMs = 200;
-		const { holdings } = await begin(['a']);
-		await until('renewals', () => steps.filter((step) => step === 'renew').length > 5);
-		await holdings.end(SUCCESS);
+		policy.leaseMs = 200;
+		const { tracker } = await begin(['a']);
+		await until('renewals', () => operations.filter((name) => name === 'renew').length > 5);
+		await tracker.end(SUCCESS);
 		expect(started).toHaveBeenCalledTimes(1);
 		expect(cleared).toHaveBeenCalledWith(started.mock.results[0].value);
 		jest.restoreAllMocks();
 	});
 
 	it('caps how long a Wait holds a key', async () => {
-		const { holdings } = await begin(['a']);
-		await holdings.end({ kind: 'waiting', instance: 'n8n' });
+		const { tracker } = await begin(['a']);
+		await tracker.end({ kind: 'waiting', instance: 'n8n' });
 		await until('the cap', async () => (await stateOf('a'))?.state === 'interrupted');
 		expect((await stateOf('a'))?.interruption?.reason).toBe('wait_expired');
 	});
 
 	it('settles through a restart of the store', async () => {
-		const { holdings } = await begin(['a']);
+		const { tracker } = await begin(['a']);
 		await kit.server.crash();
-		const ending = holdings.end(SUCCESS);
+		const ending = tracker.end(SUCCESS);
 		await until(
 			'a whole round of retries',
-			() => steps.filter((step) => step === 'complete').length > 1,
+			() => operations.filter((name) => name === 'complete').length > 1,
 		);
 		await kit.server.start();
 		await ending;
@@ -133,10 +133,10 @@ describe.each(STORES)('an execution in %s', (name) => {
 
 	it('warns instead of throwing when it cannot settle', async () => {
 		const proxy = await kit.proxy();
-		terms.leaseMs = 1000;
-		const { holdings } = await begin(['a'], { through: kit.claims({ port: proxy.port }) });
+		policy.leaseMs = 1000;
+		const { tracker } = await begin(['a'], { through: kit.claims({ port: proxy.port }) });
 		proxy.close();
-		await holdings.end(SUCCESS);
+		await tracker.end(SUCCESS);
 		expect(warnings.at(-1)).toMatch(/Could not (settle 1 claim|renew)/);
 		expect(await stateOf('a')).toMatchObject({ state: 'interrupted' });
 	});

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 
 import { digestOf } from '../../core/ids';
-import { unpack } from '../../core/jobs/parcel';
+import { decodePayload } from '../../core/jobs/jobPayload';
 import { queueIn } from '../support/queues';
 import type { StoreName } from '../support/servers';
 import { APPROVALS, QUEUE, SCOPE } from '../support/specimen';
@@ -62,7 +62,7 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		expect(await jobs.listSuspended(APPROVALS.id, '', 9)).toMatchObject(
 			ifHas([{ instance: 'n8n', jobs: [{ id: 2 }] }]),
 		);
-		expect(await jobs.listDeadInLane(APPROVALS.id, digestOf('ann'), 9)).toMatchObject(
+		expect(await jobs.listDeadInGroup(APPROVALS.id, digestOf('ann'), 9)).toMatchObject(
 			ifHas([{ id: 1 }]),
 		);
 		const matches = await jobs.find(APPROVALS.id, [{ event: digestOf('waits') }], false);
@@ -82,19 +82,19 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		]);
 
 		await store.jobs.setPaused(QUEUE.id, false);
-		const parcels: Array<ReturnType<typeof unpack>> = [];
+		const payloads: Array<ReturnType<typeof decodePayload>> = [];
 		await until('the jobs to run', async () => {
 			const run = await queue.take();
 			await run.done();
-			return parcels.push(...run.jobs.map(unpack)) === 4;
+			return payloads.push(...run.jobs.map(decodePayload)) === 4;
 		});
-		expect(parcels.map(({ json }) => json)).toEqual([
+		expect(payloads.map(({ json }) => json)).toEqual([
 			{ id: 'crashed' },
 			{ id: 'first' },
 			{ id: 'second' },
 			{ payloads: [{ id: 'hi' }, { id: 'ok' }] },
 		]);
-		expect(parcels[0].files.get('scan')).toEqual({
+		expect(payloads[0].files.get('scan')).toEqual({
 			content: Buffer.of(0, 255),
 			about: { fileName: 'é.png' },
 		});

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 
-import type { LaneRule } from '../../core/jobs/store';
+import type { GroupRule } from '../../core/jobs/store';
 import type { Store } from '../../stores';
 import { RemoteJobStore } from '../../stores/jobStore';
 import { queueIn } from '../support/queues';
 import { STORES } from '../support/servers';
 import { useServer } from '../support/stores';
 
-/** Each lane is named for its rule. "strict" is blocked by a dead job, and "none" is no lane. */
-const LANES = [
+/** Each group is named for its rule. "strict" is blocked by a dead job, and "none" is no group. */
+const GROUPS = [
 	'none',
 	'append',
 	'strict',
@@ -17,18 +17,18 @@ const LANES = [
 	'replace',
 	'collect',
 ] as const;
-type Lane = (typeof LANES)[number];
+type Group = (typeof GROUPS)[number];
 
 const ENDINGS = ['done', 'done', 'fail', 'fail', 'kill', 'later', 'lapse', 'lapse'] as const;
 
-const stepsOver = (lanes: Lane[]) =>
+const stepsOver = (groups: Group[]) =>
 	fc.array(
 		fc.oneof(
 			{
 				weight: 4,
 				arbitrary: fc.record({
 					kind: fc.constant('enqueue' as const),
-					lane: fc.constantFrom(...lanes),
+					group: fc.constantFrom(...groups),
 					events: fc.array(fc.option(fc.nat(30)), { minLength: 1, maxLength: 3 }),
 				}),
 			},
@@ -44,7 +44,7 @@ const stepsOver = (lanes: Lane[]) =>
 		),
 		{ maxLength: 50, size: 'max' },
 	);
-const scenario = fc.shuffledSubarray([...LANES], { minLength: 1, maxLength: 3 }).chain(stepsOver);
+const scenario = fc.shuffledSubarray([...GROUPS], { minLength: 1, maxLength: 3 }).chain(stepsOver);
 
 /** Sends every step twice, as if each first reply were lost, and expects the same reply. */
 function stuttering({ connection, ...store }: Store): Store {
@@ -65,7 +65,7 @@ function stuttering({ connection, ...store }: Store): Store {
 
 /** Drives a queue, and judges it only by what it accepted and what it handed out. */
 class Judge {
-	private readonly laneOf = new Map<string, Lane>();
+	private readonly groupOf = new Map<string, Group>();
 	private readonly accepted: string[] = [];
 	private readonly events = new Set<number>();
 	private readonly done = new Set<string>();
@@ -78,31 +78,31 @@ class Judge {
 
 	constructor(private readonly queue: ReturnType<typeof queueIn>) {}
 
-	private inLane = (payloads: string[], lane: Lane) =>
-		payloads.filter((each) => this.laneOf.get(each) === lane);
+	private inGroup = (payloads: string[], group: Group) =>
+		payloads.filter((each) => this.groupOf.get(each) === group);
 	private running = () => this.runs.filter(({ live }) => live).flatMap(({ payloads }) => payloads);
 	private dead = () => this.queue.dead();
 
-	async enqueue(lane: Lane, events: Array<number | null>) {
+	async enqueue(group: Group, events: Array<number | null>) {
 		const dead = (await this.dead()).flatMap(({ payloads }) => payloads);
 		const arrivals = events.map((event, position) => ({
-			payload: `${this.laneOf.size + position}`,
+			payload: `${this.groupOf.size + position}`,
 			event: event === null ? undefined : `${event}`,
-			lane: lane === 'none' ? undefined : lane,
+			group: group === 'none' ? undefined : group,
 		}));
-		const rule: LaneRule = lane === 'none' || lane === 'strict' ? 'append' : lane;
-		const placed = await this.queue.enqueue(arrivals, { rule, blocksLane: lane === 'strict' });
+		const rule: GroupRule = group === 'none' || group === 'strict' ? 'append' : group;
+		const placed = await this.queue.enqueue(arrivals, { rule, blocksGroup: group === 'strict' });
 
 		for (const [position, { outcome, jobId }] of placed.entries()) {
 			const [{ payload }, event] = [arrivals[position], events[position]];
-			this.laneOf.set(payload, lane);
+			this.groupOf.set(payload, group);
 			expect(outcome === 'seen').toBe(event !== null && this.events.has(event));
 			if (event !== null) this.events.add(event);
 			if (outcome === 'pending') {
 				// Dropped only in favour of a job that is still to run, or running.
 				const standIn = this.accepted.find((each) => this.jobOf.get(each) === jobId)!;
-				expect(this.laneOf.get(standIn)).toBe(lane);
-				expect([...dead, ...(lane === 'untilStarted' ? this.started : [])]).not.toContain(standIn);
+				expect(this.groupOf.get(standIn)).toBe(group);
+				expect([...dead, ...(group === 'untilStarted' ? this.started : [])]).not.toContain(standIn);
 				expect(this.done.has(standIn) && !this.running().includes(standIn)).toBe(false);
 			} else if (outcome !== 'seen') {
 				this.accepted.push(payload);
@@ -114,9 +114,9 @@ class Judge {
 	async take(batchSize: number) {
 		const run = await this.queue.take({ batchSize, concurrency: 3 });
 		const deadJobs = (await this.dead()).flatMap(({ payloads }) => payloads);
-		const busy = this.running().map((each) => this.laneOf.get(each));
+		const busy = this.running().map((each) => this.groupOf.get(each));
 		for (const { id, payloads, attempts } of run.jobs) {
-			const lane = this.laneOf.get(payloads[0])!;
+			const group = this.groupOf.get(payloads[0])!;
 			// Each payload is in exactly the job that it was promised, in order, and is not done yet.
 			expect(payloads).toEqual(this.accepted.filter((each) => this.jobOf.get(each) === id));
 			expect(payloads.filter((each) => this.done.has(each))).toEqual([]);
@@ -124,13 +124,13 @@ class Judge {
 			expect(attempts).toBeLessThanOrEqual(3);
 			this.attempts.set(id, attempts);
 			expect(this.running()).not.toContain(payloads[0]);
-			if (lane === 'none') continue;
+			if (group === 'none') continue;
 
-			expect(busy).not.toContain(lane);
-			busy.push(lane);
-			const inOrder = this.inLane(this.accepted, lane);
-			if (lane === 'replace') expect(payloads).toEqual(inOrder.slice(-1));
-			else if (lane === 'strict')
+			expect(busy).not.toContain(group);
+			busy.push(group);
+			const inOrder = this.inGroup(this.accepted, group);
+			if (group === 'replace') expect(payloads).toEqual(inOrder.slice(-1));
+			else if (group === 'strict')
 				expect(payloads[0]).toBe(inOrder.find((each) => !this.done.has(each)));
 			else if (!this.redriven.has(payloads[0])) {
 				const isPast = (each: string) =>
@@ -184,10 +184,10 @@ class Judge {
 		await this.redrive();
 		while (await this.take(3)) await this.end('done');
 
-		const replaceable = this.inLane(this.accepted, 'replace');
+		const replaceable = this.inGroup(this.accepted, 'replace');
 		const owed = this.accepted.filter((each) => !replaceable.slice(0, -1).includes(each));
 		expect(owed.filter((each) => !this.done.has(each))).toEqual([]);
-		expect(this.inLane(this.started, 'replace').at(-1)).toBe(replaceable.at(-1));
+		expect(this.inGroup(this.started, 'replace').at(-1)).toBe(replaceable.at(-1));
 		expect(await this.queue.counts()).toMatchObject({
 			waiting: 0,
 			delayed: 0,
@@ -200,12 +200,12 @@ class Judge {
 describe.each(STORES)('a queue in %s', (name) => {
 	const kit = useServer(name);
 
-	it('loses nothing, keeps its lanes in order and runs the latest last, whatever happens', async () => {
+	it('loses nothing, keeps its groups in order and runs the latest last, whatever happens', async () => {
 		const store = stuttering(kit.open());
 		const property = fc.asyncProperty(scenario, async (steps) => {
 			const judge = new Judge(queueIn(store));
 			for (const step of steps) {
-				if (step.kind === 'enqueue') await judge.enqueue(step.lane, step.events);
+				if (step.kind === 'enqueue') await judge.enqueue(step.group, step.events);
 				else if (step.kind === 'take') await judge.take(step.batchSize);
 				else if (step.kind === 'redrive') await judge.redrive();
 				else await judge.endAt(step.kind, step.run);

@@ -10,7 +10,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 	let queue: ReturnType<typeof queueIn>;
 	beforeEach(() => void (queue = queueIn(kit.open())));
 
-	const inLane = (...payloads: string[]) => payloads.map((payload) => ({ payload, lane: 'a' }));
+	const inGroup = (...payloads: string[]) => payloads.map((payload) => ({ payload, group: 'a' }));
 	const outcomes = (placed: Array<{ outcome: string }>) => placed.map(({ outcome }) => outcome);
 	const jobAt = async (id: number) => (await queue.store.find(queue.id, [{ id }], true))[0].job!;
 	const eventually = (changes = {}) =>
@@ -86,7 +86,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 		await queue.counts();
 		const withLostReply = <T>(step: () => Promise<T>) => ((proxy.repliesToLose = 1), step());
 		expect(
-			outcomes(await withLostReply(() => queue.enqueue(inLane('x'), { rule: 'collect' }))),
+			outcomes(await withLostReply(() => queue.enqueue(inGroup('x'), { rule: 'collect' }))),
 		).toEqual(['added']);
 		const run = await withLostReply(() => queue.take());
 		expect(run.jobs).toMatchObject([{ payloads: ['x'], attempts: 1 }]);
@@ -107,7 +107,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 
 	it('does not take a late "done" for a job that merely has the same ID', async () => {
 		await queue.enqueue(['x']);
-		const [stranger, { enqueuedAt }] = [{ run: 'old', token: 'old' }, await jobAt(1)];
+		const [stranger, { enqueuedAt }] = [{ leaseId: 'old', token: 'old' }, await jobAt(1)];
 		await queue.store.settle(queue.id, stranger, [
 			{ id: 1, enqueuedAt: enqueuedAt - 1, outcome: 'done' },
 		]);
@@ -129,8 +129,8 @@ describe.each(STORES)('jobs in %s', (name) => {
 
 	it('clears a test queue of old jobs, but not of running or recent ones', async () => {
 		await queue.enqueue(
-			['running', ...inLane('dead', 'blocked'), { payload: 'late', delayMs: LONG_MS }],
-			{ blocksLane: true },
+			['running', ...inGroup('dead', 'blocked'), { payload: 'late', delayMs: LONG_MS }],
+			{ blocksGroup: true },
 		);
 		await queue.take();
 		await (await queue.take()).kill();
@@ -187,8 +187,8 @@ describe.each(STORES)('jobs in %s', (name) => {
 			await queue.store.renew(queue.id, run.ticket, LONG_MS);
 			await queue.clockPasses(1);
 			expect(await queue.counts()).toMatchObject({ running: 1 });
-			expect(await run.extend({ heir: randomToken(), leaseMs: 1 })).toEqual(new Set([1]));
-			expect(await run.extend({ heir: randomToken() })).toEqual(new Set());
+			expect(await run.extend({ newToken: randomToken(), leaseMs: 1 })).toEqual(new Set([1]));
+			expect(await run.extend({ newToken: randomToken() })).toEqual(new Set());
 			await queue.store.renew(queue.id, run.ticket, LONG_MS);
 			await queue.clockPasses(1);
 			expect(await queue.counts()).toMatchObject({ running: 0, waiting: 1 });
@@ -196,7 +196,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 
 		it('end in the dead letters when a long Wait runs out', async () => {
 			await queue.enqueue(['x']);
-			await (await queue.take()).extend({ parked: true, leaseMs: 1 });
+			await (await queue.take()).extend({ suspended: true, leaseMs: 1 });
 			await queue.clockPasses(1);
 			expect(await jobAt(1)).toMatchObject({ state: 'dead', reason: 'wait_expired', attempts: 1 });
 		});
@@ -227,8 +227,8 @@ describe.each(STORES)('jobs in %s', (name) => {
 		expect(starts.filter((at, index) => starts[index + 5] - at < 150)).toEqual([]);
 	});
 
-	it('keeps a lane waiting behind a dead job on request, until that is redriven', async () => {
-		await queue.enqueue(inLane('1', '2'), { blocksLane: true });
+	it('keeps a group waiting behind a dead job on request, until that is redriven', async () => {
+		await queue.enqueue(inGroup('1', '2'), { blocksGroup: true });
 		await (await queue.take()).kill();
 		expect((await queue.take()).jobs).toEqual([]);
 		await queue.store.redrive(queue.id, [1]);
@@ -245,7 +245,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 			'by %s restarts the quiet period, up to the maximum wait and count',
 			async (rule) => {
 				const add = async (changes = {}) =>
-					await jobAt((await queue.enqueue(inLane('x'), debounce(changes, rule)))[0].jobId);
+					await jobAt((await queue.enqueue(inGroup('x'), debounce(changes, rule)))[0].jobId);
 				const first = await add();
 				expect(first.dueAt).toBe(first.enqueuedAt + 100_000);
 				await queue.clockPasses(5);
@@ -261,7 +261,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 		it('closes a job that is full, and begins another', async () => {
 			const large = ['1', '2', '3'].map((payload) => ({
 				payload,
-				lane: 'a',
+				group: 'a',
 				bytes: MAX_JOB_BYTES / 2,
 			}));
 			expect(outcomes(await queue.enqueue(large, debounce({ quietMs: 20 })))).toEqual([
@@ -277,20 +277,20 @@ describe.each(STORES)('jobs in %s', (name) => {
 	});
 
 	it('never replaces or joins a job that came by another rule', async () => {
-		await queue.enqueue(inLane('1'));
-		expect(outcomes(await queue.enqueue(inLane('2'), { rule: 'replace' }))).toEqual(['added']);
-		expect(outcomes(await queue.enqueue(inLane('3'), { rule: 'collect' }))).toEqual(['added']);
+		await queue.enqueue(inGroup('1'));
+		expect(outcomes(await queue.enqueue(inGroup('2'), { rule: 'replace' }))).toEqual(['added']);
+		expect(outcomes(await queue.enqueue(inGroup('3'), { rule: 'collect' }))).toEqual(['added']);
 	});
 
-	it('finds a job by its ID, its event ID or its lane', async () => {
-		await queue.enqueue([{ payload: '1', event: 'e', lane: 'a' }, ...inLane('2')]);
+	it('finds a job by its ID, its event ID or its group', async () => {
+		await queue.enqueue([{ payload: '1', event: 'e', group: 'a' }, ...inGroup('2')]);
 		await (await queue.take()).done();
 		const queries = [
 			{ id: 2 },
-			{ lane: digestOf('a') },
+			{ group: digestOf('a') },
 			{ event: digestOf('e') },
 			{ id: 3 },
-			{ lane: digestOf('e') },
+			{ group: digestOf('e') },
 		];
 		const matches = await queue.store.find(queue.id, queries, false);
 		expect(matches.map(({ id, job }) => [id, job?.state])).toEqual([
@@ -306,7 +306,7 @@ describe.each(STORES)('jobs in %s', (name) => {
 		const events = ['plain', 'first', 'joined'];
 		await queue.enqueue([{ payload: 'x', event: 'plain' }], { keepMs: 1 });
 		await queue.enqueue(
-			events.slice(1).map((event) => ({ payload: 'x', event, lane: 'a' })),
+			events.slice(1).map((event) => ({ payload: 'x', event, group: 'a' })),
 			{ keepMs: 1, rule: 'collect' },
 		);
 		await queue.clockPasses(1);
@@ -331,41 +331,41 @@ describe.each(STORES)('jobs in %s', (name) => {
 		expect(await found()).toEqual([4, undefined, undefined]);
 	});
 
-	it('finds the dead jobs of a lane, newest first', async () => {
-		await queue.enqueue([...inLane('1', '2', '3'), { payload: '4', lane: 'b' }]);
+	it('finds the dead jobs of a group, newest first', async () => {
+		await queue.enqueue([...inGroup('1', '2', '3'), { payload: '4', group: 'b' }]);
 		for (let left = 4; left > 0; left--) await (await queue.take()).kill();
 		await queue.store.discard(queue.id, [3], true);
-		const lane = digestOf('a');
-		expect(await queue.store.listDeadInLane(queue.id, lane, 9)).toMatchObject([
+		const group = digestOf('a');
+		expect(await queue.store.listDeadInGroup(queue.id, group, 9)).toMatchObject([
 			{ id: 2 },
 			{ id: 1 },
 		]);
-		expect(await queue.store.find(queue.id, [{ lane }], false)).toMatchObject([
+		expect(await queue.store.find(queue.id, [{ group }], false)).toMatchObject([
 			{ job: { id: 2, state: 'dead' } },
 		]);
 	});
 
-	it("frees a suspended run's slot but not its lane, and lists it until it resumes", async () => {
-		await queue.enqueue([...inLane('1', '2'), 'other']);
+	it("frees a suspended run's slot but not its group, and lists it until it resumes", async () => {
+		await queue.enqueue([...inGroup('1', '2'), 'other']);
 		const one = { concurrency: 1 };
 		const run = await queue.take(one);
-		await run.extend({ parked: true, instance: 'n8n' });
+		await run.extend({ suspended: true, instance: 'n8n' });
 		expect(await queue.counts()).toMatchObject({ running: 0, suspended: 1, waiting: 2 });
 		const listed = [{ ...run.ticket, instance: 'n8n', jobs: [{ id: 1, state: 'suspended' }] }];
 		expect(await queue.store.listSuspended(queue.id, '', 9)).toMatchObject(listed);
-		expect(await queue.store.listSuspended(queue.id, run.ticket.run, 9)).toEqual([]);
+		expect(await queue.store.listSuspended(queue.id, run.ticket.leaseId, 9)).toEqual([]);
 		expect((await queue.take({ ...one, batchSize: 9 })).payloads).toEqual(['other']);
 
-		await run.extend({ heir: randomToken() });
+		await run.extend({ newToken: randomToken() });
 		expect(await queue.counts()).toMatchObject({ running: 2, suspended: 0 });
 		expect(await queue.store.listSuspended(queue.id, '', 9)).toEqual([]);
 	});
 
-	it('cancels a job in any state, and a running one keeps its lane until its attempt ends', async () => {
-		await queue.enqueue([...inLane('running', 'next'), 'dead', 'suspended', 'ready']);
+	it('cancels a job in any state, and a running one keeps its group until its attempt ends', async () => {
+		await queue.enqueue([...inGroup('running', 'next'), 'dead', 'suspended', 'ready']);
 		const [running, dead, suspended] = [await queue.take(), await queue.take(), await queue.take()];
 		await dead.kill();
-		await suspended.extend({ parked: true });
+		await suspended.extend({ suspended: true });
 		expect(await queue.store.cancel(queue.id, [1, 3, 4, 5, 6])).toEqual(new Set([1, 3, 4, 5]));
 		expect(await queue.counts()).toMatchObject({ running: 1, waiting: 1, suspended: 0, dead: 0 });
 		expect(await queue.store.listSuspended(queue.id, '', 9)).toEqual([]);
@@ -391,18 +391,18 @@ describe.each(STORES)('jobs in %s', (name) => {
 
 	it('announces changes on one connection, through a restart, and closes it after the last listener', async () => {
 		const proxy = await kit.proxy();
-		const { announcements } = kit.open({ port: proxy.port });
+		const { notifications } = kit.open({ port: proxy.port });
 		const told = { own: 0, other: 0 };
 		const unsubscribe = [
-			announcements.subscribe(queue.id, () => told.own++),
-			announcements.subscribe(randomToken(), () => told.other++),
+			notifications.subscribe(queue.id, () => told.own++),
+			notifications.subscribe(randomToken(), () => told.other++),
 		];
 		await until('it to listen', () => told.other === 1);
 		await kit.server.crash();
 		await kit.server.start();
 		await until('it to listen again', () => told.other === 2);
 		await queue.enqueue(['x']);
-		await until('the announcement', () => told.own === 3);
+		await until('the notification', () => told.own === 3);
 		expect([told.other, proxy.connections]).toEqual([2, 1]);
 		for (const each of unsubscribe) each();
 		await until('it to close', () => proxy.connections === 0);

@@ -18,7 +18,7 @@ describe('Redis', () => {
 		await queue.enqueue([
 			'ready',
 			{ payload: 'delayed', delayMs: 50 },
-			...['first', 'second'].map((payload) => ({ payload, lane: 'a' })),
+			...['first', 'second'].map((payload) => ({ payload, group: 'a' })),
 		]);
 		await crashed.extend({ leaseMs: 1 });
 		await kit.redis('DEL', ...(await kit.redis('KEYS', `idempotency:{${queue.id}}:${pattern}`)));

@@ -1,9 +1,9 @@
 // Postgres plans by statistics that are missing or stale whenever a scope or a queue has just grown.
-// Whatever it believes, a step on a few records must not read the crowd around them.
+// Whatever it believes, a operation on a few records must not read the crowd around them.
 
 import { Client } from 'pg';
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { cursorAt } from '../../core/claims/unfinished';
 import { digestOf, randomToken } from '../../core/ids';
 import type { Store } from '../../stores';
@@ -30,10 +30,10 @@ async function crowd(store: Store, id: string) {
 	await (await queue.take({ batchSize: 1000 })).kill();
 	await queue.enqueue(names(CROWD).map((event) => ({ payload: 'ready', event })));
 	await queue.enqueue(names(1000).map((payload) => ({ payload, delayMs: LONG_MS })));
-	await queue.enqueue(names(1000).map((payload) => ({ payload, lane: 'long' })));
+	await queue.enqueue(names(1000).map((payload) => ({ payload, group: 'long' })));
 }
 
-async function claimSteps({ claims }: Store) {
+async function claimOperations({ claims }: Store) {
 	const request = claimOf(names(3, randomToken()));
 	const tickets = ticketsOf(request);
 	await claims.claim(OURS, request);
@@ -42,7 +42,7 @@ async function claimSteps({ claims }: Store) {
 	await claims.claim(OURS, { ...request, token: randomToken() });
 	await claims.inspect(OURS, [tickets[0].digest, tickets[1].digest]);
 	await claims.renew(OURS, { lease: request.lease, leaseMs: LONG_MS });
-	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, parked: false });
+	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, suspended: false });
 	await claims.interrupt(OURS, tickets, 'failed');
 	for (const list of ['running', 'interrupted', 'turns'] as const) {
 		await claims.list(OURS, {
@@ -62,32 +62,32 @@ async function claimSteps({ claims }: Store) {
 	await claims.noticeLapses(OURS);
 
 	// With no claim left to act on.
-	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, parked: false });
+	await claims.confirm(OURS, { tickets, lease: request.lease, leaseMs: LONG_MS, suspended: false });
 	await claims.interrupt(OURS, tickets, 'failed');
 	await claims.withdraw(OURS, tickets);
 	await claims.forget(OURS, tickets);
 }
 
-async function jobSteps(store: Store) {
-	const [queue, lane] = [queueIn(store, OURS), randomToken()];
-	const arrivals = names(3, lane).map((event) => ({ payload: event, event, priority: 1 }));
+async function jobOperations(store: Store) {
+	const [queue, group] = [queueIn(store, OURS), randomToken()];
+	const arrivals = names(3, group).map((event) => ({ payload: event, event, priority: 1 }));
 	const ids = (await queue.enqueue(arrivals)).map(({ jobId }) => jobId);
 	await queue.enqueue(arrivals);
 	for (const rule of ['append', 'replace', 'replace', 'collect', 'collect'] as const) {
-		await queue.enqueue([{ payload: rule, lane, priority: -1 }], { rule });
+		await queue.enqueue([{ payload: rule, group, priority: -1 }], { rule });
 	}
 	await store.jobs.survey(OURS, { concurrency: 100, batchSize: 1 }, [randomToken()]);
-	await store.jobs.find(OURS, [{ id: ids[0] }, { event: digestOf(lane) }, { lane }], true);
+	await store.jobs.find(OURS, [{ id: ids[0] }, { event: digestOf(group) }, { group }], true);
 
 	const first = await queue.take({ batchSize: 3 });
 	await store.jobs.renew(OURS, first.ticket, LONG_MS);
-	await first.extend({ parked: true });
+	await first.extend({ suspended: true });
 	await store.jobs.listSuspended(OURS, '', 3);
 	await first.extend();
 	await first.fail();
 	await (await queue.take({ batchSize: 3 })).kill();
 	await queue.dead({ limit: 3 });
-	await store.jobs.listDeadInLane(OURS, lane, 3);
+	await store.jobs.listDeadInGroup(OURS, group, 3);
 	await store.jobs.redrive(OURS, ids);
 	await store.jobs.cancel(OURS, [ids[1]]);
 	await store.jobs.discard(OURS, [ids[0]], false);
@@ -97,10 +97,10 @@ async function jobSteps(store: Store) {
 	await store.jobs.dropStale(digestOf('empty'), 0);
 }
 
-describe('on Postgres, no step on a few records reads a whole scope or queue', () => {
+describe('on Postgres, no operation on a few records reads a whole scope or queue', () => {
 	const kit = useServer('postgres', () => ({ args: ['-c', 'autovacuum=off'] }));
 
-	/** A store on one connection, which notes the most rows and index entries that each step has read. */
+	/** A store on one connection, which notes the most rows and index entries that each operation has read. */
 	async function metered(schema: string) {
 		const client = new Client(kit.server.credential);
 		await client.connect();
@@ -113,14 +113,14 @@ describe('on Postgres, no step on a few records reads a whole scope or queue', (
 			return Number(rows[0].sum);
 		};
 		const most: Record<string, number> = {};
-		const run = async (step: string, id: string, request: object) => {
+		const run = async (operation: string, id: string, request: object) => {
 			await client.query('BEGIN');
 			const before = await readSoFar();
-			const { rows } = await client.query(`SELECT ${schema}.idempotency_${step}($1, $2) AS reply`, [
-				id,
-				JSON.stringify(request),
-			]);
-			most[step] = Math.max(most[step] ?? 0, (await readSoFar()) - before);
+			const { rows } = await client.query(
+				`SELECT ${schema}.idempotency_${operation}($1, $2) AS reply`,
+				[id, JSON.stringify(request)],
+			);
+			most[operation] = Math.max(most[operation] ?? 0, (await readSoFar()) - before);
 			await client.query('COMMIT');
 			return rows[0].reply;
 		};
@@ -134,25 +134,26 @@ describe('on Postgres, no step on a few records reads a whole scope or queue', (
 		['the statistics are fresh', [OURS, 'ANALYZE']],
 		['the statistics are of empty tables', ['VACUUM ANALYZE', OURS]],
 		['the statistics are of another scope and queue', [OTHER, 'ANALYZE', OURS]],
-		['the plans were cached while the tables were empty', ['steps', OURS]],
-		['the plans were cached for a few rows', ['steps', 'VACUUM ANALYZE', 'steps', OURS]],
+		['the plans were cached while the tables were empty', ['operations', OURS]],
+		['the plans were cached for a few rows', ['operations', 'VACUUM ANALYZE', 'operations', OURS]],
 	])('when %s', async (_, history) => {
 		const { schema } = newNamespace();
 		const plain = kit.open({ schema });
 		await plain.connection.ready();
 		const { store, most, client } = await metered(schema);
 		// Left to itself, Postgres plans a statement anew five times before it keeps one plan.
-		const steps = async () => {
-			for (let round = 0; round < 7; round++) await claimSteps(store).then(() => jobSteps(store));
+		const operations = async () => {
+			for (let round = 0; round < 7; round++)
+				await claimOperations(store).then(() => jobOperations(store));
 		};
 		try {
 			for (const event of history) {
 				if (event === OURS || event === OTHER) await crowd(plain, event);
-				else await (event === 'steps' ? steps() : client.query(event));
+				else await (event === 'operations' ? operations() : client.query(event));
 			}
 			// The first reader of an index clears the entries that the crowd left dead.
-			await claimSteps(plain).then(() => jobSteps(plain));
-			await steps();
+			await claimOperations(plain).then(() => jobOperations(plain));
+			await operations();
 		} finally {
 			await client.end();
 		}

@@ -1,24 +1,24 @@
-// The previous release's own store code, beside this one's on one store.
+// The previous release's own store code, beside this one's on one store. After a release, renew it with
+// `git archive -o test/contract/previousRelease.tar.gz <release> core stores`.
 
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
 import execa from 'execa';
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { digestOf, randomToken } from '../../core/ids';
-import { toStoreSettings } from '../../nodes/shared/credentials';
-import type { Store } from '../../stores';
+import { toStoreSettings } from '../../nodes/shared/store/credentials';
 import { ROOT } from '../support/n8n/install';
 import { scratchFolder } from '../support/process';
-import { LONG_MS, queueIn } from '../support/queues';
+import { LIMITS, LONG_MS, newJobOf, POLICY, queueIn } from '../support/queues';
 import { STORES } from '../support/servers';
 import { claimOf, HOLDER, useServer } from '../support/stores';
 
 describe.each(STORES)('the previous release on %s', (name) => {
 	const kit = useServer(name);
 
-	async function openPrevious(): Promise<Store> {
+	async function openPrevious() {
 		const folder = scratchFolder('previous');
 		await execa('tar', ['-xzf', join(__dirname, 'previousRelease.tar.gz'), '-C', folder]);
 		symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
@@ -28,13 +28,34 @@ describe.each(STORES)('the previous release on %s', (name) => {
 
 	it('S5: renews and settles what it holds after this release has migrated, and shares a queue with it', async () => {
 		const previous = await openPrevious();
-		const [old, scope, claim] = [queueIn(previous), randomToken(), claimOf(['a'])];
-		await old.enqueue(['held', 'next'].map((payload) => ({ payload, event: payload, lane: 'a' })));
-		const run = await old.take();
+		const [id, scope, claim] = [randomToken(), randomToken(), claimOf(['a'])];
+		const take = async (run = randomToken()) => ({
+			ticket: { run, token: run },
+			...(await previous.jobs.take(id, {
+				...LIMITS,
+				run,
+				holder: HOLDER,
+				leaseMs: LONG_MS,
+				policy: POLICY,
+			})),
+		});
+		await previous.jobs.enqueue(id, {
+			token: randomToken(),
+			rule: 'append',
+			blocksLane: false,
+			newcomers: ['held', 'next'].map((payload) => ({
+				...newJobOf({ payload, event: payload }),
+				lane: digestOf('a'),
+			})),
+		});
+		const {
+			ticket,
+			jobs: [held],
+		} = await take();
 		await previous.claims.claim(scope, claim);
 
 		const current = kit.open();
-		const queue = queueIn(current, old.id);
+		const queue = queueIn(current, id);
 		expect(await queue.enqueue([{ payload: 'x', event: 'held' }, 'new'])).toMatchObject([
 			{ outcome: 'seen' },
 			{ outcome: 'added' },
@@ -42,16 +63,20 @@ describe.each(STORES)('the previous release on %s', (name) => {
 		// As after a restart, when it looks at the format again.
 		await previous.connection.close();
 
-		await old.store.renew(old.id, run.ticket, LONG_MS);
+		await previous.jobs.renew(id, ticket, LONG_MS);
 		await previous.claims.renew(scope, claim);
-		expect(await run.done()).toEqual(new Set());
+		expect(
+			await previous.jobs.settle(id, ticket, [
+				{ id: held.id, enqueuedAt: held.enqueuedAt, outcome: 'done' },
+			]),
+		).toEqual(new Set());
 		expect(
 			await previous.claims.complete(scope, { tickets: ticketsOf(claim), holder: HOLDER }),
 		).toEqual(new Set());
 		expect(
 			(await current.claims.inspect(scope, [digestOf('a')])).records.get(digestOf('a'))?.state,
 		).toBe('done');
-		expect([(await queue.take()).payloads, (await old.take()).payloads]).toEqual([
+		expect([(await queue.take()).payloads, (await take()).jobs[0].payloads]).toEqual([
 			['next'],
 			['new'],
 		]);

@@ -2,10 +2,10 @@
 
 import { Client } from 'pg';
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { digestOf, randomToken } from '../../core/ids';
-import { Run } from '../../core/jobs/assignment';
-import { Keeper } from '../../core/keeper';
+import { JobTracker } from '../../core/jobs/jobTracker';
+import { LeaseRenewer } from '../../core/leaseRenewer';
 import { CALL_LIMIT_MS } from '../../stores/driver';
 import { queueIn } from '../support/queues';
 import { STORES } from '../support/servers';
@@ -15,20 +15,27 @@ import { until } from '../support/until';
 const SUCCESS = { kind: 'success', partial: false } as const;
 
 /** Takes a job and renews its lease, as an execution does. */
-async function startRun(
+async function startExecution(
 	queue: ReturnType<typeof queueIn>,
 	leaseMs: number,
 	warnings: string[] = [],
 ) {
 	const { jobs, ticket } = await queue.take({ leaseMs });
-	const keeper = new Keeper((message) => warnings.push(message));
-	const terms = { leaseMs, graceMs: 0, doneBy: 'success', isTest: false } as const;
-	const run = new Run(
+	const renewer = new LeaseRenewer((message) => warnings.push(message));
+	const policy = { leaseMs, graceMs: 0, doneBy: 'success', isTest: false } as const;
+	const run = new JobTracker(
 		queue.store,
-		{ ...ticket, ...terms, queue: { id: queue.id, name: 'work' }, jobs, forerunners: [] },
-		keeper,
+		{
+			run: ticket.leaseId,
+			token: ticket.token,
+			...policy,
+			queue: { id: queue.id, name: 'work' },
+			jobs,
+			earlierExecutions: [],
+		},
+		renewer,
 	);
-	return { ticket, end: () => run.end(SUCCESS, () => undefined).finally(() => keeper.stop()) };
+	return { ticket, end: () => run.end(SUCCESS, () => undefined).finally(() => renewer.stop()) };
 }
 
 describe.each(STORES)('%s', (name) => {
@@ -65,12 +72,12 @@ describe.each(STORES)('%s', (name) => {
 		const queue = queueIn(kit.open());
 		await queue.enqueue(['a']);
 		const warnings: string[] = [];
-		const run = await startRun(queue, 400, warnings);
+		const run = await startExecution(queue, 400, warnings);
 		await queue.store.extend(queue.id, {
 			...run.ticket,
-			heir: randomToken(),
+			newToken: randomToken(),
 			leaseMs: 1000,
-			parked: false,
+			suspended: false,
 		});
 		await until('a warning', () => warnings.length > 0);
 		await run.end();
@@ -106,11 +113,11 @@ describe('Postgres', () => {
 		const store = kit.open({ ...namespace, port: proxy.port });
 		const [locked, other, scope] = [queueIn(store), queueIn(store), randomToken()];
 		await locked.enqueue(names(10));
-		const runs = await Promise.all(names(10).map(() => startRun(locked, leaseMs)));
+		const runs = await Promise.all(names(10).map(() => startExecution(locked, leaseMs)));
 		const claim = claimOf(['a'], { leaseMs });
 		await store.claims.claim(scope, claim);
-		const keeper = new Keeper(() => undefined);
-		keeper.keepAlive('claim', leaseMs, () =>
+		const renewer = new LeaseRenewer(() => undefined);
+		renewer.keepAlive('claim', leaseMs, () =>
 			store.claims.renew(scope, claim).then(() => undefined),
 		);
 
@@ -146,7 +153,7 @@ describe('Postgres', () => {
 		expect([
 			...(await store.claims.inspect(scope, [digestOf('a')])).records.values(),
 		]).toMatchObject([{ state: 'running' }]);
-		keeper.stop();
+		renewer.stop();
 		await Promise.all(runs.slice(0, 5).map((run) => run.end()));
 	});
 
@@ -183,10 +190,10 @@ describe('Postgres', () => {
 			.on('notification', ({ payload }) => heard.push(payload!))
 			.query(`LISTEN ${schema}`);
 		const [direct, queue] = [randomToken(), queueIn(kit.open({ schema }))];
-		const newcomers = [{ labels: '{}', payload: 'x', bytes: 1, priority: 0, delayMs: 0 }];
+		const jobs = [{ labels: '{}', payload: 'x', bytes: 1, priority: 0, delayMs: 0 }];
 		await kit.sql(`SELECT ${schema}.idempotency_enqueue($1, $2)`, [
 			direct,
-			{ newcomers, receipt: direct, rule: 'append' },
+			{ newcomers: jobs, receipt: direct, rule: 'append' },
 		]);
 		await queue.enqueue(['x']);
 		await until('the wake-up', () => heard.length > 0).finally(() => client.end());

@@ -1,4 +1,4 @@
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import {
 	recover,
 	unfinishedPages,

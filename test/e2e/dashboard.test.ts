@@ -127,9 +127,9 @@ describe.each(STORES)('the dashboard on %s', (store) => {
 		inTab(store, async (site, page, url) => {
 			await seedJobs(site.direct, 'mail', ['approval']);
 			const queue = queueIn(site.direct, toScope('mail', 'jobs').id);
-			await (await queue.take()).extend({ parked: true });
+			await (await queue.take()).extend({ suspended: true });
 			for (const key of ['first', 'second']) {
-				await queue.enqueue([{ payload: '{"json":{}}', lane: 'ann', labels: { key } }]);
+				await queue.enqueue([{ payload: '{"json":{}}', group: 'ann', labels: { key } }]);
 				await (await queue.take()).kill();
 			}
 			await page.goto(url);

@@ -33,7 +33,7 @@ export class Proxy {
 		return this.clients.size;
 	}
 
-	/** The connections that wait for announcements. */
+	/** The connections that wait for notifications. */
 	get listeners(): number {
 		return [...this.clients].filter((client) => this.listening.has(client)).length;
 	}

@@ -1,5 +1,5 @@
 import { digestOf, randomToken } from '../../core/ids';
-import type { EnqueueRequest, Newcomer, Settlement, TakeRequest } from '../../core/jobs/store';
+import type { EnqueueRequest, NewJob, Settlement, TakeRequest } from '../../core/jobs/store';
 import type { Store } from '../../stores';
 import { HOLDER } from './stores';
 import { until } from './until';
@@ -8,15 +8,15 @@ export const LONG_MS = 600_000;
 export const LIMITS = { concurrency: 1000, batchSize: 1 };
 export const POLICY = { maxAttempts: 3, backoffMs: 0, maxBackoffMs: LONG_MS, retryCrashed: true };
 
-export type Arrival = string | ({ payload: string } & Partial<Newcomer>);
+export type Arrival = string | ({ payload: string } & Partial<NewJob>);
 
-export function newcomerOf(arrival: Arrival): Newcomer {
-	const { event, lane, ...rest } =
+export function newJobOf(arrival: Arrival): NewJob {
+	const { event, group, ...rest } =
 		typeof arrival === 'string' ? ({ payload: arrival } as Exclude<Arrival, string>) : arrival;
 	return {
 		...{ labels: { key: 'k' }, bytes: 1, priority: 0, delayMs: 0, ...rest },
 		event: event && digestOf(event),
-		lane: lane && digestOf(lane),
+		group: group && digestOf(group),
 	};
 }
 
@@ -30,17 +30,17 @@ export function queueIn({ jobs: store, claims }: Store, id = randomToken()) {
 				token: randomToken(),
 				rule: 'append',
 				keepMs: LONG_MS,
-				blocksLane: false,
+				blocksGroup: false,
 				...changes,
-				newcomers: arrivals.map(newcomerOf),
+				jobs: arrivals.map(newJobOf),
 			}),
 
 		async take(changes: Partial<TakeRequest> = {}) {
-			const run = randomToken();
-			const ticket = { run, token: run };
+			const leaseId = randomToken();
+			const ticket = { leaseId, token: leaseId };
 			const taken = await store.take(id, {
 				...LIMITS,
-				run,
+				leaseId,
 				holder: HOLDER,
 				leaseMs: LONG_MS,
 				policy: POLICY,
@@ -63,7 +63,7 @@ export function queueIn({ jobs: store, claims }: Store, id = randomToken()) {
 				fail: () => settle({ outcome: 'failed', reason: 'failed', message: 'no' }),
 				kill: () => settle({ outcome: 'dead', reason: 'rejected', message: 'never' }),
 				extend: (extension = {}) =>
-					store.extend(id, { ...ticket, leaseMs: LONG_MS, parked: false, ...extension }),
+					store.extend(id, { ...ticket, leaseMs: LONG_MS, suspended: false, ...extension }),
 			};
 		},
 

@@ -1,8 +1,8 @@
 // Puts records into a store as workflows would have left them.
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import type { ClaimRequest } from '../../core/claims/store';
-import { pack } from '../../core/jobs/parcel';
+import { encodePayload } from '../../core/jobs/jobPayload';
 import { toScope } from '../../core/scope';
 import type { Store } from '../../stores';
 import { queueIn } from './queues';
@@ -38,7 +38,7 @@ export async function seedJobs(
 		events.map((event) => ({
 			event,
 			labels: { key: event },
-			...pack({ json: { id: event }, files: new Map() }),
+			...encodePayload({ json: { id: event }, files: new Map() }),
 		})),
 	);
 	if (message === undefined) return;

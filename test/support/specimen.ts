@@ -1,8 +1,8 @@
 // A record of every kind, to be frozen as a format stores it and read by every later release.
 
-import { ticketsOf } from '../../core/claims/admit';
+import { ticketsOf } from '../../core/claims/claimKeys';
 import { digestOf } from '../../core/ids';
-import { pack } from '../../core/jobs/parcel';
+import { encodePayload } from '../../core/jobs/jobPayload';
 import { toScope } from '../../core/scope';
 import type { Store } from '../../stores';
 import { queueIn } from './queues';
@@ -17,7 +17,7 @@ export const APPROVALS = toScope('approvals', 'jobs');
 
 const CENTURY_MS = 100 * 365 * 86_400_000;
 const parcel = (id: string) =>
-	pack({
+	encodePayload({
 		json: { id },
 		files: new Map([['scan', { content: Buffer.of(0, 255), about: { fileName: 'é.png' } }]]),
 	});
@@ -43,20 +43,20 @@ export async function writeSpecimen(store: Store): Promise<void> {
 	await queue.enqueue([{ ...parcel('crashed'), event: 'crashed' }], forEver);
 	await queue.take({ leaseMs: 1 });
 	await queue.enqueue([{ ...parcel('delayed'), delayMs: CENTURY_MS }]);
-	await queue.enqueue(['first', 'second'].map((id) => ({ ...parcel(id), lane: 'ordered' })));
+	await queue.enqueue(['first', 'second'].map((id) => ({ ...parcel(id), group: 'ordered' })));
 	const debounce = { quietMs: 1, maxWaitMs: 1, maxCount: 9 };
 	await queue.enqueue(
-		['hi', 'ok'].map((id) => ({ ...parcel(id), lane: 'chat' })),
+		['hi', 'ok'].map((id) => ({ ...parcel(id), group: 'chat' })),
 		{ rule: 'collect', debounce },
 	);
 	await store.jobs.setPaused(QUEUE.id, true);
 
 	const approvals = queueIn(store, APPROVALS.id);
 	await approvals.enqueue(
-		['dead', 'waits'].map((event) => ({ ...parcel(event), event, lane: 'ann' })),
+		['dead', 'waits'].map((event) => ({ ...parcel(event), event, group: 'ann' })),
 		{ keepMs: 1 },
 	);
 	await (await approvals.take()).kill();
-	await (await approvals.take()).extend({ parked: true, instance: 'n8n', leaseMs: CENTURY_MS });
+	await (await approvals.take()).extend({ suspended: true, instance: 'n8n', leaseMs: CENTURY_MS });
 	await approvals.clockPasses(1);
 }

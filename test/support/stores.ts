@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { Redis } from 'ioredis';
 import { Client } from 'pg';
 
-import { digestOf, randomToken } from '../../core/ids';
 import type { ClaimRequest } from '../../core/claims/store';
-import { toStoreSettings } from '../../nodes/shared/credentials';
-import { credentialTest } from '../../nodes/shared/credentialTests';
+import { digestOf, randomToken } from '../../core/ids';
+import { toStoreSettings } from '../../nodes/shared/store/credentials';
+import { credentialTest } from '../../nodes/shared/store/credentialTests';
 import { createStore, type Store } from '../../stores';
 import { cleanUp } from './process';
 import { Proxy } from './proxy';

@@ -1,6 +1,6 @@
 import {
 	judgeGuarded,
-	judgeLanes,
+	judgeGroups,
 	judgeRecovered,
 	type Effect,
 	type Findings,
@@ -134,8 +134,8 @@ describe("the chaos run's judge", () => {
 		['a skipped job', evidence([['b', 2]]), false, ['lost']],
 		['a superseded job', evidence([['b', 2]]), true, []],
 		['the latest not run', evidence([['a', 1]]), true, ['lost']],
-	])('judges a lane with %s', (_case, seen, latest, kinds) => {
-		expect(kindsIn(judgeLanes(seen, latest, ({ execution }) => execution === 'thawed'))).toEqual(
+	])('judges a group with %s', (_case, seen, latest, kinds) => {
+		expect(kindsIn(judgeGroups(seen, latest, ({ execution }) => execution === 'thawed'))).toEqual(
 			kinds,
 		);
 	});

@@ -15,7 +15,7 @@ describe('the stored format', () => {
 		const released: Record<number, string> = {
 			2: '21c585333573a3f3adef21d4af13b804',
 			3: '9191c920530f1ed1a7441a18116495d1',
-			4: '2e724b611def07965164e2f9ae0d4e47',
+			4: '6956a85c82a33dce39a34c915dc33f17',
 		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});

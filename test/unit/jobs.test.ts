@@ -1,6 +1,6 @@
 import type { Ending } from '../../core/ending';
-import { outcomeOf } from '../../core/jobs/assignment';
-import { pack, unpack } from '../../core/jobs/parcel';
+import { outcomeOf } from '../../core/jobs/heldJobs';
+import { encodePayload, decodePayload } from '../../core/jobs/jobPayload';
 import { parseRetryAfter } from '../../core/jobs/retryAfter';
 import { MAX_JOB_BYTES } from '../../core/limits';
 
@@ -14,11 +14,16 @@ describe('an open job when its execution ends', () => {
 		['an error', failed, {}, 'failed: failed'],
 		['an error after Complete', failed, { decision: 'done' }, 'done'],
 		['success that missed Complete', success, { doneBy: 'step' }, 'failed: not_completed'],
-		['success beside an interrupted claim', success, { doubt: 'k' }, 'failed: unresolved'],
+		[
+			'success beside an interrupted claim',
+			success,
+			{ unfinishedKeyOf: 'k' },
+			'failed: unresolved',
+		],
 		[
 			'Complete beside an interrupted claim',
 			success,
-			{ decision: 'done', doubt: 'k' },
+			{ decision: 'done', unfinishedKeyOf: 'k' },
 			'failed: unresolved',
 		],
 		[
@@ -44,7 +49,7 @@ describe('an open job when its execution ends', () => {
 		[
 			'an error beside a lock that was busy',
 			failed,
-			{ imposed: { outcome: 'later' } },
+			{ forcedOutcome: { outcome: 'later' } },
 			'failed: failed',
 		],
 		['an error after a long Wait', failed, { inherited: true }, 'failed: failed'],
@@ -61,14 +66,19 @@ describe('an open job when its execution ends', () => {
 			'later',
 		],
 	])('by %s', (_what, ending, facts: any, expected) => {
-		const settlement: any = outcomeOf(facts, { doneBy: 'success', ...facts }, ending, facts.doubt);
+		const settlement: any = outcomeOf(
+			facts,
+			{ doneBy: 'success', ...facts },
+			ending,
+			facts.unfinishedKeyOf,
+		);
 		expect(settlement && [settlement.outcome, settlement.reason].filter(Boolean).join(': ')).toBe(
 			expected,
 		);
 	});
 });
 
-describe('parcels', () => {
+describe('payloads', () => {
 	const withFile = (content: Buffer) => ({
 		json: { a: [] },
 		files: new Map([['data', { content, about: { fileName: 'f' } }]]),
@@ -76,9 +86,9 @@ describe('parcels', () => {
 
 	it('come back as they were packed, and collected ones as a list with numbered files', () => {
 		const parcel = withFile(Buffer.from([0, 255]));
-		const { payload } = pack(parcel);
-		expect(unpack({ payloads: [payload], collects: false })).toEqual(parcel);
-		const { json, files } = unpack({ payloads: [payload, payload], collects: true });
+		const { payload } = encodePayload(parcel);
+		expect(decodePayload({ payloads: [payload], collects: false })).toEqual(parcel);
+		const { json, files } = decodePayload({ payloads: [payload, payload], collects: true });
 		expect([json, [...files.keys()]]).toEqual([
 			{ payloads: [{ a: [] }, { a: [] }] },
 			['data_0', 'data_1'],
@@ -86,8 +96,10 @@ describe('parcels', () => {
 	});
 
 	it('may be 16 MiB with their files, and no more', () => {
-		expect(pack(withFile(Buffer.alloc(MAX_JOB_BYTES - 8))).bytes).toBe(MAX_JOB_BYTES);
-		expect(() => pack(withFile(Buffer.alloc(MAX_JOB_BYTES - 7)))).toThrow('limit of 16 MiB');
+		expect(encodePayload(withFile(Buffer.alloc(MAX_JOB_BYTES - 8))).bytes).toBe(MAX_JOB_BYTES);
+		expect(() => encodePayload(withFile(Buffer.alloc(MAX_JOB_BYTES - 7)))).toThrow(
+			'limit of 16 MiB',
+		);
 	});
 });
 

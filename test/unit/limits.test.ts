@@ -2,7 +2,7 @@ import { join } from 'node:path';
 
 import execa from 'execa';
 
-import { pack } from '../../core/jobs/parcel';
+import { encodePayload } from '../../core/jobs/jobPayload';
 import { fingerprintOf } from '../../core/keys/key';
 import { encodeInput, encodeResult } from '../../core/payloads';
 
@@ -12,7 +12,11 @@ describe('limits', () => {
 			toJSON: () => ({ a: depth > 0 && nested(depth - 1) }),
 		});
 		const json = { value: nested(1000) };
-		for (const use of [encodeResult, fingerprintOf, () => pack({ json, files: new Map() })])
+		for (const use of [
+			encodeResult,
+			fingerprintOf,
+			() => encodePayload({ json, files: new Map() }),
+		])
 			expect(() => use(json)).toThrow('more than 256 levels');
 		expect(encodeInput(json)).toBeUndefined();
 	});
@@ -20,10 +24,10 @@ describe('limits', () => {
 	it('S10: refuse a 120 MiB item before it can exhaust a heap of 256 MB', async () => {
 		const script = `
 			const json = { text: Buffer.alloc(120 * 2 ** 20, 'x').toString() };
-			const [{ pack }, { identifyingText, fingerprintOf }, { keyFromItem }, { encodeInput, encodeResult }] =
-				['jobs/parcel', 'keys/key', 'keys/fields', 'payloads'].map((file) => require('./core/' + file));
+			const [{ encodePayload }, { identifyingText, fingerprintOf }, { keyFromItem }, { encodeInput, encodeResult }] =
+				['jobs/jobPayload', 'keys/key', 'keys/fields', 'payloads'].map((file) => require('./core/' + file));
 			const uses = [
-				() => pack({ json, files: new Map() }),
+				() => encodePayload({ json, files: new Map() }),
 				() => encodeResult(json),
 				() => identifyingText(json.text, ''),
 				() => fingerprintOf(json),

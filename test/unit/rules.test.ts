@@ -1,8 +1,8 @@
-import { fateOf } from '../../core/claims/holds';
-import type { Ending } from '../../core/ending';
-import { providerKey, toScope } from '../../core/scope';
+import { actionAtEnd } from '../../core/claims/heldClaims';
 import { parseDurationMs, parseRetentionMs } from '../../core/duration';
+import type { Ending } from '../../core/ending';
 import { encodeInput, encodeResult } from '../../core/payloads';
+import { providerKey, toScope } from '../../core/scope';
 import { chunks } from '../../stores/chunks';
 
 describe('an open claim when its execution ends', () => {
@@ -13,11 +13,11 @@ describe('an open claim when its execution ends', () => {
 		['success', success, {}, 'complete'],
 		['an error', failed, {}, 'failed'],
 		['a stop', { kind: 'unfinished', reason: 'stopped', message: '' }, {}, 'stopped'],
-		['a long Wait', { kind: 'waiting', instance: '' }, {}, 'park'],
+		['a long Wait', { kind: 'waiting', instance: '' }, {}, 'suspend'],
 		['success beside a job that was put off', success, { jobUnfinished: true }, 'failed'],
 		['success that missed Complete', success, { doneBy: 'step' }, 'failed'],
 		[
-			'a Complete step that failed',
+			'a Complete node that failed',
 			failed,
 			{ doneBy: 'step', completeFailed: true },
 			'not_completed',
@@ -45,8 +45,8 @@ describe('an open claim when its execution ends', () => {
 		],
 		['an error in a test run', failed, { ephemeral: true }, 'release'],
 		['success under a lock', success, { doneBy: 'nothing', ephemeral: true }, 'release'],
-	])('by %s', (_what, ending, facts: any, fate) => {
-		expect(fateOf(facts, { doneBy: 'success', ...facts }, ending, facts)).toBe(fate);
+	])('by %s', (_what, ending, facts: any, action) => {
+		expect(actionAtEnd(facts, { doneBy: 'success', ...facts }, ending, facts)).toBe(action);
 	});
 });
 

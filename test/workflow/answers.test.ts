@@ -15,11 +15,11 @@ import { STORES } from '../support/servers';
 
 const key = '={{ $json.body.id }}';
 const diverting = { onError: 'continueErrorOutput' };
-const intake = (responseMode: string, Gate: Node, chains: string[] = [], nodes = {}) =>
-	workflow({ Webhook: webhook({ responseMode }), Gate, Notify: call('/notify'), ...nodes }, [
-		'Webhook > Gate',
-		...chains,
-	]);
+const intake = (responseMode: string, ClaimOptions: Node, chains: string[] = [], nodes = {}) =>
+	workflow(
+		{ Webhook: webhook({ responseMode }), ClaimOptions, Notify: call('/notify'), ...nodes },
+		['Webhook > ClaimOptions', ...chains],
+	);
 
 describe.each(STORES)('the sender, on %s,', (store) => {
 	it.concurrent(
@@ -28,16 +28,31 @@ describe.each(STORES)('the sender, on %s,', (store) => {
 			const Enqueue = enqueue2({ queue: QUEUE, key }, diverting);
 			const nodes = { Answer: respond(), Refuse: respond({ options: { responseCode: 429 } }) };
 			const sources = [
-				intake('responseNode', Enqueue, ['Gate > Answer', 'Gate:2 > Notify'], nodes),
-				intake('responseNode', Enqueue, ['Gate > Answer', 'Gate:2 > Notify > Answer'], nodes),
+				intake(
+					'responseNode',
+					Enqueue,
+					['ClaimOptions > Answer', 'ClaimOptions:2 > Notify'],
+					nodes,
+				),
+				intake(
+					'responseNode',
+					Enqueue,
+					['ClaimOptions > Answer', 'ClaimOptions:2 > Notify > Answer'],
+					nodes,
+				),
 				intake(
 					'responseNode',
 					guard({ key }, diverting),
-					['Gate > Answer', 'Gate:3 > Notify'],
+					['ClaimOptions > Answer', 'ClaimOptions:3 > Notify'],
 					nodes,
 				),
-				intake('responseNode', Enqueue, ['Gate > Answer', 'Gate:2 > Notify > Refuse'], nodes),
-				intake('lastNode', Enqueue, ['Gate:2 > Notify']),
+				intake(
+					'responseNode',
+					Enqueue,
+					['ClaimOptions > Answer', 'ClaimOptions:2 > Notify > Refuse'],
+					nodes,
+				),
+				intake('lastNode', Enqueue, ['ClaimOptions:2 > Notify']),
 			];
 			const flows = await Promise.all(sources.map((source) => site.deploy(source)));
 			proxy.close();
@@ -52,7 +67,7 @@ describe.each(STORES)('the sender, on %s,', (store) => {
 		onSite(store, async (site) => {
 			const hintsFor = async (mode: string) => {
 				const flow = await site.deploy(intake(mode, enqueue2({ queue: QUEUE, key })));
-				return (await flow.run({ id: mode })).hints('Gate');
+				return (await flow.run({ id: mode })).hints('ClaimOptions');
 			};
 			expect(await hintsFor('onReceived')).toMatch(
 				/a crash in between loses the event.*Respond to Webhook/,
@@ -65,9 +80,9 @@ describe.each(STORES)('the sender, on %s,', (store) => {
 		['Claim', guard({ key })],
 		['Mark Seen', guard({ operation: 'markSeen', key })],
 		['Dedup Enqueue', enqueue2({ queue: QUEUE, key })],
-	])('F29: gets 200 for a duplicate at %s under "When Last Node Finishes"', (_name, Gate) =>
+	])('F29: gets 200 for a duplicate at %s under "When Last Node Finishes"', (_name, ClaimOptions) =>
 		onSite(store, async (site) => {
-			const flow = await site.deploy(intake('lastNode', Gate, ['Gate > Notify']));
+			const flow = await site.deploy(intake('lastNode', ClaimOptions, ['ClaimOptions > Notify']));
 			expect(await flow.send({ id: 1 })).toEqual({ status: 200, body: { ok: true } });
 			expect((await flow.send({ id: 1 })).status).toBe(200);
 			expect(site.provider.calls).toHaveLength(1);

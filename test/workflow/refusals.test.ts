@@ -209,7 +209,7 @@ describe.each(STORES)('refusals on %s', (store) => {
 	);
 
 	it.concurrent(
-		'a Complete step that could not work, before the effect',
+		'a Complete node that could not work, before the effect',
 		onSite(store, async (site) => {
 			const other = await Site.open(cluster, store);
 			await other.close();

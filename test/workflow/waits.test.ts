@@ -79,7 +79,7 @@ describe.each(STORES)('a job that waits on %s', (store) => {
 	);
 
 	it.concurrent(
-		'completes its claim too, with no Complete step',
+		'completes its claim too, with no Complete node',
 		onSite(store, async (site) => {
 			const Guard = guard({ key: '={{ $json.id }}', options: { scopeName: 'orders' } });
 			const flow = await site.deploy(

@@ -1,7 +1,7 @@
-import { executionUrl } from '../../shared/claimItems';
-import { statusOf } from '../../shared/jobItems';
-import type { Operation } from '../../shared/operation';
-import { findFields, findJobs, openDesk } from '../admin';
+import { executionUrl } from '../../shared/execution/claimDetails';
+import type { Operation } from '../../shared/fields/operation';
+import { statusOf } from '../../shared/queue/jobItems';
+import { findFields, findJobs, openQueue } from '../admin';
 
 export const cancelJob: Operation = {
 	option: {
@@ -14,10 +14,10 @@ export const cancelJob: Operation = {
 	fields: findFields('cancelJob'),
 
 	async execute(run) {
-		const desk = await openDesk(run);
-		const matches = await findJobs(run, desk, false);
+		const target = await openQueue(run);
+		const matches = await findJobs(run, target, false);
 		const ids = matches.flatMap(({ job }) => job?.id ?? []);
-		const cancelled = await desk.admin.cancel(desk.queue.id, ids);
+		const cancelled = await target.admin.cancel(target.queue.id, ids);
 		for (const { index, id, job: found } of matches) {
 			const job = found && cancelled.has(found.id) ? found : undefined;
 			const isUnderWay = job?.state === 'running' || job?.state === 'suspended';
@@ -25,13 +25,13 @@ export const cancelJob: Operation = {
 				run.warn('Some of these jobs are not in the queue, so there was nothing to cancel.');
 			if (isUnderWay) {
 				run.warn(
-					'The execution of a cancelled job goes on until it reaches a Confirm step. To end it now, open "executionUrl" and stop it.',
+					'The execution of a cancelled job goes on until it reaches a Confirm node. To end it now, open "executionUrl" and stop it.',
 				);
 			}
 			const details = {
 				status: job ? 'cancelled' : 'not_found',
 				jobId: id,
-				queue: desk.queue.name,
+				queue: target.queue.name,
 				was: job && statusOf(job),
 				executionUrl: isUnderWay ? executionUrl(run.context, job.executions.at(-1)) : undefined,
 			};

@@ -1,7 +1,7 @@
-import type { AssignedJob } from '../../../core/jobs/assignment';
-import { doubtIn, ledgerOf } from '../../shared/ledger';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { heldRun, jobsReader, stepDetails, stepOptions } from '../steps';
+import type { HeldJob } from '../../../core/jobs/heldJobs';
+import { unfinishedKeysIn, executionStateOf } from '../../shared/execution/executionState';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { jobTrackerOf, jobsReader, followUpDetails, followUpOptions } from '../followUps';
 
 export const complete: Operation = {
 	option: {
@@ -11,28 +11,32 @@ export const complete: Operation = {
 		description: "Mark each item's job done, whatever happens later in the execution",
 	},
 	outputs: [''],
-	fields: [optionsOf('complete', stepOptions)],
+	fields: [optionsOf('complete', followUpOptions)],
 
 	async execute(run) {
 		const readJobs = jobsReader(run);
 		const items = await run.readEach((index) => ({ index, jobs: readJobs(index) }));
 		const jobs = new Set(items.flatMap((item) => item.jobs));
-		// Noted first, so that the end of the execution completes what this step cannot: a job whose
+		// Noted first, so that the end of the execution completes what this node cannot: a job whose
 		// Guard has not settled yet, or all of them if the store is out of reach now.
 		// A job that another of its items has failed or put off stays so.
 		for (const job of jobs) job.decision ??= 'done';
-		const doubt = doubtIn(ledgerOf(run.context));
+		const unfinishedKeyOf = unfinishedKeysIn(executionStateOf(run.context));
 		const clear = [...jobs].filter(
-			({ id, decision, imposed }) => decision === 'done' && !imposed && doubt(id) === undefined,
+			({ id, decision, forcedOutcome }) =>
+				decision === 'done' && !forcedOutcome && unfinishedKeyOf(id) === undefined,
 		);
-		await (await heldRun(run))?.settle(new Map(clear.map((job) => [job, { outcome: 'done' }])));
+		await (
+			await jobTrackerOf(run)
+		)?.settle(new Map(clear.map((job) => [job, { outcome: 'done' }])));
 
 		for (const item of items)
-			run.send(0, item.index, () => stepDetails(statusOf(item.jobs), item.jobs));
+			run.send(0, item.index, () => followUpDetails(statusOf(item.jobs), item.jobs));
 	},
 };
 
-function statusOf(jobs: AssignedJob[]): string {
-	if (jobs.some(({ decision, imposed }) => decision !== 'done' || imposed)) return 'not_held';
+function statusOf(jobs: HeldJob[]): string {
+	if (jobs.some(({ decision, forcedOutcome }) => decision !== 'done' || forcedOutcome))
+		return 'not_held';
 	return jobs.every(({ settled }) => settled) ? 'done' : 'completing';
 }

@@ -1,6 +1,6 @@
 import { Problem } from '../../../core/problem';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { heldRun, jobsReader, stepDetails, stepOptions } from '../steps';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { jobTrackerOf, jobsReader, followUpDetails, followUpOptions } from '../followUps';
 
 export const confirm: Operation = {
 	option: {
@@ -10,16 +10,16 @@ export const confirm: Operation = {
 		description: 'Just before the effect, stop a worker that has lost its job',
 	},
 	outputs: [''],
-	fields: [optionsOf('confirm', stepOptions)],
+	fields: [optionsOf('confirm', followUpOptions)],
 
 	async execute(run) {
 		const readJobs = jobsReader(run);
 		const items = await run.readEach((index) => ({ index, jobs: readJobs(index) }));
-		const held = await (await heldRun(run))?.confirm();
+		const held = await (await jobTrackerOf(run))?.confirm();
 		for (const { index, jobs } of items) {
 			const lost = jobs.find(({ id }) => !held?.has(id));
 			if (lost) run.reject(index, jobLost(lost.id));
-			else run.send(0, index, () => stepDetails('held', jobs));
+			else run.send(0, index, () => followUpDetails('held', jobs));
 		}
 	},
 };

@@ -1,4 +1,4 @@
-import type { Operation } from '../../shared/operation';
+import type { Operation } from '../../shared/fields/operation';
 import { actOnDead, deadJobFields } from '../admin';
 
 export const deleteDead: Operation = {

@@ -1,5 +1,5 @@
-import { optionsOf, type Operation } from '../../shared/operation';
-import { endAttempts, stepOptions } from '../steps';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { endAttempts, followUpOptions } from '../followUps';
 
 export const fail: Operation = {
 	option: {
@@ -19,7 +19,7 @@ export const fail: Operation = {
 			description: 'Kept with the dead job',
 			displayOptions: { show: { operation: ['fail'] } },
 		},
-		optionsOf('fail', stepOptions),
+		optionsOf('fail', followUpOptions),
 	],
 
 	async execute(run) {

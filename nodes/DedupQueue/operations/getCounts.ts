@@ -1,6 +1,6 @@
-import { isoTime } from '../../shared/nodeRun';
-import type { Operation } from '../../shared/operation';
-import { openDesk, queueFieldOf } from '../admin';
+import { isoTime } from '../../shared/execution/nodeRun';
+import type { Operation } from '../../shared/fields/operation';
+import { openQueue, queueFieldOf } from '../admin';
 
 export const getCounts: Operation = {
 	option: {
@@ -13,7 +13,7 @@ export const getCounts: Operation = {
 	fields: [queueFieldOf('getCounts')],
 
 	async execute(run) {
-		const { admin, queue } = await openDesk(run);
+		const { admin, queue } = await openQueue(run);
 		const { paused, heldUntil, waitingSince, deadSince, ...counts } = await admin.count(queue.id);
 		const details = {
 			status: paused ? 'paused' : 'active',

@@ -1,7 +1,7 @@
-import { unpack } from '../../../core/jobs/parcel';
-import { jobDetails } from '../../shared/jobItems';
-import type { Operation } from '../../shared/operation';
-import { findFields, findJobs, openDesk } from '../admin';
+import { decodePayload } from '../../../core/jobs/jobPayload';
+import type { Operation } from '../../shared/fields/operation';
+import { jobDetails } from '../../shared/queue/jobItems';
+import { findFields, findJobs, openQueue } from '../admin';
 
 export const getJob: Operation = {
 	option: {
@@ -14,11 +14,11 @@ export const getJob: Operation = {
 	fields: findFields('getJob'),
 
 	async execute(run) {
-		const desk = await openDesk(run);
-		for (const { index, id, job } of await findJobs(run, desk, true)) {
+		const target = await openQueue(run);
+		for (const { index, id, job } of await findJobs(run, target, true)) {
 			const details = job
-				? { ...jobDetails(job, desk.queue), payload: unpack(job).json }
-				: { status: id === undefined ? 'unknown' : 'gone', jobId: id, queue: desk.queue.name };
+				? { ...jobDetails(job, target.queue), payload: decodePayload(job).json }
+				: { status: id === undefined ? 'unknown' : 'gone', jobId: id, queue: target.queue.name };
 			run.send(0, index, () => details, true);
 		}
 	},

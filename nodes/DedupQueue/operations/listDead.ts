@@ -1,8 +1,8 @@
 import { deadPages } from '../../../core/jobs/deadPages';
-import { itemOf, jobDetails } from '../../shared/jobItems';
-import { limitFields, readLimit } from '../../shared/limit';
-import type { Operation } from '../../shared/operation';
-import { openDesk, queueFieldOf } from '../admin';
+import { limitFields, readLimit } from '../../shared/fields/limit';
+import type { Operation } from '../../shared/fields/operation';
+import { itemOf, jobDetails } from '../../shared/queue/jobItems';
+import { openQueue, queueFieldOf } from '../admin';
 
 export const listDead: Operation = {
 	option: {
@@ -16,10 +16,13 @@ export const listDead: Operation = {
 
 	async execute(run) {
 		const limit = readLimit(run.settings);
-		const desk = await openDesk(run);
-		for await (const page of deadPages(desk.admin, desk.queue.id, { limit, withPayloads: true })) {
+		const target = await openQueue(run);
+		for await (const page of deadPages(target.admin, target.queue.id, {
+			limit,
+			withPayloads: true,
+		})) {
 			for (const job of page)
-				run.emit(0, await itemOf(run, job), 0, () => jobDetails(job, desk.queue), true);
+				run.emit(0, await itemOf(run, job), 0, () => jobDetails(job, target.queue), true);
 		}
 	},
 };

@@ -1,5 +1,5 @@
-import type { Operation } from '../../shared/operation';
-import { openDesk, queueFieldOf } from '../admin';
+import type { Operation } from '../../shared/fields/operation';
+import { openQueue, queueFieldOf } from '../admin';
 
 function setPaused(paused: boolean, option: Operation['option']): Operation {
 	return {
@@ -7,7 +7,7 @@ function setPaused(paused: boolean, option: Operation['option']): Operation {
 		outputs: [''],
 		fields: [queueFieldOf(option.value)],
 		async execute(run) {
-			const { admin, queue } = await openDesk(run);
+			const { admin, queue } = await openQueue(run);
 			await admin.setPaused(queue.id, paused);
 			for (const index of run.items.keys())
 				run.send(

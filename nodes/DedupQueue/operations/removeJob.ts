@@ -1,6 +1,6 @@
 import { Problem } from '../../../core/problem';
-import type { Operation } from '../../shared/operation';
-import { findFields, findJobs, openDesk } from '../admin';
+import type { Operation } from '../../shared/fields/operation';
+import { findFields, findJobs, openQueue } from '../admin';
 
 export const removeJob: Operation = {
 	option: {
@@ -13,10 +13,10 @@ export const removeJob: Operation = {
 	fields: findFields('removeJob'),
 
 	async execute(run) {
-		const desk = await openDesk(run);
-		const matches = await findJobs(run, desk, false);
-		const removed = await desk.admin.discard(
-			desk.queue.id,
+		const target = await openQueue(run);
+		const matches = await findJobs(run, target, false);
+		const removed = await target.admin.discard(
+			target.queue.id,
 			matches.flatMap(({ job }) => job?.id ?? []),
 			false,
 		);
@@ -33,7 +33,7 @@ export const removeJob: Operation = {
 				() => ({
 					status: job ? 'removed' : 'not_found',
 					jobId: id,
-					queue: desk.queue.name,
+					queue: target.queue.name,
 				}),
 				true,
 			);

@@ -1,10 +1,10 @@
 import ms from 'ms';
 
-import { putOff } from '../../../core/jobs/assignment';
+import { postponement } from '../../../core/jobs/heldJobs';
 import { parseRetryAfter } from '../../../core/jobs/retryAfter';
-import { ledgerOf } from '../../shared/ledger';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { endAttempts, stepOptions } from '../steps';
+import { executionStateOf } from '../../shared/execution/executionState';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { endAttempts, followUpOptions } from '../followUps';
 
 export const retryLater: Operation = {
 	option: {
@@ -33,16 +33,16 @@ export const retryLater: Operation = {
 			description: 'Whether no other job starts until then either, as a 429 answer asks',
 			displayOptions: { show: { operation: ['retryLater'] } },
 		},
-		optionsOf('retryLater', stepOptions),
+		optionsOf('retryLater', followUpOptions),
 	],
 
 	async execute(run) {
-		const assignment = ledgerOf(run.context).jobs;
+		const jobBatch = executionStateOf(run.context).jobs;
 		// Nothing could lift a hold on a test queue.
-		const holdsQueue = run.settings.flag('holdQueue', false) && !assignment?.isTest;
+		const holdsQueue = run.settings.flag('holdQueue', false) && !jobBatch?.isTest;
 		await endAttempts(run, 'delayed', (index) => {
 			const asked = parseRetryAfter(run.context.getNodeParameter('retryAfter', index), Date.now());
-			const { delayMs } = asked ?? putOff(assignment ?? {});
+			const { delayMs } = asked ?? postponement(jobBatch ?? {});
 			const delay = ms(delayMs, { long: true });
 			if (!asked)
 				run.hint(`"Retry After" is empty, so the job waits the trigger's Backoff, ${delay}.`);

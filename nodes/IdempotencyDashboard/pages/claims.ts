@@ -2,7 +2,7 @@ import { cursorAt } from '../../../core/claims/unfinished';
 import { toKey } from '../../../core/keys/key';
 import { decode } from '../../../core/payloads';
 import { providerKey } from '../../../core/scope';
-import { executionUrl } from '../../shared/claimItems';
+import { executionUrl } from '../../shared/execution/claimDetails';
 import { claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
 import {
 	digestIn,
@@ -12,16 +12,16 @@ import {
 	numberIn,
 	PAGE_SIZE,
 	type Page,
-	type Visit,
-} from '../visit';
+	type PageRequest,
+} from '../pageRequest';
 
 /** A scope's interrupted or running claims, oldest first. */
-export async function scopePage(visit: Visit): Promise<Page> {
-	const { store, field } = visit;
-	const scope = await entryOf(visit, 'scope');
+export async function scopePage(request: PageRequest): Promise<Page> {
+	const { store, field } = request;
+	const scope = await entryOf(request, 'scope');
 	const list = field('list') === 'running' ? 'running' : 'interrupted';
 	const after = field('at')
-		? { at: numberIn(visit, 'at'), digest: digestIn(visit, 'after') }
+		? { at: numberIn(request, 'at'), digest: digestIn(request, 'after') }
 		: cursorAt(0);
 	await store.claims.noticeLapses(scope.id);
 	const found = await store.claims.list(scope.id, {
@@ -44,17 +44,17 @@ export async function scopePage(visit: Visit): Promise<Page> {
 			})),
 			rows: found
 				.slice(0, PAGE_SIZE)
-				.map(({ key, digest, record }) => claimRow(visit, scope, key, record, { digest })),
+				.map(({ key, digest, record }) => claimRow(request, scope, key, record, { digest })),
 			next: last && linkTo({ scope: scope.id, list, at: last.at, after: last.digest }),
 		},
 	};
 }
 
-export async function claimPage(visit: Visit): Promise<Page> {
-	const scope = await entryOf(visit, 'scope');
-	const typed = visit.field('key') ? toKey(visit.field('key'), false) : undefined;
-	const digest = typed?.digest ?? digestIn(visit, 'digest');
-	const record = (await visit.store.claims.inspect(scope.id, [digest])).records.get(digest);
+export async function claimPage(request: PageRequest): Promise<Page> {
+	const scope = await entryOf(request, 'scope');
+	const typed = request.field('key') ? toKey(request.field('key'), false) : undefined;
+	const digest = typed?.digest ?? digestIn(request, 'digest');
+	const record = (await request.store.claims.inspect(scope.id, [digest])).records.get(digest);
 	if (!record) throw notFound('key');
 	const { state, token, holder, interruption } = record;
 	const key = record.key ?? typed?.text;
@@ -70,12 +70,12 @@ export async function claimPage(visit: Visit): Promise<Page> {
 				Attempts: record.attempt,
 				'Duplicates seen': record.duplicates,
 				'Key for the provider': providerKey(scope, digest),
-				'First seen': momentOf(visit, record.claimedAt),
-				Interrupted: momentOf(visit, interruption?.at),
-				Finished: momentOf(visit, record.finishedAt),
-				Expires: momentOf(visit, record.expiresAt),
+				'First seen': momentOf(request, record.claimedAt),
+				Interrupted: momentOf(request, interruption?.at),
+				Finished: momentOf(request, record.finishedAt),
+				Expires: momentOf(request, record.expiresAt),
 			}),
-			executions: [{ id: holder.executionId, href: executionUrl(visit.linker, holder) }],
+			executions: [{ id: holder.executionId, href: executionUrl(request.linker, holder) }],
 			contentName: state === 'done' ? 'Result' : 'Input',
 			content: contentOf(decode(record.result ?? record.input)),
 		},

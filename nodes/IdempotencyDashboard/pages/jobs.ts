@@ -1,34 +1,42 @@
-import { unpack } from '../../../core/jobs/parcel';
+import { decodePayload } from '../../../core/jobs/jobPayload';
 import type { Job } from '../../../core/jobs/store';
-import { executionUrl } from '../../shared/claimItems';
-import { statusOf } from '../../shared/jobItems';
+import { executionUrl } from '../../shared/execution/claimDetails';
+import { statusOf } from '../../shared/queue/jobItems';
 import { contentOf, factsOf, jobRow, momentOf, REASONS, shorten } from '../display';
-import { entryOf, linkTo, notFound, numberIn, PAGE_SIZE, type Page, type Visit } from '../visit';
+import {
+	entryOf,
+	linkTo,
+	notFound,
+	numberIn,
+	PAGE_SIZE,
+	type Page,
+	type PageRequest,
+} from '../pageRequest';
 
 /** A queue's dead jobs, in the order that they died, and some of its suspended ones. */
-export async function queuePage(visit: Visit): Promise<Page> {
-	const queue = await entryOf(visit, 'queue');
-	const after = visit.field('at')
-		? { at: numberIn(visit, 'at'), id: numberIn(visit, 'after') }
+export async function queuePage(request: PageRequest): Promise<Page> {
+	const queue = await entryOf(request, 'queue');
+	const after = request.field('at')
+		? { at: numberIn(request, 'at'), id: numberIn(request, 'after') }
 		: { at: 0, id: 0 };
-	const found = await visit.store.jobs.listDead(queue.id, {
+	const found = await request.store.jobs.listDead(queue.id, {
 		after,
 		limit: PAGE_SIZE + 1,
 		withPayloads: false,
 	});
 	const last = found.length > PAGE_SIZE && found[PAGE_SIZE - 1];
-	const suspended = await visit.store.jobs.listSuspended(queue.id, '', PAGE_SIZE);
+	const suspended = await request.store.jobs.listSuspended(queue.id, '', PAGE_SIZE);
 	return {
 		view: 'queue',
 		title: queue.label,
 		data: {
-			rows: found.slice(0, PAGE_SIZE).map((job) => jobRow(visit, queue, job)),
+			rows: found.slice(0, PAGE_SIZE).map((job) => jobRow(request, queue, job)),
 			next: last && linkTo({ queue: queue.id, at: last.diedAt!, after: last.id }),
 			waits: suspended.length > 0 && {
 				rows: suspended
 					.flatMap(({ jobs }) => jobs)
 					.slice(0, PAGE_SIZE)
-					.map((job) => jobRow(visit, queue, job)),
+					.map((job) => jobRow(request, queue, job)),
 				next: false,
 			},
 		},
@@ -40,11 +48,15 @@ export function versionOf({ attempts, diedAt, payloads }: Job): string {
 	return [attempts, diedAt, payloads.length].join();
 }
 
-export async function jobPage(visit: Visit): Promise<Page> {
-	const queue = await entryOf(visit, 'queue');
-	const [{ job }] = await visit.store.jobs.find(queue.id, [{ id: numberIn(visit, 'job') }], true);
+export async function jobPage(request: PageRequest): Promise<Page> {
+	const queue = await entryOf(request, 'queue');
+	const [{ job }] = await request.store.jobs.find(
+		queue.id,
+		[{ id: numberIn(request, 'job') }],
+		true,
+	);
 	if (!job) throw notFound('job');
-	const { json, files } = unpack(job);
+	const { json, files } = decodePayload(job);
 	const state = statusOf(job);
 	return {
 		view: 'job',
@@ -62,15 +74,15 @@ export async function jobPage(visit: Visit): Promise<Page> {
 				'Last attempt': job.reason && REASONS[job.reason],
 				Message: job.message,
 				Priority: job.priority || undefined,
-				Enqueued: momentOf(visit, job.enqueuedAt),
-				Due: state === 'delayed' ? momentOf(visit, job.dueAt) : undefined,
-				Died: momentOf(visit, job.diedAt),
+				Enqueued: momentOf(request, job.enqueuedAt),
+				Due: state === 'delayed' ? momentOf(request, job.dueAt) : undefined,
+				Died: momentOf(request, job.diedAt),
 				Files:
 					[...files].map(([name, { about }]) => about.fileName ?? name).join(', ') || undefined,
 			}),
 			executions: job.executions.map((holder) => ({
 				id: holder.executionId,
-				href: executionUrl(visit.linker, holder),
+				href: executionUrl(request.linker, holder),
 			})),
 			contentName: 'Payload',
 			content: contentOf(json),

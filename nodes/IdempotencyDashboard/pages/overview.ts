@@ -1,8 +1,8 @@
 import { cursorAt } from '../../../core/claims/unfinished';
-import type { Entry } from '../../../stores/catalog';
-import { watchParkedClaims } from '../../shared/endedWaits';
+import type { CatalogEntry } from '../../../stores/catalog';
+import { watchSuspendedClaims } from '../../shared/execution/endedWaits';
 import { ageOf, claimRow, countOf, jobRow, type Row } from '../display';
-import { linkTo, type Page, type Visit } from '../visit';
+import { linkTo, type Page, type PageRequest } from '../pageRequest';
 
 const SHOWN = 15;
 
@@ -13,11 +13,11 @@ interface Summary {
 	rows: Row[];
 }
 
-async function summariseScope(visit: Visit, scope: Entry): Promise<Summary> {
-	const { claims } = visit.store;
+async function summariseScope(request: PageRequest, scope: CatalogEntry): Promise<Summary> {
+	const { claims } = request.store;
 	await claims.noticeLapses(scope.id);
 	const { interrupted, running } = await claims.count(scope.id, 0);
-	if (running.count > 0) watchParkedClaims(visit.store, visit.executions, scope.id);
+	if (running.count > 0) watchSuspendedClaims(request.store, request.executions, scope.id);
 	const query = {
 		list: 'interrupted',
 		after: cursorAt(0),
@@ -28,28 +28,34 @@ async function summariseScope(visit: Visit, scope: Entry): Promise<Summary> {
 	const oldest = interrupted.count > 0 ? await claims.list(scope.id, query) : [];
 	return {
 		stuck: interrupted.count,
-		rows: oldest.map(({ key, digest, record }) => claimRow(visit, scope, key, record, { digest })),
+		rows: oldest.map(({ key, digest, record }) =>
+			claimRow(request, scope, key, record, { digest }),
+		),
 		line: {
 			label: scope.label,
 			href: linkTo({ scope: scope.id }),
 			isStuck: interrupted.count > 0,
 			interrupted: countOf(interrupted.count),
-			interruptedAge: ageOf(visit, interrupted.oldestAt),
+			interruptedAge: ageOf(request, interrupted.oldestAt),
 			running: countOf(running.count),
-			runningAge: ageOf(visit, running.oldestAt),
+			runningAge: ageOf(request, running.oldestAt),
 		},
 	};
 }
 
-async function summariseQueue(visit: Visit, queue: Entry, consumed: Set<string>): Promise<Summary> {
-	const { jobs } = visit.store;
+async function summariseQueue(
+	request: PageRequest,
+	queue: CatalogEntry,
+	consumed: Set<string>,
+): Promise<Summary> {
+	const { jobs } = request.store;
 	const { dead, waiting, delayed, running, suspended, paused, heldUntil, deadSince, waitingSince } =
 		await jobs.count(queue.id);
 	const query = { after: { at: 0, id: 0 }, limit: SHOWN, withPayloads: false };
 	const oldest = dead > 0 ? await jobs.listDead(queue.id, query) : [];
 	return {
 		stuck: dead,
-		rows: oldest.map((job) => jobRow(visit, queue, job)),
+		rows: oldest.map((job) => jobRow(request, queue, job)),
 		line: {
 			label: queue.label,
 			id: queue.id,
@@ -57,9 +63,9 @@ async function summariseQueue(visit: Visit, queue: Entry, consumed: Set<string>)
 			isStuck: dead > 0,
 			restraint: paused ? 'paused' : heldUntil ? 'held' : '',
 			dead: countOf(dead),
-			deadAge: ageOf(visit, deadSince),
+			deadAge: ageOf(request, deadSince),
 			waiting: countOf(waiting),
-			waitingAge: ageOf(visit, waitingSince),
+			waitingAge: ageOf(request, waitingSince),
 			delayed: countOf(delayed),
 			running: countOf(running),
 			suspended: countOf(suspended),
@@ -68,14 +74,14 @@ async function summariseQueue(visit: Visit, queue: Entry, consumed: Set<string>)
 	};
 }
 
-export async function overviewPage(visit: Visit): Promise<Page> {
+export async function overviewPage(request: PageRequest): Promise<Page> {
 	const [scopes, queues]: Summary[][] = [[], []];
 	// One at a time, so that a page never crowds the workflows out of the few connections.
-	for (const scope of await visit.store.scopes.list())
-		scopes.push(await summariseScope(visit, scope));
-	const consumed = await visit.store.consumers.queues();
-	for (const queue of await visit.store.queues.list())
-		queues.push(await summariseQueue(visit, queue, consumed));
+	for (const scope of await request.store.scopes.list())
+		scopes.push(await summariseScope(request, scope));
+	const consumed = await request.store.consumers.queues();
+	for (const queue of await request.store.queues.list())
+		queues.push(await summariseQueue(request, queue, consumed));
 
 	const all = [...scopes, ...queues];
 	const stuck = all.reduce((sum, each) => sum + each.stuck, 0);

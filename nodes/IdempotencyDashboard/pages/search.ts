@@ -2,13 +2,13 @@ import type { JobQuery } from '../../../core/jobs/store';
 import { toKey } from '../../../core/keys/key';
 import { quote } from '../../../core/problem';
 import { claimRow, jobRow, shorten, type Row } from '../display';
-import { PAGE_SIZE, type Page, type Visit } from '../visit';
+import { PAGE_SIZE, type Page, type PageRequest } from '../pageRequest';
 
 /** Finds a whole key in every scope, and an event ID, a group or a job's ID in every queue. */
-export async function searchPage(visit: Visit): Promise<Page> {
-	const { claims, jobs, scopes, queues } = visit.store;
+export async function searchPage(request: PageRequest): Promise<Page> {
+	const { claims, jobs, scopes, queues } = request.store;
 	// Nodes that ignore letter case keep their keys in lower case.
-	const spellings = [false, true].map((ignoreCase) => toKey(visit.field('find'), ignoreCase));
+	const spellings = [false, true].map((ignoreCase) => toKey(request.field('find'), ignoreCase));
 	const keys = new Map(spellings.map(({ digest, text }) => [digest, text]));
 	const [{ text }] = spellings;
 	const rows: Row[] = [];
@@ -16,13 +16,13 @@ export async function searchPage(visit: Visit): Promise<Page> {
 	for (const scope of await scopes.list()) {
 		for (const [digest, record] of (await claims.inspect(scope.id, [...keys.keys()])).records) {
 			const key = keys.get(digest)!;
-			rows.push(claimRow(visit, scope, key, record, record.key ? { digest } : { key }));
+			rows.push(claimRow(request, scope, key, record, record.key ? { digest } : { key }));
 		}
 	}
 
 	const queries = [...keys.keys()].flatMap((digest): JobQuery[] => [
 		{ event: digest },
-		{ lane: digest },
+		{ group: digest },
 	]);
 	if (/^[1-9]\d{0,14}$/.test(text)) queries.push({ id: Number(text) });
 	for (const queue of await queues.list()) {
@@ -31,8 +31,8 @@ export async function searchPage(visit: Visit): Promise<Page> {
 		const known = matches.filter(
 			({ id, job }, position) => job ?? (id && 'event' in queries[position]),
 		);
-		for (const lane of keys.keys()) {
-			for (const job of await jobs.listDeadInLane(queue.id, lane, PAGE_SIZE))
+		for (const group of keys.keys()) {
+			for (const job of await jobs.listDeadInGroup(queue.id, group, PAGE_SIZE))
 				known.push({ id: job.id, job });
 		}
 		for (const { id, job } of new Map(known.map((match) => [match.id, match])).values()) {
@@ -45,7 +45,7 @@ export async function searchPage(visit: Visit): Promise<Page> {
 				at: 0,
 				age: '',
 			};
-			rows.push(job ? jobRow(visit, queue, job) : gone);
+			rows.push(job ? jobRow(request, queue, job) : gone);
 		}
 	}
 	return {

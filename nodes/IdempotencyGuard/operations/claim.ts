@@ -1,13 +1,13 @@
 import { REASONS } from '../../../core/claims/store';
-import { keyField, keyOptions } from '../../shared/keyFields';
-import { leaseOptions } from '../../shared/leases';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
-import { answerSender } from '../../shared/webhookAnswer';
-import { warnWithoutComplete } from '../../shared/wiring';
+import { answerSender } from '../../shared/execution/webhookAnswer';
+import { keyField, keyOptions } from '../../shared/fields/keyFields';
+import { leaseOptions } from '../../shared/fields/leases';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { includeDetailsOption } from '../../shared/fields/options';
+import { warnWithoutComplete } from '../../shared/wiring/checks';
 import { memoryOptions, productionOption, scopeOption, waitLimitOption } from '../options';
 import { sortItems } from '../routing';
-import { hasCompleteStep, interruptedBranchOf, refuseUnsafeWiring } from '../wiring';
+import { hasCompleteNode, interruptedBranchOf, refuseUnsafeWiring } from '../wiring';
 
 const RUN_AGAIN_AFTER = { interrupt: [], runAgainIfFailed: ['failed'], runAgain: REASONS } as const;
 
@@ -87,7 +87,7 @@ export const claim: Operation = {
 	async execute(run) {
 		const { settings, engine } = run;
 		refuseUnsafeWiring(run, ['New', 'Duplicate']);
-		const doneBy = hasCompleteStep(run) ? 'step' : 'success';
+		const doneBy = hasCompleteNode(run) ? 'step' : 'success';
 		if (doneBy === 'success' && engine.runIndex === 0) {
 			warnWithoutComplete(run, 'these keys will end up interrupted');
 		}

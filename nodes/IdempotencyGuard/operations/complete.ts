@@ -1,8 +1,8 @@
 import { encodeResult } from '../../../core/payloads';
-import { existingHoldings, holdingsOf } from '../../shared/holdings';
-import type { NodeRun } from '../../shared/nodeRun';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { stepDetails, stepOptions, subjectReader, type Subject } from '../steps';
+import { existingClaimTracker, claimTrackerOf } from '../../shared/execution/claimTrackers';
+import type { NodeRun } from '../../shared/execution/nodeRun';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { followUpDetails, followUpOptions, itemClaimsReader, type ItemClaims } from '../followUps';
 
 export const complete: Operation = {
 	option: {
@@ -22,7 +22,7 @@ export const complete: Operation = {
 			description: 'An optional value, up to 1 MiB, that duplicates of this item receive',
 			displayOptions: { show: { operation: ['complete'] } },
 		},
-		optionsOf('complete', stepOptions),
+		optionsOf('complete', followUpOptions),
 	],
 
 	async execute(run) {
@@ -30,34 +30,35 @@ export const complete: Operation = {
 		try {
 			completedAll = (await completeItems(run)) === run.items.length;
 		} finally {
-			const holdings = existingHoldings(run);
-			if (holdings && !completedAll) holdings.completeFailed = true;
+			const tracker = existingClaimTracker(run);
+			if (tracker && !completedAll) tracker.completeFailed = true;
 		}
 	},
 };
 
 /** Returns how many items were completed. */
 async function completeItems(run: NodeRun): Promise<number> {
-	const holdings = await holdingsOf(run);
-	const readSubject = subjectReader(run);
+	const tracker = await claimTrackerOf(run);
+	const readItemClaims = itemClaimsReader(run);
 	const items = await run.readEach((index) => ({
 		index,
-		subject: readSubject(index),
+		itemClaims: readItemClaims(index),
 		result: encodeResult(run.context.getNodeParameter('result', index, '')),
 	}));
 
 	// Of several items that were split from one claim, the first gives the result.
-	const results = new Map<Subject, string | undefined>();
-	for (const { subject, result } of items) if (!results.has(subject)) results.set(subject, result);
-	const beaten = await holdings.complete(
+	const results = new Map<ItemClaims, string | undefined>();
+	for (const { itemClaims, result } of items)
+		if (!results.has(itemClaims)) results.set(itemClaims, result);
+	const beaten = await tracker.complete(
 		[...results].flatMap(([{ claims }, result]) => claims.map((held) => ({ ...held, result }))),
 	);
 
-	for (const { index, subject } of items) {
+	for (const { index, itemClaims } of items) {
 		run.send(0, index, () =>
-			stepDetails(
-				subject.claims.some(({ hold }) => beaten.has(hold)) ? 'already_done' : 'done',
-				subject,
+			followUpDetails(
+				itemClaims.claims.some(({ claim }) => beaten.has(claim)) ? 'already_done' : 'done',
+				itemClaims,
 			),
 		);
 	}

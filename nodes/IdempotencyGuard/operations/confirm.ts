@@ -1,9 +1,15 @@
 import { Problem, quote } from '../../../core/problem';
-import { holdingsOf } from '../../shared/holdings';
-import type { Details, NodeRun } from '../../shared/nodeRun';
-import { optionsOf, type Operation } from '../../shared/operation';
+import { claimTrackerOf } from '../../shared/execution/claimTrackers';
+import type { Details, NodeRun } from '../../shared/execution/nodeRun';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
 import { ticketDetail } from '../details';
-import { claimsOf, stepDetails, stepOptions, subjectReader, type Subject } from '../steps';
+import {
+	claimsOf,
+	followUpDetails,
+	followUpOptions,
+	itemClaimsReader,
+	type ItemClaims,
+} from '../followUps';
 
 export const confirm: Operation = {
 	option: {
@@ -13,27 +19,27 @@ export const confirm: Operation = {
 		description: 'Just before the effect, stop a worker that has lost its claim',
 	},
 	outputs: [''],
-	fields: [optionsOf('confirm', stepOptions)],
+	fields: [optionsOf('confirm', followUpOptions)],
 
 	async execute(run) {
-		const holdings = await holdingsOf(run);
-		const readSubject = subjectReader(run);
-		const items = await run.readEach((index) => ({ index, subject: readSubject(index) }));
-		const lost = await holdings.confirm(claimsOf(items));
-		for (const { index, subject } of items) {
-			const gone = lost.size > 0 && subject.claims.find(({ hold }) => lost.has(hold));
-			if (gone) run.reject(index, claimLost(gone.hold.key));
-			else if (subject.isDuplicate) run.reject(index, neverHeld());
-			else run.send(0, index, () => heldDetails(run, subject));
+		const tracker = await claimTrackerOf(run);
+		const readItemClaims = itemClaimsReader(run);
+		const items = await run.readEach((index) => ({ index, itemClaims: readItemClaims(index) }));
+		const lost = await tracker.confirm(claimsOf(items));
+		for (const { index, itemClaims } of items) {
+			const gone = lost.size > 0 && itemClaims.claims.find(({ claim }) => lost.has(claim));
+			if (gone) run.reject(index, claimLost(gone.claim.key));
+			else if (itemClaims.isDuplicate) run.reject(index, neverHeld());
+			else run.send(0, index, () => heldDetails(run, itemClaims));
 		}
 	},
 };
 
 /** A long Wait or a retry changes a claim's ticket, so this gives the present one. */
-function heldDetails(run: NodeRun, subject: Subject): Details {
-	const { claims } = subject;
-	const ticket = claims.length === 1 && ticketDetail(run, claims[0].terms.scope, claims[0].hold);
-	return { ...stepDetails('held', subject), ...ticket };
+function heldDetails(run: NodeRun, itemClaims: ItemClaims): Details {
+	const { claims } = itemClaims;
+	const ticket = claims.length === 1 && ticketDetail(run, claims[0].policy.scope, claims[0].claim);
+	return { ...followUpDetails('held', itemClaims), ...ticket };
 }
 
 function claimLost(key: string): Problem {

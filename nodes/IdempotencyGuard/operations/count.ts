@@ -1,7 +1,7 @@
-import { isoTime } from '../../shared/nodeRun';
-import type { Operation } from '../../shared/operation';
-import { openStore } from '../../shared/store';
-import { chosenScopes, readOlderThanMs, surveyFields } from '../survey';
+import { isoTime } from '../../shared/execution/nodeRun';
+import type { Operation } from '../../shared/fields/operation';
+import { openStore } from '../../shared/store/openStore';
+import { chosenScopes, readOlderThanMs, unfinishedFields } from '../unfinishedFields';
 
 export const count: Operation = {
 	option: {
@@ -11,7 +11,7 @@ export const count: Operation = {
 		description: 'Count the interrupted and the running claims of each scope',
 	},
 	outputs: [''],
-	fields: surveyFields('count'),
+	fields: unfinishedFields('count'),
 
 	async execute(run) {
 		const olderThanMs = readOlderThanMs(run);

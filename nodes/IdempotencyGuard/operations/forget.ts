@@ -1,5 +1,5 @@
-import type { Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
+import type { Operation } from '../../shared/fields/operation';
+import { includeDetailsOption } from '../../shared/fields/options';
 import { logCounts } from '../log';
 import { actOn, claimedMeanwhile, lookUp, lookupFields, warnOfUnknown } from '../lookup';
 

@@ -1,11 +1,11 @@
 import { unfinishedPages, type Cursor, type List } from '../../../core/claims/unfinished';
 import { Problem, quote } from '../../../core/problem';
-import { claimDetails } from '../../shared/claimItems';
-import { limitFields, readLimit } from '../../shared/limit';
-import type { NodeRun } from '../../shared/nodeRun';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { openStore } from '../../shared/store';
-import { chosenScopes, readOlderThanMs, surveyFields } from '../survey';
+import { claimDetails } from '../../shared/execution/claimDetails';
+import type { NodeRun } from '../../shared/execution/nodeRun';
+import { limitFields, readLimit } from '../../shared/fields/limit';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { openStore } from '../../shared/store/openStore';
+import { chosenScopes, readOlderThanMs, unfinishedFields } from '../unfinishedFields';
 
 const LISTS = {
 	interrupted: ['interrupted'],
@@ -22,7 +22,7 @@ export const list: Operation = {
 	},
 	outputs: [''],
 	fields: [
-		...surveyFields('list'),
+		...unfinishedFields('list'),
 		{
 			displayName: 'State',
 			name: 'state',

@@ -1,18 +1,18 @@
-import { impose, putOff } from '../../../core/jobs/assignment';
-import { recordDetails } from '../../shared/claimItems';
-import { batchOf } from '../../shared/holdings';
-import { itemJobs } from '../../shared/itemJobs';
-import { keyField, keyOptions } from '../../shared/keyFields';
-import { leaseOptions } from '../../shared/leases';
-import type { NodeRun } from '../../shared/nodeRun';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
-import { tracer } from '../../shared/pairing';
-import { refuseSenderOnStoreFault } from '../../shared/webhookAnswer';
-import { firstWork } from '../../shared/work';
-import { passGate } from '../gate';
+import { forceOutcome, postponement } from '../../../core/jobs/heldJobs';
+import { recordDetails } from '../../shared/execution/claimDetails';
+import { batchOf } from '../../shared/execution/claimTrackers';
+import { itemJobs } from '../../shared/execution/itemJobs';
+import type { NodeRun } from '../../shared/execution/nodeRun';
+import { tracer } from '../../shared/execution/pairing';
+import { refuseSenderOnStoreFault } from '../../shared/execution/webhookAnswer';
+import { keyField, keyOptions } from '../../shared/fields/keyFields';
+import { leaseOptions } from '../../shared/fields/leases';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { includeDetailsOption } from '../../shared/fields/options';
+import { firstWork } from '../../shared/wiring/work';
+import { claimItems } from '../claimItems';
+import { NEW, operationOf } from '../guardNodes';
 import { productionOption, scopeOption, waitLimitOption } from '../options';
-import { NEW, operationOf } from '../roles';
 import { refuseUnsafeWiring } from '../wiring';
 
 const ACQUIRED = 0;
@@ -61,23 +61,23 @@ export const lock: Operation = {
 	async execute(run) {
 		refuseUnsafeWiring(run, ['Acquired', 'Busy']);
 		const waits = run.settings.choice('ifLocked', ['skip', 'wait'], 'skip') === 'wait';
-		await passGate(
+		await claimItems(
 			run,
 			{ doneBy: 'nothing', waits },
-			({ entrants, records, terms, lease, hold }) => {
-				for (const entrant of entrants) {
-					const record = records.get(entrant.digest);
-					const about = { key: entrant.text, scope: terms.scope.name };
+			({ items, records, policy, lease, claim }) => {
+				for (const item of items) {
+					const record = records.get(item.digest);
+					const about = { key: item.text, scope: policy.scope.name };
 					if (record && record.lease !== lease) {
-						run.send(BUSY, entrant.index, () => ({
+						run.send(BUSY, item.index, () => ({
 							status: 'busy',
 							...about,
 							...recordDetails(record),
 						}));
 					} else {
 						// The execution holds a lock, not the item, so all its items with this key pass.
-						hold(entrant, record && { token: record.token });
-						run.send(ACQUIRED, entrant.index, () => ({ status: 'acquired', ...about }));
+						claim(item, record && { token: record.token });
+						run.send(ACQUIRED, item.index, () => ({ status: 'acquired', ...about }));
 					}
 				}
 			},
@@ -94,15 +94,15 @@ function putBackBusyJobs(run: NodeRun): void {
 	const trace = tracer(run, (each) => operationOf(each) === 'claim');
 	for (const index of run.inputsOn(BUSY)) {
 		for (const { node: guard, runIndex, inputIndex } of trace(index).origins) {
-			const hold = batchOf(run, guard.name, runIndex)?.holds[inputIndex];
-			if (hold && firstWork(graph, guard, NEW).every((each) => each === node)) hold.unused = true;
+			const claim = batchOf(run, guard.name, runIndex)?.holds[inputIndex];
+			if (claim && firstWork(graph, guard, NEW).every((each) => each === node)) claim.unused = true;
 		}
 		run.hint(
 			'Nothing is connected to Busy, so the jobs that found the lock taken are tried again later.',
 		);
 		for (const job of jobs.of(index)) {
 			job.decision = 'later';
-			impose(job, putOff(jobs.assignment));
+			forceOutcome(job, postponement(jobs.jobBatch));
 		}
 	}
 }

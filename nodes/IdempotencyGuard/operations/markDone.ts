@@ -1,8 +1,8 @@
 import { encodeResult, type Payload } from '../../../core/payloads';
 import { Problem, quote } from '../../../core/problem';
-import type { Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
-import { holderOf } from '../../shared/stint';
+import { holderOf } from '../../shared/execution/executionSession';
+import type { Operation } from '../../shared/fields/operation';
+import { includeDetailsOption } from '../../shared/fields/options';
 import { logCounts } from '../log';
 import { forEachScope, lookUp, lookupFields, type Sought } from '../lookup';
 

@@ -1,7 +1,7 @@
-import { keyField, keyOptions } from '../../shared/keyFields';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
-import { answerSender } from '../../shared/webhookAnswer';
+import { answerSender } from '../../shared/execution/webhookAnswer';
+import { keyField, keyOptions } from '../../shared/fields/keyFields';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { includeDetailsOption } from '../../shared/fields/options';
 import { memoryOptions, productionOption, scopeOption } from '../options';
 import { sortItems } from '../routing';
 import { refuseUnsafeWiring } from '../wiring';

@@ -1,23 +1,23 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import type { Hold, Terms } from '../../../core/claims/holds';
+import type { HeldClaim, ClaimPolicy } from '../../../core/claims/heldClaims';
 import { recover as takeInterrupted } from '../../../core/claims/unfinished';
 import { decode } from '../../../core/payloads';
 import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
-import { claimDetails } from '../../shared/claimItems';
-import { holdingsOf, recordBatch } from '../../shared/holdings';
-import { leaseOptions, readLeaseTerms } from '../../shared/leases';
-import type { NodeRun } from '../../shared/nodeRun';
-import { optionsOf, type Operation } from '../../shared/operation';
-import { openStore } from '../../shared/store';
-import { refuseReplayFromMiddle, refuseStepsElsewhere } from '../../shared/wiring';
+import { claimDetails } from '../../shared/execution/claimDetails';
+import { claimTrackerOf, recordBatch } from '../../shared/execution/claimTrackers';
+import type { NodeRun } from '../../shared/execution/nodeRun';
+import { leaseOptions, readLeasePolicy } from '../../shared/fields/leases';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { openStore } from '../../shared/store/openStore';
+import { refuseReplayFromMiddle, refuseFollowUpsElsewhere } from '../../shared/wiring/checks';
 import { ticketDetail } from '../details';
+import { followUpsAfter } from '../guardNodes';
 import { logCounts } from '../log';
 import { guardToAsk, onlyScope, scopeOfGuard } from '../lookup';
 import { guardNameOption } from '../options';
-import { stepsAfter } from '../roles';
-import { chosenScopes, typedScope } from '../survey';
+import { chosenScopes, typedScope } from '../unfinishedFields';
 
 const DEFAULTS = { interruptedFor: '1 minute', limit: 50 };
 const displayOptions = { show: { operation: ['recover'] } };
@@ -55,7 +55,7 @@ export const recover: Operation = {
 	async execute(run) {
 		const { settings, context, engine, token } = run;
 		refuseReplayFromMiddle(run);
-		refuseStepsElsewhere(run, stepsAfter(engine.graph, engine.node, 0));
+		refuseFollowUpsElsewhere(run, followUpsAfter(engine.graph, engine.node, 0));
 		const wanted = {
 			olderThanMs: settings.duration('interruptedFor', DEFAULTS.interruptedFor, 0),
 			limit: settings.number('limit', DEFAULTS.limit, 1, 1000),
@@ -64,19 +64,29 @@ export const recover: Operation = {
 		const scope = await scopeToRecover(run, store);
 		if (!scope) return;
 
-		const terms: Terms = { ...readLeaseTerms(settings), scope, doneBy: 'step', ephemeral: false };
-		const holdings = await holdingsOf(run);
-		const { holder, lease } = holdings;
-		holdings.keepAlive(terms);
+		const policy: ClaimPolicy = {
+			...readLeasePolicy(settings),
+			scope,
+			doneBy: 'step',
+			ephemeral: false,
+		};
+		const tracker = await claimTrackerOf(run);
+		const { holder, lease } = tracker;
+		tracker.keepAlive(policy);
 		const taken = await takeInterrupted(store.claims, scope.id, {
 			...wanted,
 			token,
 			holder,
 			lease,
-			leaseMs: terms.leaseMs,
+			leaseMs: policy.leaseMs,
 		});
-		const holds = taken.map(({ digest, key }): Hold => ({ digest, token, key, adopted: true }));
-		recordBatch(run, holdings, { terms, holds });
+		const holds = taken.map(({ digest, key }): HeldClaim => ({
+			digest,
+			token,
+			key,
+			adopted: true,
+		}));
+		recordBatch(run, tracker, { terms: policy, holds });
 		context.getExecutionCancelSignal()?.throwIfAborted();
 		logCounts(run, { recovered: taken.length }, scope);
 

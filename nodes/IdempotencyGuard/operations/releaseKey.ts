@@ -1,8 +1,8 @@
 import { decode } from '../../../core/payloads';
 import { Problem, quote } from '../../../core/problem';
-import type { NodeRun } from '../../shared/nodeRun';
-import type { Operation } from '../../shared/operation';
-import { includeDetailsOption } from '../../shared/options';
+import type { NodeRun } from '../../shared/execution/nodeRun';
+import type { Operation } from '../../shared/fields/operation';
+import { includeDetailsOption } from '../../shared/fields/options';
 import { logCounts } from '../log';
 import {
 	actOn,
@@ -40,9 +40,9 @@ export const releaseKey: Operation = {
 	async execute(run) {
 		const { store, found } = await lookUp(run);
 		const open = found.filter((each) => {
-			const objection = objectionTo(run, each);
-			if (objection) run.reject(each.index, objection);
-			return !objection;
+			const refusal = refusalOf(run, each);
+			if (refusal) run.reject(each.index, refusal);
+			return !refusal;
 		});
 		const kept = await actOn(open, async (scope, tickets) => await store.release(scope, tickets));
 		const released = open.filter((each) => each.record && !kept.has(each)).length;
@@ -68,7 +68,7 @@ export const releaseKey: Operation = {
 	},
 };
 
-function objectionTo(run: NodeRun, sought: Sought): Problem | undefined {
+function refusalOf(run: NodeRun, sought: Sought): Problem | undefined {
 	const { index, key, record } = sought;
 	if (record?.state === 'done') {
 		return new Problem(
@@ -84,7 +84,7 @@ function objectionTo(run: NodeRun, sought: Sought): Problem | undefined {
 			'Wait for that execution to end, or turn on the option "Even If Running".',
 		);
 	}
-	// What was found out about a listed attempt says nothing about a later one.
+	// Refuses if the key has had another attempt since it was listed.
 	const listed = run.items[index].json.idempotency as
 		{ key?: string; attempt?: number } | undefined;
 	const isStale =

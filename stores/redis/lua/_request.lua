@@ -1,4 +1,4 @@
--- Stands before every step. KEYS[1] is "<prefix>:{<scope>}:", which every key of the scope starts
+-- Stands before every operation. KEYS[1] is "<prefix>:{<scope>}:", which every key of the scope starts
 -- with, so all share a cluster slot. ARGV[1] is the request as JSON, with at most 2,500 entries.
 
 local base = KEYS[1]
@@ -11,7 +11,7 @@ local function after(ms)
   return ms and now + ms
 end
 
--- A full Redis refuses a script's first write if that takes memory, but no later one. Steps that
+-- A full Redis refuses a script's first write if that takes memory, but no later one. Operations that
 -- finish accepted work call this first, or a backlog that filled the memory could never drain.
 local function evenWhenFull()
   redis.call('DEL', base)

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
 import { toScope } from '../../../core/scope';
-import { toStoreSettings } from '../../../nodes/shared/credentials';
+import { toStoreSettings } from '../../../nodes/shared/store/credentials';
 import { createStore, type Store } from '../../../stores';
 import { Receiver } from '../receiver';
 import type { StoreName } from '../servers';

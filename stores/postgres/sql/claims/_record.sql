@@ -1,4 +1,4 @@
--- What the claim steps share. Each locks rows in the order of their digests, so overlapping
+-- What the claim operations share. Each locks rows in the order of their digests, so overlapping
 -- batches cannot deadlock.
 --
 -- Statistics are stale whenever a scope has just grown, and a planner that takes it for small will

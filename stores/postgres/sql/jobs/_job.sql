@@ -15,7 +15,7 @@ BEGIN
   RETURN tail;
 END $$;
 
--- Lets the first job of a lane go, if it was waiting for its turn.
+-- Lets the first job of a group go, if it was waiting for its turn.
 CREATE OR REPLACE FUNCTION idempotency_advance(in_queue uuid, in_lane_id uuid) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE

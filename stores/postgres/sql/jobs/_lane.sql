@@ -1,4 +1,4 @@
--- Applies a lane's rule to one newcomer, which has the ID new_id. Returns the outcome and the job
+-- Applies a group's rule to one new job, which has the ID new_id. Returns the outcome and the job
 -- that stands for it, or null if it was simply added.
 CREATE OR REPLACE FUNCTION idempotency_join_lane(
   in_queue uuid, new_id bigint, newcomer jsonb, settings jsonb
@@ -71,7 +71,7 @@ BEGIN
     new_id, in_queue, new_lane, true, (settings -> 'blocksLane')::boolean, new_rule, first_at, due,
     arrival, NOT (is_full AND new_rule = 'collect'),
     (newcomer -> 'priority')::integer, new_bytes, newcomer ->> 'labels', newcomer ->> 'payload',
-    -- It inherits the place, or a busy lane would never reach the front of the queue.
+    -- It inherits the place, or a busy group would never reach the front of the queue.
     CASE WHEN replaces THEN tail.place ELSE new_id END,
     CASE WHEN tail.id IS NULL OR (replaces AND tail.state <> 'blocked')
       THEN idempotency_waiting_state(due) ELSE 'blocked'

@@ -1,4 +1,4 @@
--- What the job steps share about a queue as a whole.
+-- What the job operations share about a queue as a whole.
 
 CREATE OR REPLACE FUNCTION idempotency_lock_queue(in_queue uuid) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -24,7 +24,7 @@ BEGIN
   RETURN (SELECT reply FROM idempotency_receipts WHERE receipt = name);
 END $$;
 
--- Keeps a reply for far longer than any step is retried, and returns it.
+-- Keeps a reply for far longer than any operation is retried, and returns it.
 CREATE OR REPLACE FUNCTION idempotency_keep_receipt(name text, answer json) RETURNS json
 LANGUAGE plpgsql AS $$
 BEGIN

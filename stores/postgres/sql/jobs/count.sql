@@ -1,4 +1,4 @@
--- Counts a queue's jobs. "waiting" is those that are ready, or behind another job of their lane.
+-- Counts a queue's jobs. "waiting" is those that are ready, or behind another job of their group.
 -- "running" includes those that are suspended.
 CREATE OR REPLACE FUNCTION idempotency_count(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$

@@ -1,4 +1,4 @@
--- Stores newcomers. The one at position n, from 1, gets the ID base + n. Returns that base, and by
+-- Stores new jobs. The one at position n, from 1, gets the ID base + n. Returns that base, and by
 -- position the outcomes of all that were not simply added.
 CREATE OR REPLACE FUNCTION idempotency_enqueue(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
@@ -7,7 +7,7 @@ DECLARE
   settings CONSTANT jsonb := request - 'newcomers';
   earlier json;
   base bigint;
-  -- The positions of the newcomers whose event IDs were known, and of the others that have a lane.
+  -- The positions of the new jobs whose event IDs were known, and of the others that have a group.
   seen bigint[];
   laned bigint[];
   at bigint;

@@ -1,5 +1,5 @@
 -- Ends attempts, and returns the jobs that the run did not hold. "done" counts even for those,
--- since it is evidence that the work happened; one that is running again keeps its lane meanwhile.
+-- since it is evidence that the work happened; one that is running again keeps its group meanwhile.
 CREATE OR REPLACE FUNCTION idempotency_settle(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE

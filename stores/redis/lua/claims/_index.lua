@@ -1,5 +1,5 @@
 -- A new claim is only in the set "unlisted", which is cheap, and most are done before anyone asks.
--- The next step that saves it or looks for lapses moves it to the sorted set "unfinished". That holds
+-- The next operation that saves it or looks for lapses moves it to the sorted set "unfinished". That holds
 -- four lists. An entry is the list's letter, a time in 13 digits and a digest, in the order of that text.
 
 local unlisted, unfinished = base .. 'unlisted', base .. 'unfinished'
@@ -31,7 +31,7 @@ local function entriesOf(digest, claim)
   return { entry(LISTS.interrupted, claim.claimedAt, digest), entry(LISTS.turns, claim.turnAt, digest) }
 end
 
--- By digest, the entries of each claim that this step has loaded.
+-- By digest, the entries of each claim that this operation has loaded.
 local indexed = {}
 
 local function reindex(digest, claim)

@@ -1,4 +1,4 @@
--- What the claim steps share. A scope has these keys:
+-- What the claim operations share. A scope has these keys:
 --
 --   c:<digest>   a claim. Only a done one has a time to live.
 --   l:<lease>    when a lease was last renewed; it expires with the lease.
@@ -7,7 +7,7 @@
 --   unlisted, unfinished   see _index.lua.
 --
 -- A claim is stored as the length of its head in two bytes, the head, and a body. The claims of one
--- batch have equal heads, so a step works a head out once. A done claim's body is its result; any
+-- batch have equal heads, so an operation works a head out once. A done claim's body is its result; any
 -- other's is its key, a line break and its input.
 
 -- The head. This order is the stored format: add at the end only.

@@ -6,18 +6,18 @@
 --   ready         IDs, scored by priority and then place.
 --   delayed       IDs, scored by when they are due.
 --   dead          when each died and its ID, as digits, in the order of that text.
---   dead:<digest> the same for one lane.
---   lane:<digest> the IDs of a lane, scored by place. Only the first can be other than blocked.
---   replaceable   a hash, by lane, of the dead job that a newcomer would replace.
+--   dead:<digest> the same for one group.
+--   lane:<digest> the IDs of a group, scored by place. Only the first can be other than blocked.
+--   replaceable   a hash, by group, of the dead job that a new job would replace.
 --   runs          the executions that hold jobs, scored by when their leases lapse.
 --   r:<run>       a run, and rj:<run> the set of its jobs.
---   suspended     the runs that are parked in a Wait, in the order of their IDs.
+--   suspended     the runs that are suspended in a Wait, in the order of their IDs.
 --   starts        the starts that count against a rate limit, scored by when they cease to.
 --   e:<digest>    the job that stands for an event ID; it expires with the ID.
 --   events        a hash, by event ID, of the jobs that are still there, and pe:<id> a list of the
 --                 event IDs that a job stands for besides its own.
 --   losses        a hash, by kind, of what was found to be missing from the other keys.
---   receipt:<id>  a reply, kept for a while for a step that is sent again.
+--   receipt:<id>  a reply, kept for a while for an operation that is sent again.
 
 -- This order is the stored format: add at the end only.
 local JOB_FIELDS = {
@@ -74,7 +74,7 @@ local function laneKey(lane)
   return base .. 'lane:' .. lane
 end
 
--- The first job of a lane for position 0, and the last for -1.
+-- The first job of a group for position 0, and the last for -1.
 local function laneJob(lane, position)
   local id, job
   repeat
@@ -129,7 +129,7 @@ local function move(job, state, run)
   saveJob(job)
 end
 
--- Lets the first job of a lane go, if it was waiting for its turn.
+-- Lets the first job of a group go, if it was waiting for its turn.
 local function advance(lane)
   local head = laneJob(lane, 0)
   if head and head.state == 'blocked' then move(head, waitingState(head.dueAt)) end
@@ -154,7 +154,7 @@ local function unindexEvents(job)
   end
 end
 
--- The jobs of a lane that died last, newest first.
+-- The jobs of a group that died last, newest first.
 local function deadInLane(lane, most)
   local jobs = {}
   for _, entry in ipairs(redis.call('ZREVRANGE', base .. 'dead:' .. lane, 0, most - 1)) do
@@ -174,7 +174,7 @@ local function drop(job)
   leaveLane(job)
 end
 
--- Drops a lane's dead job that a newer one replaces, and returns whether there was one.
+-- Drops a group's dead job that a newer one replaces, and returns whether there was one.
 local function dropReplaceable(lane)
   local dead = loadJob(redis.call('HGET', base .. 'replaceable', lane))
   if dead then drop(dead) end

@@ -1,4 +1,4 @@
--- What the job steps share about a queue as a whole.
+-- What the job operations share about a queue as a whole.
 
 -- This order is the stored format: add at the end only.
 local RUN_FIELDS = { 'token', 'startedAt', 'policy', 'waited', 'instance' }
@@ -60,12 +60,12 @@ local function announce()
   redis.pcall('PUBLISH', prefix .. ':queues', queue)
 end
 
--- Keeps a reply for far longer than any step is retried.
+-- Keeps a reply for far longer than any operation is retried.
 local function keepReceipt(name, reply)
   redis.call('SET', base .. 'receipt:' .. name, reply, 'PX', 5 * 60 * 1000)
 end
 
--- Carries out a step, unless it has been sent before: then its reply is the earlier one.
+-- Carries out an operation, unless it has been sent before: then its reply is the earlier one.
 local function once(step)
   local reply = redis.call('GET', base .. 'receipt:' .. request.receipt)
   if not reply then

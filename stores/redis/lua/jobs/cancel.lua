@@ -1,4 +1,4 @@
--- Gives jobs up in any state, and returns their IDs. One whose execution is at work keeps its lane
+-- Gives jobs up in any state, and returns their IDs. One whose execution is at work keeps its group
 -- until that attempt ends, and is deleted then.
 
 evenWhenFull()

@@ -1,4 +1,4 @@
--- Stores newcomers. The one at position n, from 1, gets the ID base + n. Returns that base, and by
+-- Stores new jobs. The one at position n, from 1, gets the ID base + n. Returns that base, and by
 -- position the outcomes of all that were not simply added.
 
 if request.evenWhenFull then evenWhenFull() end
@@ -13,7 +13,7 @@ local function newJob(id, newcomer)
   }
 end
 
--- Sets when a job is due, now that another newcomer has arrived for it.
+-- Sets when a job is due, now that another new job has arrived for it.
 local function schedule(job, newcomer)
   local from = now
   if debounce and job.arrivals < debounce.maxCount then
@@ -37,7 +37,7 @@ local function collect(job, newcomer)
   return { outcome = 'collected', jobId = job.id }
 end
 
--- Applies a lane's rule. Returns the outcome, or nil if the newcomer was simply added.
+-- Applies a group's rule. Returns the outcome, or nil if the new job was simply added.
 local function joinLane(id, newcomer)
   local lane = newcomer.lane
   local tail = laneTail(lane)
@@ -56,7 +56,7 @@ local function joinLane(id, newcomer)
   job.rule, job.lane, job.inLane, job.blocksLane = rule, lane, true, request.blocksLane
   local replaced = rule == 'replace' and dropReplaceable(lane)
   if rule == 'replace' and tail and tail.rule == 'replace' and tail.state ~= 'running' then
-    -- It inherits the place, or a busy lane would never reach the front of the queue.
+    -- It inherits the place, or a busy group would never reach the front of the queue.
     job.place, replaced = tail.place, true
     if tail.isOpen then job.enqueuedAt, job.arrivals = tail.enqueuedAt, tail.arrivals + 1 end
     drop(tail)
@@ -79,7 +79,7 @@ local function remember(event, id, ...)
   return redis.call('SET', eventPrefix .. event, id, ...)
 end
 
--- Jobs without a lane meet no others, so each key takes them all in one call.
+-- Jobs without a group meet no others, so each key takes them all in one call.
 local additions = { jobs = {}, payloads = {}, events = {}, ready = {}, delayed = {} }
 
 local function add(name, first, second)
@@ -88,7 +88,7 @@ local function add(name, first, second)
   arguments[count + 1], arguments[count + 2] = first, second
 end
 
--- A newcomer that joined another job, or was dropped for it, is found under that job.
+-- A new job that joined another job, or was dropped for it, is found under that job.
 local function indexInLane(event, ownId, jobId)
   redis.call('HSET', base .. 'events', event, jobId)
   if jobId == ownId then return end

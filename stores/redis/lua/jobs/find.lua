@@ -1,4 +1,4 @@
--- Finds a job for each query: by its ID, by its event ID, or as its lane's newest, else the one that
+-- Finds a job for each query: by its ID, by its event ID, or as its group's newest, else the one that
 -- died last there. Stops early once their payloads are as large as one job may be.
 
 local function idOf(query)

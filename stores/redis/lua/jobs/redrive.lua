@@ -1,4 +1,4 @@
--- Gives dead jobs all their attempts again, and returns their IDs. One that kept its lane waiting
+-- Gives dead jobs all their attempts again, and returns their IDs. One that kept its group waiting
 -- goes first; any other goes to the end of the line.
 
 evenWhenFull()

@@ -1,0 +1,108 @@
+import type { Ending, LeasePolicy } from '../ending';
+import { quote } from '../problem';
+import type { Scope } from '../scope';
+import type { JobReason, JobRef, Outcome } from './store';
+
+export interface HeldJob extends JobRef {
+	/** What a follow-up node decided for the job. The store may not have been told yet. */
+	decision?: Outcome['outcome'];
+	/** Set by a Guard to keep the job from being done, even if the execution succeeds. */
+	forcedOutcome?: NotDone;
+	settled?: boolean;
+	/** How its last attempt ended, unless this is the first. */
+	earlier?: { reason?: JobReason; message?: string };
+}
+
+export type NotDone = Exclude<Outcome, { outcome: 'done' }>;
+
+/** The jobs that an execution took. Plain data, because it is saved with the execution. */
+export interface JobBatch extends LeasePolicy {
+	/** The ID of the lease on the jobs, and its present token. */
+	run: string;
+	token: string;
+	queue: Scope;
+	/** What marks a job done: the execution's success, or a Complete node. */
+	doneBy: 'success' | 'step';
+	isTest: boolean;
+	/** The trigger's Backoff. */
+	backoffMs?: number;
+	/** In the order of the trigger's output. */
+	jobs: HeldJob[];
+	/** The executions of their earlier attempts. */
+	earlierExecutions: string[];
+	/** The names of the nodes that do work after a call to a sub-workflow. */
+	afterSubWorkflows?: string[];
+	/** Set when a fault of a store has failed one of our nodes, which must not cost an attempt. */
+	storeFailed?: boolean;
+	/** Set once the execution has resumed from a long Wait. */
+	inherited?: boolean;
+}
+
+/** Gives the key of an unfinished claim that keeps a job from being done, if there is one. */
+export type UnfinishedKeyLookup = (jobId: number) => string | undefined;
+
+const BY_SEVERITY = ['later', 'failed', 'dead'];
+const CAUSE = ' Before that: ';
+
+/** Puts a job back for the usual backoff, without using up an attempt. */
+export function postponement({
+	backoffMs = 10_000,
+}: Pick<JobBatch, 'backoffMs'>): NotDone & { delayMs: number } {
+	// At least a second, or a job that cannot go on would spin.
+	return { outcome: 'later', delayMs: Math.max(backoffMs, 1000), holdsQueue: false };
+}
+
+export function forceOutcome(job: HeldJob, outcome: NotDone): void {
+	const severity = (each?: NotDone): number => BY_SEVERITY.indexOf(each?.outcome ?? '');
+	if (severity(outcome) > severity(job.forcedOutcome)) job.forcedOutcome = outcome;
+}
+
+/** Whether the workflow's follow-up nodes leave a job unfinished although the execution succeeds. */
+export function isLeftUnfinished({ decision }: HeldJob, doneBy: JobBatch['doneBy']): boolean {
+	return decision ? decision !== 'done' : doneBy === 'step';
+}
+
+/** What becomes of a job that is still open when its execution ends; nothing, during a Wait. */
+export function outcomeOf(
+	job: HeldJob,
+	jobBatch: Pick<JobBatch, 'doneBy' | 'inherited' | 'isTest' | 'storeFailed' | 'backoffMs'>,
+	ending: Ending,
+	unfinishedKey?: string,
+): Outcome | undefined {
+	const { decision, forcedOutcome } = job;
+	const { doneBy, inherited, isTest, storeFailed } = jobBatch;
+	const succeeded = ending.kind === 'success' && !ending.partial;
+	const isDone = decision === 'done' || (succeeded && !isLeftUnfinished(job, doneBy));
+	if (isDone && !forcedOutcome && unfinishedKey === undefined) return { outcome: 'done' };
+	if (ending.kind === 'waiting') return undefined;
+	if (forcedOutcome && forcedOutcome.outcome !== 'later') return withCause(forcedOutcome, job);
+
+	// After a Wait, only an error is worth repeating all that came before, such as asking for approval.
+	const isError = ending.kind === 'unfinished' && ['failed', 'timed_out'].includes(ending.reason);
+	const outcome = inherited && !isError ? 'dead' : 'failed';
+	if (isError && storeFailed) return postponement(jobBatch);
+	if (ending.kind === 'unfinished')
+		return { outcome, reason: ending.reason, message: ending.message };
+	if (ending.partial) {
+		return isTest
+			? { outcome: 'later', delayMs: 0, holdsQueue: false }
+			: { outcome, reason: 'stopped', message: 'The editor executed only one node' };
+	}
+	if (forcedOutcome) return forcedOutcome;
+	if (unfinishedKey === undefined) {
+		return { outcome, reason: 'not_completed', message: 'The job did not reach a Complete node' };
+	}
+	const message = `A Guard left the key ${quote(unfinishedKey)} interrupted.`;
+	return withCause({ outcome, reason: 'unresolved', message }, job);
+}
+
+/** Appends the earlier attempt's error, because that is what the user has to fix. */
+function withCause(outcome: Extract<Outcome, { message: string }>, { earlier }: HeldJob): Outcome {
+	const causes = earlier?.message?.split(CAUSE) ?? [];
+	const cause = isGuardsFinding(earlier?.reason) ? causes[1] : causes[0];
+	return cause ? { ...outcome, message: outcome.message + CAUSE + cause } : outcome;
+}
+
+export function isGuardsFinding(reason?: JobReason): boolean {
+	return reason === 'unresolved' || reason === 'partly_done';
+}

@@ -1,0 +1,60 @@
+import { excessOf, MAX_JOB_BYTES, tooDeep } from '../limits';
+import type { Payload } from '../payloads';
+import { Problem } from '../problem';
+import type { Job } from './store';
+
+export interface File {
+	content: Buffer;
+	/** Its name, MIME type and the like. */
+	about: Record<string, string | undefined>;
+}
+
+/** An item with its files, as a job carries it. */
+export interface JobPayload {
+	json: Record<string, unknown>;
+	files: Map<string, File>;
+}
+
+interface Stored {
+	json: JobPayload['json'];
+	files?: Array<{ name: string; about: File['about']; base64: string }>;
+}
+
+export function encodePayload({ json, files }: JobPayload): { payload: Payload; bytes: number } {
+	const excess = excessOf(json, MAX_JOB_BYTES);
+	if (excess === 'too_deep') throw tooDeep('The item');
+	const text = excess ? '' : JSON.stringify(json);
+	let bytes = Buffer.byteLength(text);
+	for (const { content } of files.values()) bytes += content.length;
+	if (excess || bytes > MAX_JOB_BYTES) {
+		throw new Problem(
+			'job_too_large',
+			"The item, with its files, is over a job's limit of 16 MiB",
+			'Store large files elsewhere first, and enqueue a link to them.',
+		);
+	}
+	const stored: Stored['files'] = [...files].map(([name, { about, content }]) => ({
+		name,
+		about,
+		base64: content.toString('base64'),
+	}));
+	// Put together by hand, so that the item is serialised once.
+	const rest = stored.length > 0 ? `,"files":${JSON.stringify(stored)}` : '';
+	return { payload: `{"json":${text}${rest}}`, bytes };
+}
+
+/** A job's item. A collecting job's is a list, with each file named for its payload's index. */
+export function decodePayload({
+	payloads,
+	collects,
+}: Pick<Job, 'payloads' | 'collects'>): JobPayload {
+	const parts = payloads.map((payload) => JSON.parse(payload) as Stored);
+	const files = parts.flatMap(({ files = [] }, index) =>
+		files.map(({ name, about, base64 }): [string, File] => [
+			collects ? `${name}_${index}` : name,
+			{ about, content: Buffer.from(base64, 'base64') },
+		]),
+	);
+	const json = collects ? { payloads: parts.map((part) => part.json) } : (parts[0]?.json ?? {});
+	return { json, files: new Map(files) };
+}

@@ -1,0 +1,92 @@
+import { retrying } from './retry';
+
+const LONGEST_INTERVAL_MS = 2000;
+const RETRY_FOR_MS = 30_000;
+const LONGEST_RETRY_MS = 300_000;
+
+const ticks = new Map<number, { timer: NodeJS.Timeout; listeners: Set<() => void> }>();
+
+/** All executions of a process share a timer, so that their renewals reach the store as one batch. */
+function onEachTick(intervalMs: number, listener: () => void): () => void {
+	const listeners = ticks.get(intervalMs)?.listeners ?? new Set<() => void>();
+	const timer =
+		ticks.get(intervalMs)?.timer ??
+		setInterval(() => listeners.forEach((each) => each()), intervalMs).unref();
+	ticks.set(intervalMs, { timer, listeners: listeners.add(listener) });
+	return () => {
+		if (!listeners.delete(listener) || listeners.size > 0) return;
+		clearInterval(timer);
+		ticks.delete(intervalMs);
+	};
+}
+
+/** Renews a lease, and describes what was lost, if anything. `mayHaveLapsed` is set after a gap as long as the lease. */
+export type Renew = (mayHaveLapsed: boolean) => Promise<string | undefined>;
+
+/** Renews one execution's leases, on claims and on jobs, while it runs and while it settles them. */
+export class LeaseRenewer {
+	/** What the execution has lost, such as "2 claim(s)". */
+	readonly lost = new Set<string>();
+	private readonly stoppers = new Map<string, () => void>();
+	private stopped = false;
+	private renewedAt = 0;
+
+	constructor(private readonly warn: (message: string) => void) {}
+
+	/** Renews a lease, unless one of that name is renewed already. Returns what undoes this call. */
+	keepAlive(name: string, leaseMs: number, renew: Renew): () => void {
+		if (this.stopped || this.stoppers.has(name)) return () => undefined;
+		let [renewing, sentAt] = [false, performance.now()];
+		const renewOnce = async (): Promise<void> => {
+			const now = performance.now();
+			const lost = await renew(now - sentAt >= leaseMs);
+			// After a slow renewal the old time is kept, so that the next renewal checks for a lapse.
+			if (performance.now() - sentAt < leaseMs || now - sentAt >= leaseMs) sentAt = now;
+			this.renewedAt = performance.now();
+			if (lost && !this.stopped) this.reportLoss(lost);
+		};
+		const stop = onEachTick(Math.min(LONGEST_INTERVAL_MS, leaseMs / 4), () => {
+			if (renewing) return;
+			renewing = true;
+			void renewOnce()
+				.catch((error: Error) => this.warn(`Could not renew a lease: ${error.message}`))
+				.finally(() => (renewing = false));
+		});
+		this.stoppers.set(name, stop);
+		return () => {
+			stop();
+			this.stoppers.delete(name);
+		};
+	}
+
+	stop(): void {
+		this.stopped = true;
+		for (const stop of this.stoppers.values()) stop();
+	}
+
+	/**
+	 * Records how the execution ended, retrying through a restart of the store and for as long as its
+	 * leases are still renewed. Never throws: what is not settled lapses, and counts as a crash.
+	 */
+	async retryWhileLeased(
+		what: string,
+		leaseMs: number,
+		settle: () => Promise<unknown>,
+	): Promise<void> {
+		const startedAt = performance.now();
+		const mayRetry = (): boolean =>
+			performance.now() - Math.max(startedAt, this.renewedAt) < Math.min(leaseMs, RETRY_FOR_MS) &&
+			performance.now() - startedAt < LONGEST_RETRY_MS;
+		try {
+			await retrying(settle, mayRetry, { maxDelay: 1000 });
+		} catch (error) {
+			this.warn(`Could not settle ${what}, so the lease will lapse: ${(error as Error).message}`);
+		}
+	}
+
+	private reportLoss(lost: string): void {
+		if (this.lost.has(lost)) return;
+		this.lost.add(lost);
+		this.warn(`This execution has lost ${lost}, and another may be doing the same work`);
+	}
+}

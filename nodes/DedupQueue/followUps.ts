@@ -1,0 +1,81 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import type { HeldJob } from '../../core/jobs/heldJobs';
+import { JobTracker } from '../../core/jobs/jobTracker';
+import type { Outcome } from '../../core/jobs/store';
+import { Problem } from '../../core/problem';
+import { shareWithSubWorkflows, sessionOf } from '../shared/execution/executionSession';
+import { executionStateOf } from '../shared/execution/executionState';
+import type { Details, NodeRun } from '../shared/execution/nodeRun';
+import { combined, reportNodeNotRun, tracer, untraceable } from '../shared/execution/pairing';
+import { allowCombinedOption, includeDetailsOption } from '../shared/fields/options';
+import { openStore } from '../shared/store/openStore';
+
+export const followUpOptions: INodeProperties[] = [includeDetailsOption, allowCombinedOption];
+
+/** Returns a function that finds an item's jobs by following its pairing back to the trigger. */
+export function jobsReader(run: NodeRun): (index: number) => HeldJob[] {
+	const jobBatch = executionStateOf(run.context).jobs;
+	const trace = tracer(run, ({ type }) => type.endsWith('.dedupQueueTrigger'));
+	const allowCombined = run.settings.flag('options.allowCombined', false);
+	return (index) => {
+		const ancestry = trace(index);
+		const { origins } = ancestry;
+		if (origins.length === 0) throw untraceable(ancestry, 'a Dedup Queue Trigger');
+		if (origins.length > 1 && !allowCombined) throw combined(`${origins.length} jobs`);
+		if (!jobBatch) reportNodeNotRun(run, origins[0].node.name);
+		return origins.flatMap((origin) => jobBatch?.jobs[origin.index] ?? []);
+	};
+}
+
+/** Gives the tracker of the execution's jobs, and takes them over again after a long Wait or a retry. */
+export async function jobTrackerOf(run: NodeRun): Promise<JobTracker | undefined> {
+	const session = sessionOf(run);
+	const jobBatch = executionStateOf(run.context).jobs;
+	if (session.jobTracker || !jobBatch) return session.jobTracker;
+	const resumed = new JobTracker((await openStore(run)).jobs, jobBatch, session.renewer);
+	await resumed.inherit();
+	shareWithSubWorkflows(session, jobBatch);
+	return (session.jobTracker = resumed);
+}
+
+export function followUpDetails(status: string, jobs: HeldJob[]): Details {
+	if (jobs.length === 0) return { status: 'unchanged' };
+	return jobs.length === 1
+		? { status, jobId: jobs[0].id }
+		: { status, jobIds: jobs.map(({ id }) => id) };
+}
+
+/** Ends each item's attempt as `read` says. Of several items from one job, the first decides. */
+export async function endAttempts(
+	run: NodeRun,
+	status: string,
+	read: (index: number) => Outcome,
+): Promise<void> {
+	const readJobs = jobsReader(run);
+	const items = await run.readEach((index) => ({
+		index,
+		jobs: readJobs(index).map(unlessDone),
+		outcome: read(index),
+	}));
+	const outcomes = new Map<HeldJob, Outcome>();
+	for (const { jobs, outcome } of items) {
+		for (const job of jobs) if (!outcomes.has(job)) outcomes.set(job, outcome);
+	}
+	for (const [job, { outcome }] of outcomes) job.decision = outcome;
+	const notHeld = await (await jobTrackerOf(run))?.settle(outcomes);
+	for (const { index, jobs } of items) {
+		run.send(0, index, () =>
+			followUpDetails(jobs.some(({ id }) => notHeld?.has(id)) ? 'not_held' : status, jobs),
+		);
+	}
+}
+
+function unlessDone(job: HeldJob): HeldJob {
+	if (job.decision !== 'done' || !job.settled) return job;
+	throw new Problem(
+		'job_done',
+		`Job ${job.id} has been completed by another of its items, so it cannot run again`,
+		'When a job is split into several items, let them reach this node before any reaches Complete, or enqueue each as a job of its own.',
+	);
+}

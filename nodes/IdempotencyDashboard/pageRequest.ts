@@ -1,0 +1,58 @@
+import { Problem } from '../../core/problem';
+import type { Store } from '../../stores';
+import type { CatalogEntry } from '../../stores/catalog';
+import type { Linker } from '../shared/execution/claimDetails';
+import type { SavedExecutions } from '../shared/execution/savedExecutions';
+
+export const PAGE_SIZE = 50;
+
+/** One request by someone who has logged in. */
+export interface PageRequest {
+	store: Store;
+	linker: Linker;
+	executions: SavedExecutions;
+	/** The time on the store's clock. */
+	now: number;
+	/** A field of the query or of the posted form; '' if there is none. */
+	field: (name: string) => string;
+}
+
+/** The name of a file in `views/`, and what it shows. */
+export interface Page {
+	view: string;
+	title: string;
+	data: object;
+}
+
+export function notFound(what: string): Problem {
+	return new Problem(
+		'not_found',
+		`There is no such ${what}`,
+		'It may have been resolved or have expired. Go back to the overview.',
+	);
+}
+
+/** The scope or the queue whose ID the request gives. */
+export async function entryOf(
+	{ store, field }: PageRequest,
+	kind: 'scope' | 'queue',
+): Promise<CatalogEntry> {
+	const entry = (await store[`${kind}s`].list()).find(({ id }) => id === field(kind));
+	if (!entry) throw notFound(kind);
+	return entry;
+}
+
+export function digestIn({ field }: PageRequest, name: string): string {
+	if (!/^[\da-f]{32}$/.test(field(name))) throw notFound('key');
+	return field(name);
+}
+
+export function numberIn({ field }: PageRequest, name: string): number {
+	if (!/^\d{1,15}$/.test(field(name))) throw notFound('page');
+	return Number(field(name));
+}
+
+/** The address of another view of the page. */
+export function linkTo(fields: Record<string, string | number>): string {
+	return `?${new URLSearchParams(Object.entries(fields).map(([name, value]): [string, string] => [name, String(value)])).toString()}`;
+}

@@ -1,0 +1,194 @@
+import {
+	claimKeys,
+	ticketsOf,
+	type KeysToClaim,
+	type WaitOptions,
+} from '../../core/claims/claimKeys';
+import type { ClaimTracker } from '../../core/claims/claimTracker';
+import type { ClaimBatch, HeldClaim, ClaimPolicy } from '../../core/claims/heldClaims';
+import type { ClaimRecord, KeyToClaim, Reason } from '../../core/claims/store';
+import { fingerprintOf } from '../../core/keys/key';
+import { encodeInput } from '../../core/payloads';
+import { Problem, StoreFault } from '../../core/problem';
+import { claimTrackerOf, recordBatch } from '../shared/execution/claimTrackers';
+import { settleEndedClaims } from '../shared/execution/endedWaits';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { SavedExecutions } from '../shared/execution/savedExecutions';
+import { keyReader } from '../shared/fields/keyReader';
+import { isExpression } from '../shared/fields/settings';
+import { openStore } from '../shared/store/openStore';
+import { isTestRun, readClaimPolicy, type ScopedPolicy } from './claimPolicy';
+import { WAIT_LIMIT } from './options';
+
+/** How one of Claim, Mark Seen and Lock uses the store. */
+export interface ClaimOptions {
+	doneBy: ClaimPolicy['doneBy'];
+	/** Whether new keys are done at once. */
+	markDone?: boolean;
+	keepInput?: boolean;
+	compareContent?: boolean;
+	/** Whether to wait, up to the Wait Limit, for another execution to finish with a key. */
+	waits?: boolean;
+	/** The interruptions that lead to New, and those that are taken over for any purpose. */
+	runAgainAfter?: readonly Reason[];
+	takeOver?: readonly Reason[];
+}
+
+export interface KeyedItem extends KeyToClaim {
+	index: number;
+}
+
+export interface ClaimResult {
+	items: KeyedItem[];
+	records: Map<string, ClaimRecord>;
+	policy: ClaimPolicy;
+	token: string;
+	/** This execution's lease. A running record with it is held by this execution. */
+	lease: string;
+	/** Keeps an item's claim until a follow-up node or the end of the execution settles it. */
+	claim: (item: KeyedItem, extra?: Partial<HeldClaim>) => void;
+}
+
+/** Claims every item's key and lets `route` send the items on. If anything throws, undoes it all. */
+export async function claimItems(
+	run: NodeRun,
+	options: ClaimOptions,
+	route: (result: ClaimResult) => void | Promise<void>,
+): Promise<void> {
+	const scoped = readClaimPolicy(run, options.doneBy);
+	const { policy } = scoped;
+	const waitMs = options.waits ? run.settings.duration('options.waitLimit', WAIT_LIMIT) : 0;
+	const items = await readKeyedItems(run, options);
+	if (items.length === 0) return;
+
+	const tracker = await claimTrackerOf(run);
+	const { store, lease, holder } = tracker;
+	if (!policy.ephemeral) await (await openStore(run)).scopes.add(policy.scope, scoped.label);
+	const inProduction = await productionRecords(tracker, scoped, items, options);
+	const request: KeysToClaim = {
+		keys: items.filter(({ digest }) => !inProduction.has(digest)),
+		token: run.token,
+		holder,
+		lease,
+		leaseMs: policy.leaseMs,
+		keepMs: policy.keepMs,
+		// Mark Seen marks keys done only after routing. If the store fails before that, they lapse and are new again.
+		ephemeral: policy.ephemeral || options.markDone === true,
+		markDone: false,
+		takeOver: options.takeOver ?? [],
+		extendOnSight:
+			run.settings.choice('options.rememberFrom', ['last', 'first'], 'last') === 'last' &&
+			!scoped.production,
+	};
+
+	const { token } = request;
+	const signal = run.context.getExecutionCancelSignal();
+	const holds: Record<number, HeldClaim> = {};
+	const stopRenewing = tracker.keepAlive(policy);
+	try {
+		const records = await claimKeys(store, policy.scope.id, request, {
+			waitMs,
+			signal,
+			settleEnded: await endedClaimsSettler(run, policy),
+		});
+		signal?.throwIfAborted();
+		for (const [digest, record] of inProduction) records.set(digest, record);
+		await route({
+			items,
+			records,
+			policy,
+			token,
+			lease,
+			claim: ({ index, digest, text }, extra) => {
+				holds[index] = { digest, token, key: text, ...extra };
+			},
+		});
+	} catch (error) {
+		// If this fails too, the claims lapse.
+		await store.withdraw(policy.scope.id, ticketsOf(request)).catch(() => undefined);
+		throw error;
+	}
+	if (!options.markDone) return recordBatch(run, tracker, { terms: policy, holds });
+	const rest = { terms: { ...policy, ephemeral: true }, holds };
+	if (await markDone(run, tracker, rest)) stopRenewing();
+	else recordBatch(run, tracker, rest);
+}
+
+/** Returns whether all keys are done. If not, the items still go on, and the execution's end settles them. */
+async function markDone(
+	run: NodeRun,
+	tracker: ClaimTracker,
+	{ terms: policy, holds }: ClaimBatch,
+): Promise<boolean> {
+	// "Execute step" must leave its sample new for the next try.
+	if (run.engine.isPartial && isTestRun(run)) return false;
+	try {
+		await tracker.complete(Object.values(holds).map((claim) => ({ policy, claim })));
+		return true;
+	} catch (error) {
+		// Some of the keys may be done, so failing now would lose their items.
+		if (error instanceof StoreFault) return false;
+		throw error;
+	}
+}
+
+async function endedClaimsSettler(
+	run: NodeRun,
+	policy: ClaimPolicy,
+): Promise<WaitOptions['settleEnded']> {
+	const [store, executions] = [await openStore(run), new SavedExecutions(run.context)];
+	const scope = { id: policy.scope.id, isEphemeral: policy.ephemeral };
+	let nextAt = 0;
+	return async (records) => {
+		// A caller that waits for a key asks several times a second.
+		if (performance.now() < nextAt) return false;
+		nextAt = performance.now() + 1000;
+		return await settleEndedClaims(store, executions, scope, records);
+	};
+}
+
+async function readKeyedItems(run: NodeRun, options: ClaimOptions): Promise<KeyedItem[]> {
+	const readKey = await keyReader(run, {
+		ignoreCase: run.settings.flag('options.ignoreCase', false),
+		allowPlainText: options.doneBy === 'nothing',
+		now: async () => await (await claimTrackerOf(run)).store.now(),
+	});
+	const readContent = options.compareContent ? contentReader(run) : undefined;
+	return await run.readEach(async (index) => ({
+		index,
+		...(await readKey(index)),
+		input: options.keepInput ? encodeInput(run.items[index].json) : undefined,
+		fingerprint: readContent && fingerprintOf(readContent(index)),
+	}));
+}
+
+function contentReader(run: NodeRun): (index: number) => unknown {
+	const raw = run.settings.raw('options.content');
+	if (raw === undefined) return (index) => run.items[index].json.body ?? run.items[index].json;
+	if (!isExpression(raw)) {
+		throw new Problem(
+			'invalid_setting',
+			'"Content to Compare" is plain text, so every item would have the same content',
+			'Drag a field into it, or remove the option to compare the whole body.',
+		);
+	}
+	return (index) => run.context.getNodeParameter('options.content', index);
+}
+
+/** In a test run, the production records that make an item a duplicate or interrupted. */
+async function productionRecords(
+	{ store }: ClaimTracker,
+	{ production }: ScopedPolicy,
+	items: KeyedItem[],
+	{ runAgainAfter = [] }: ClaimOptions,
+): Promise<Map<string, ClaimRecord>> {
+	if (!production) return new Map();
+	const digests = items.map(({ digest }) => digest);
+	const { records } = await store.inspect(production.id, digests);
+	for (const [digest, { state, interruption }] of records) {
+		if (state === 'interrupted' && runAgainAfter.includes(interruption!.reason)) {
+			records.delete(digest);
+		}
+	}
+	return records;
+}

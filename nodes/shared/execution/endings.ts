@@ -1,0 +1,69 @@
+import { decode } from 'html-entities';
+import { jsonParse, type ExecutionStatus, type IRunExecutionData } from 'n8n-workflow';
+
+import type { Reason } from '../../../core/claims/store';
+import type { Ending } from '../../../core/ending';
+
+/** The parts of n8n's errors that say what went wrong. */
+interface SavedError {
+	name?: string;
+	message?: string;
+	description?: string | null;
+	httpCode?: string | null;
+	context?: { data?: unknown };
+}
+
+const TIMEOUT_CODES = ['ECONNABORTED', 'ETIMEDOUT', 'ESOCKETTIMEDOUT'];
+const LONGEST_BODY = 500;
+
+/** How an execution ended that is not waiting. */
+export function endingOf(status: ExecutionStatus, data: IRunExecutionData): Ending {
+	if (status === 'success')
+		return { kind: 'success', partial: Boolean(data.startData?.destinationNode) };
+	const { error = {}, lastNodeExecuted } = data.resultData;
+	return {
+		kind: 'unfinished',
+		reason: reasonOf(status, error),
+		message: messageOf(error, status === 'error' ? lastNodeExecuted : undefined),
+	};
+}
+
+function reasonOf(status: ExecutionStatus, { name, httpCode }: SavedError): Reason {
+	if (name === 'TimeoutExecutionCancelledError') return 'timed_out';
+	// A request that got no answer in time may well have been carried out.
+	if (TIMEOUT_CODES.includes(httpCode ?? '')) return 'timed_out';
+	return status === 'error' ? 'failed' : 'stopped';
+}
+
+function messageOf(error: SavedError, nodeName?: string): string {
+	const { message = 'The execution was stopped', httpCode } = error;
+	// n8n keeps a description as HTML.
+	const description = decode(error.description);
+	const rawBody = rawBodyIn(description);
+	const status = /^\d{3}$/.test(httpCode ?? '') ? ` with HTTP ${httpCode}` : '';
+	const summary = [nodeName && `"${nodeName}" failed${status}`, message, !rawBody && description]
+		.filter(Boolean)
+		.join(': ');
+	// n8n finds the reason in only some shapes of response, and otherwise gives a general one.
+	const texts = textsIn(rawBody ?? (status && error.context?.data));
+	if (rawBody && texts.length === 0) texts.push(JSON.stringify(rawBody));
+	const unsaid = texts.filter((text) => !summary.includes(text));
+	return unsaid.length > 0 ? `${summary} (${unsaid.join('; ').slice(0, LONGEST_BODY)})` : summary;
+}
+
+/** The response in a description such as `422 - "{\"errors\":…}"`, which is JSON within JSON. */
+function rawBodyIn(description: string): unknown {
+	const parse = (text: unknown): unknown =>
+		typeof text === 'string' ? jsonParse<unknown>(text, { fallbackValue: text }) : text;
+	return parse(parse(/^\d{3} - (.+)$/s.exec(description)?.[1]));
+}
+
+/** The texts of a response under names such as `message`, `error` or `detail`. */
+function textsIn(value: unknown, name = 'message', depth = 0): string[] {
+	const explains = /message|error|detail|reason|title|description/i.test(name);
+	if (typeof value === 'string') return explains ? [value] : [];
+	if (typeof value !== 'object' || value === null || depth > 4) return [];
+	return Object.entries(value).flatMap(([each, child]) =>
+		textsIn(child, /^errors?$/.test(name) || Array.isArray(value) ? name : each, depth + 1),
+	);
+}

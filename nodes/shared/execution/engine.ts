@@ -1,0 +1,184 @@
+// With savedExecutions.ts, the only code that reaches past n8n's public interfaces.
+
+import { createRequire } from 'node:module';
+
+import type { ExecutionLifecycleHooks } from 'n8n-core';
+import type {
+	IExecuteData,
+	IExecuteFunctions,
+	INode,
+	IRun,
+	IRunData,
+	IRunExecutionData,
+	ITriggerFunctions,
+	Workflow,
+} from 'n8n-workflow';
+
+import type { Ending } from '../../../core/ending';
+import { Graph } from '../wiring/graph';
+import { endingOf } from './endings';
+import { instanceOf, unsupportedN8n } from './savedExecutions';
+
+interface Internals {
+	workflow: Workflow;
+	runExecutionData: IRunExecutionData;
+	runIndex: number;
+	additionalData: { hooks: ExecutionLifecycleHooks; rootExecutionMode?: string };
+}
+
+const EDITOR_MODES = ['manual', 'evaluation'];
+const RETRY_CHECK = 'idempotencyRetryCheck';
+
+/**
+ * Turns off, for this run, the node settings under which n8n puts items on the first output by
+ * itself. n8n reads them from the execute data after the node has run.
+ */
+export function closeFirstOutput(context: IExecuteFunctions): void {
+	const data = context.getExecuteData();
+	data.node = {
+		...data.node,
+		onError: 'stopWorkflow',
+		continueOnFail: false,
+		alwaysOutputData: false,
+	};
+	// n8n's "Engine 2.0" asks the context instead.
+	context.continueOnFail = () => false;
+}
+
+/** What a node needs to know about the execution around it. */
+export class Engine {
+	readonly graph: Graph;
+	/** This node as the user saved it. */
+	readonly node: INode;
+	private readonly internals: Internals;
+
+	constructor(private readonly context: IExecuteFunctions) {
+		const { workflow, runExecutionData, runIndex, additionalData } = context as Partial<Internals>;
+		if (
+			!workflow?.connectionsBySourceNode ||
+			!runExecutionData?.resultData?.runData ||
+			runIndex === undefined ||
+			!Array.isArray(additionalData?.hooks?.handlers?.workflowExecuteAfter)
+		) {
+			throw unsupportedN8n();
+		}
+		this.internals = { workflow, runExecutionData, runIndex, additionalData };
+		this.graph = new Graph(workflow.nodes, workflow.connectionsBySourceNode);
+		this.node = workflow.nodes[context.getExecuteData().node.name];
+	}
+
+	/** An object that all nodes share until the execution ends or suspends. A resumed execution has a new one. */
+	get sessionKey(): object {
+		return this.internals.additionalData.hooks;
+	}
+
+	get runIndex(): number {
+		return this.internals.runIndex;
+	}
+
+	get runData(): IRunData {
+		return this.internals.runExecutionData.resultData.runData;
+	}
+
+	/** The execution that called this sub-workflow. */
+	get parentExecutionId(): string | undefined {
+		return this.internals.runExecutionData.parentExecution?.executionId;
+	}
+
+	/** Whether this is the editor's "Execute step", which stops short of what follows. */
+	get isPartial(): boolean {
+		return Boolean(this.internals.runExecutionData.startData?.destinationNode);
+	}
+
+	/** Whether n8n runs this node only because `EndedExecution.checkOnRetry` named it. */
+	get isRetryCheck(): boolean {
+		return isRetryCheck(this.context.getExecuteData());
+	}
+
+	get savesSuccess(): boolean {
+		const own = this.internals.workflow.settings.saveDataSuccessExecution ?? 'DEFAULT';
+		return (own === 'DEFAULT' ? process.env.EXECUTIONS_DATA_SAVE_ON_SUCCESS : own) !== 'none';
+	}
+
+	get isEditorRun(): boolean {
+		const { rootExecutionMode = '' } = this.internals.additionalData;
+		return (
+			EDITOR_MODES.includes(this.context.getMode()) || EDITOR_MODES.includes(rootExecutionMode)
+		);
+	}
+
+	/** Whether n8n would replay a crashed execution from its middle, past the nodes before. */
+	get replaysFromMiddle(): boolean {
+		const own = this.internals.workflow.settings.saveExecutionProgress ?? 'DEFAULT';
+		const byDefault = /^(true|1)$/i.test(process.env.EXECUTIONS_DATA_SAVE_ON_PROGRESS ?? '');
+		if (!(own === 'DEFAULT' ? byDefault : own)) return false;
+		const inQueueMode = process.env.EXECUTIONS_MODE === 'queue' || process.argv.includes('worker');
+		const n8n = createRequire(__filename)('n8n-workflow/package.json') as { version: string };
+		return inQueueMode && n8n.version.startsWith('1.');
+	}
+
+	/** Calls the handler when the execution ends or suspends. The handler must not throw. */
+	onEnd(handler: EndHandler): void {
+		const { additionalData, workflow } = this.internals;
+		// First, because handlers run in order with no catch, and n8n's own save can throw.
+		additionalData.hooks.handlers.workflowExecuteAfter.unshift(
+			handlerFor(handler, workflow, instanceOf(this.context)),
+		);
+	}
+}
+
+type EndHandler = (ending: Ending, execution: EndedExecution) => Promise<void> | void;
+
+// Outside the class, so that the handler does not keep a node's context alive.
+function handlerFor(
+	handler: EndHandler,
+	workflow: Workflow,
+	instance: string,
+): (run: IRun) => Promise<void> {
+	return async (run) => {
+		const ending: Ending =
+			run.status === 'waiting' ? { kind: 'waiting', instance } : endingOf(run.status, run.data);
+		await handler(ending, new EndedExecution(run, workflow));
+	};
+}
+
+function isRetryCheck({ data }: IExecuteData): boolean {
+	return data.main.at(-1)?.[0]?.json[RETRY_CHECK] === true;
+}
+
+/** An execution just before n8n saves it and answers its webhook. */
+export class EndedExecution {
+	constructor(
+		private readonly run: IRun,
+		private readonly workflow: Workflow,
+	) {}
+
+	/** "Retry execution" resumes at the failed node. This has it run the named nodes first. */
+	checkOnRetry(names: string[]): void {
+		const { executionData } = this.run.data;
+		const due = executionData?.nodeExecutionStack.filter((each) => !isRetryCheck(each)) ?? [];
+		if (this.run.status !== 'error' || due.length === 0) return;
+		const input = [{ json: { [RETRY_CHECK]: true } }];
+		// On a second input where n8n allows it, because a node that was disabled passes its first on.
+		const main = this.workflow.settings.executionOrder === 'v1' ? [[], input] : [input];
+		const checks = names
+			.flatMap((name) => this.workflow.getNode(name) ?? [])
+			.map((node) => ({ node, data: { main }, source: null }));
+		executionData!.nodeExecutionStack = [...checks, ...due];
+	}
+
+	/** "When Last Node Finishes" answers 500 if that node's first output is empty, and 200 without one. */
+	answerEmptyIfLast(name: string): void {
+		const { resultData } = this.run.data;
+		const firstOutput = resultData.runData[name]?.at(-1)?.data?.main[0];
+		if (resultData.lastNodeExecuted === name && !firstOutput?.length)
+			resultData.lastNodeExecuted = undefined;
+	}
+}
+
+/** The workflow around a trigger that is being published. */
+export function graphOf(context: ITriggerFunctions): Graph {
+	const { workflow } = context as Partial<Internals>;
+	if (!workflow?.connectionsBySourceNode) throw unsupportedN8n();
+	return new Graph(workflow.nodes, workflow.connectionsBySourceNode);
+}
