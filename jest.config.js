@@ -31,6 +31,7 @@ module.exports = {
 			process.env.REAL_N8N ? inN8n('setupN8n2') : inN8n('setupInProcess', 'inProcessEnvironment'),
 		),
 		project('e2e', { ...inN8n('setupN8n2'), ...alsoOnRealN8n }),
+		project('install'),
 		project('chaos', inN8n('setupN8n2')),
 		project('n8n1', inN8n('setupN8n1')),
 	],

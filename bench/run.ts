@@ -7,6 +7,7 @@ import { withProgress } from '../test/support/progress';
 import { runScript } from '../test/support/script';
 import { Report } from './report';
 import { backlog } from './sections/backlog';
+import { commits } from './sections/commits';
 import { dispatch } from './sections/dispatch';
 import { drain } from './sections/drain';
 import { enqueue } from './sections/enqueue';
@@ -17,7 +18,18 @@ import { scale } from './sections/scale';
 import { unfinished } from './sections/unfinished';
 import { Stage } from './stage';
 
-const SECTIONS = { guard, enqueue, drain, dispatch, scale, growth, backlog, unfinished, n8n };
+const SECTIONS = {
+	guard,
+	enqueue,
+	commits,
+	drain,
+	dispatch,
+	scale,
+	growth,
+	backlog,
+	unfinished,
+	n8n,
+};
 
 void runScript(async () => {
 	const { values } = parseArgs({

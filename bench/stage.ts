@@ -13,10 +13,10 @@ export class Stage {
 	private readonly closers: Array<() => unknown> = [];
 
 	/** Postgres as it comes, flushing each commit; Redis with the append-only file's default, once a second. */
-	async start(store: StoreName): Promise<Server> {
+	async start(store: StoreName, args: string[] = []): Promise<Server> {
 		return await startServer(store, {
 			durable: true,
-			args: store === 'redis' ? ['--appendfsync', 'everysec'] : [],
+			args: store === 'redis' ? ['--appendfsync', 'everysec', ...args] : args,
 		});
 	}
 
@@ -28,8 +28,8 @@ export class Stage {
 		return opened;
 	}
 
-	pool({ credential }: Server): Pool {
-		const pool = new Pool(credential);
+	pool({ credential }: Server, max?: number): Pool {
+		const pool = new Pool({ ...credential, max });
 		this.defer(() => pool.end());
 		return pool;
 	}

@@ -19,7 +19,7 @@ export function toKey(keyText: string, ignoreCase: boolean): Key {
 		throw new Problem(
 			'key_too_large',
 			`The key is ${bytes} bytes, over the limit of 8 KiB`,
-			'Use an ID as the key, or set "Key From" to "Whole Item", which has no limit.',
+			'Use an ID as the key, or set "Key From" to "Whole Item", which takes larger items.',
 		);
 	}
 	return { text, digest: digestOf(text) };

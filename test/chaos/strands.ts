@@ -32,7 +32,7 @@ const guardFor = (scopeName: string) =>
 	guard({ key, options: { scopeName, lease, includeDetails: true } });
 
 function intake(
-	ClaimOptions: Node,
+	Intake: Node,
 	nodes: Record<string, Node>,
 	chains: string[],
 	receipts?: string,
@@ -40,11 +40,11 @@ function intake(
 	const first = {
 		Webhook: webhook({ responseMode: 'responseNode' }),
 		Split: splitOut({ options: { destinationFieldName: 'body' } }),
-		ClaimOptions,
+		Intake,
 		Answer: answer(receipts),
 		'Answer Others': answer(receipts),
 	};
-	const toAnswers = ['Webhook > Split > ClaimOptions > Answer', 'ClaimOptions:1 > Answer Others'];
+	const toAnswers = ['Webhook > Split > Intake > Answer', 'Intake:1 > Answer Others'];
 	return workflow({ ...first, ...nodes }, [...toAnswers, ...chains], {
 		saveDataSuccessExecution: 'none',
 	});
@@ -58,7 +58,7 @@ function guarded(
 	const work = { Work: call(`/${strand}`), Complete: guard({ operation: 'complete' }) };
 	return intake(guardFor(strand), { ...work, ...nodes }, [
 		'Answer > Work > Complete',
-		'ClaimOptions:2 > Answer Others',
+		'Intake:2 > Answer Others',
 		...chains,
 	]);
 }
@@ -98,7 +98,7 @@ function queued(
 		enqueue({ queue: strand, ...parameters }),
 		{ Jobs: queueTrigger({ queue: strand, options }), Work: call(`/${strand}`), ...nodes },
 		[chain],
-		"$('ClaimOptions').all(0).concat($('ClaimOptions').all(1)).map(({ json }) => [json.body.id, json.idempotency.jobId])",
+		"$('Intake').all(0).concat($('Intake').all(1)).map(({ json }) => [json.body.id, json.idempotency.jobId])",
 	);
 }
 

@@ -31,8 +31,9 @@ describe('Redis', () => {
 			ran.push(...run.payloads);
 			await run.done();
 			await repairer.check();
-			// A run that the repair has put back is given time to renew, which this one will not.
+			// A lease that the repair has put back is given time to renew, which this skips.
 			await crashed.extend({ leaseMs: 1 });
+			await kit.redis('ZADD', `idempotency:{${queue.id}}:runs`, 'XX', 0, crashed.ticket.leaseId);
 			const { waiting, delayed, running } = await queue.counts();
 			return waiting + delayed + running === 0;
 		});

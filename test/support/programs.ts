@@ -50,7 +50,7 @@ async function install(program: keyof typeof PACKAGES): Promise<void> {
 	if (!allowed) {
 		const line =
 			process.platform === 'darwin' ? `brew install ${brew}` : `sudo apt-get install ${apt}`;
-		throw new Error(`${program} is not installed. JobTracker this, then try again:\n\n  ${line}\n`);
+		throw new Error(`${program} is not installed. Run this, then try again:\n\n  ${line}\n`);
 	}
 	await withProgress(`Installing the system package ${apt}`, async () => {
 		await execa.command(`${sudo}apt-get update`);

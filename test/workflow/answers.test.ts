@@ -15,11 +15,11 @@ import { STORES } from '../support/servers';
 
 const key = '={{ $json.body.id }}';
 const diverting = { onError: 'continueErrorOutput' };
-const intake = (responseMode: string, ClaimOptions: Node, chains: string[] = [], nodes = {}) =>
-	workflow(
-		{ Webhook: webhook({ responseMode }), ClaimOptions, Notify: call('/notify'), ...nodes },
-		['Webhook > ClaimOptions', ...chains],
-	);
+const intake = (responseMode: string, Intake: Node, chains: string[] = [], nodes = {}) =>
+	workflow({ Webhook: webhook({ responseMode }), Intake, Notify: call('/notify'), ...nodes }, [
+		'Webhook > Intake',
+		...chains,
+	]);
 
 describe.each(STORES)('the sender, on %s,', (store) => {
 	it.concurrent(
@@ -28,31 +28,16 @@ describe.each(STORES)('the sender, on %s,', (store) => {
 			const Enqueue = enqueue2({ queue: QUEUE, key }, diverting);
 			const nodes = { Answer: respond(), Refuse: respond({ options: { responseCode: 429 } }) };
 			const sources = [
-				intake(
-					'responseNode',
-					Enqueue,
-					['ClaimOptions > Answer', 'ClaimOptions:2 > Notify'],
-					nodes,
-				),
-				intake(
-					'responseNode',
-					Enqueue,
-					['ClaimOptions > Answer', 'ClaimOptions:2 > Notify > Answer'],
-					nodes,
-				),
+				intake('responseNode', Enqueue, ['Intake > Answer', 'Intake:2 > Notify'], nodes),
+				intake('responseNode', Enqueue, ['Intake > Answer', 'Intake:2 > Notify > Answer'], nodes),
 				intake(
 					'responseNode',
 					guard({ key }, diverting),
-					['ClaimOptions > Answer', 'ClaimOptions:3 > Notify'],
+					['Intake > Answer', 'Intake:3 > Notify'],
 					nodes,
 				),
-				intake(
-					'responseNode',
-					Enqueue,
-					['ClaimOptions > Answer', 'ClaimOptions:2 > Notify > Refuse'],
-					nodes,
-				),
-				intake('lastNode', Enqueue, ['ClaimOptions:2 > Notify']),
+				intake('responseNode', Enqueue, ['Intake > Answer', 'Intake:2 > Notify > Refuse'], nodes),
+				intake('lastNode', Enqueue, ['Intake:2 > Notify']),
 			];
 			const flows = await Promise.all(sources.map((source) => site.deploy(source)));
 			proxy.close();
@@ -67,7 +52,7 @@ describe.each(STORES)('the sender, on %s,', (store) => {
 		onSite(store, async (site) => {
 			const hintsFor = async (mode: string) => {
 				const flow = await site.deploy(intake(mode, enqueue2({ queue: QUEUE, key })));
-				return (await flow.run({ id: mode })).hints('ClaimOptions');
+				return (await flow.run({ id: mode })).hints('Intake');
 			};
 			expect(await hintsFor('onReceived')).toMatch(
 				/a crash in between loses the event.*Respond to Webhook/,
@@ -80,9 +65,9 @@ describe.each(STORES)('the sender, on %s,', (store) => {
 		['Claim', guard({ key })],
 		['Mark Seen', guard({ operation: 'markSeen', key })],
 		['Dedup Enqueue', enqueue2({ queue: QUEUE, key })],
-	])('F29: gets 200 for a duplicate at %s under "When Last Node Finishes"', (_name, ClaimOptions) =>
+	])('F29: gets 200 for a duplicate at %s under "When Last Node Finishes"', (_name, Intake) =>
 		onSite(store, async (site) => {
-			const flow = await site.deploy(intake('lastNode', ClaimOptions, ['ClaimOptions > Notify']));
+			const flow = await site.deploy(intake('lastNode', Intake, ['Intake > Notify']));
 			expect(await flow.send({ id: 1 })).toEqual({ status: 200, body: { ok: true } });
 			expect((await flow.send({ id: 1 })).status).toBe(200);
 			expect(site.provider.calls).toHaveLength(1);

@@ -100,6 +100,26 @@ describe.each(STORES)('a job that waits on %s', (store) => {
 	);
 
 	it.concurrent(
+		'is saved under the field names that other releases read when they resume it',
+		onSite(store, async (site) => {
+			const nodes = { ...approval, Guard: guard({ key: '={{ $json.id }}' }) };
+			const chains = [`Jobs > Guard > ${APPROVAL} > Work`];
+			await (await site.deploy(pipeline({ trigger, nodes, chains }))).send(rows(1));
+			const { data } = await suspended((await site.provider.waitFor('/ask'))[0]);
+			const [id, leaseMs] = [expect.stringMatching(/^[\da-f]{32}$/), 30_000];
+			expect(data.executionData.contextData.flow.idempotency).toMatchObject({
+				claims: {
+					'0 Guard': {
+						terms: { scope: { id }, doneBy: 'success', leaseMs },
+						holds: { 0: { digest: id, token: id, key: '1', jobIds: [1] } },
+					},
+				},
+				jobs: { run: id, token: id, queue: { id }, leaseMs, jobs: [{ id: 1 }] },
+			});
+		}),
+	);
+
+	it.concurrent(
 		'goes dead, and does not ask again, if its execution is stopped',
 		onSite(store, async (site) => {
 			await (await site.deploy(pipeline({ trigger, nodes: approval, chains }))).send(rows(1));

@@ -98,12 +98,12 @@ export function untraceable({ lostAt }: Ancestry, source: string): Problem {
 		? new Problem(
 				'no_origin',
 				`This item did not come through ${source}`,
-				`Put this followUp after ${source}, in the same workflow.`,
+				`Put this node after ${source}, in the same workflow.`,
 			)
 		: new Problem(
 				'pairing_lost',
-				`${quote(lostAt)} does not say which item its output came from, so this followUp cannot tell what to act on`,
-				`Move this followUp before ${quote(lostAt)}, or have that node set "pairedItem" on each item it returns.`,
+				`${quote(lostAt)} does not say which item its output came from, so this node cannot tell what to act on`,
+				`Move this node before ${quote(lostAt)}, or have that node set "pairedItem" on each item it returns.`,
 			);
 }
 
@@ -122,5 +122,5 @@ export function reportNodeNotRun(run: NodeRun, nodeName: string): void {
 	if (!run.engine.isEditorRun) {
 		throw new Problem('no_origin', message, 'Unpin its data and execute the whole workflow.');
 	}
-	run.warn(`${message}, so this followUp changed nothing. Execute the whole workflow to try it.`);
+	run.warn(`${message}, so this node changed nothing. Execute the whole workflow to try it.`);
 }

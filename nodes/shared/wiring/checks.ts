@@ -35,13 +35,13 @@ export function warnWithoutComplete(run: NodeRun, afterWait: string): void {
 	const waiting = !savesSuccess && later.find(maySuspend);
 	if (waiting) {
 		run.warn(
-			`${quote(waiting.name)} can suspend the execution, and this workflow does not save successful executions, so nothing would show that it finished. Save them in the workflow's settings or add a Complete followUp, or ${afterWait}.`,
+			`${quote(waiting.name)} can suspend the execution, and this workflow does not save successful executions, so nothing would show that it finished. Save them in the workflow's settings or add a Complete node, or ${afterWait}.`,
 		);
 	}
 	const lenient = later.find(continuesOnError);
 	if (lenient) {
 		run.warn(
-			`${quote(lenient.name)} continues on error, so an item that fails there would still count as done. Add a Complete followUp that only successful items reach.`,
+			`${quote(lenient.name)} continues on error, so an item that fails there would still count as done. Add a Complete node that only successful items reach.`,
 		);
 	}
 }

@@ -8,7 +8,7 @@ import { withProgress } from '../progress';
 import { freePort, HOST, PASSWORD, startServer, type Server, type StoreName } from '../servers';
 import { until } from '../until';
 import { Api } from './api';
-import { installLikeThePanel, installN8n, N8N_2, pack } from './install';
+import { CACHE, installLikeThePanel, installN8n, N8N_2, pack } from './install';
 
 export interface ClusterOptions {
 	version?: string;
@@ -126,7 +126,7 @@ export class Cluster {
 			...Object.fromEntries(OFF.map((name) => [name, 'false'])),
 			PATH: this.n8n.path,
 			// Tests restart n8n often.
-			NODE_COMPILE_CACHE: scratchFolder('compiled'),
+			NODE_COMPILE_CACHE: join(CACHE, 'compiled'),
 			N8N_LISTEN_ADDRESS: HOST,
 			N8N_HOST: HOST,
 			N8N_PORT: String(port),

@@ -13,7 +13,7 @@ export const PACKAGE = 'n8n-nodes-idempotency-guard';
 export const N8N_2 = '2.41.1';
 export const N8N_1 = '1.123.81';
 
-const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), PACKAGE);
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), PACKAGE);
 const QUIET = ['--no-audit', '--no-fund', '--loglevel=error'];
 
 /** Runs npm free of the settings that `npm run` leaves in the environment for this project. */
@@ -66,8 +66,11 @@ export async function installN8n(version: string): Promise<{ command: string[]; 
 /** Builds the package and returns its tarball. */
 export async function pack(): Promise<string> {
 	const folder = scratchFolder('pack');
-	await npm(['run', 'build'], ROOT);
-	const { stdout } = await npm(['pack', '--ignore-scripts', '--pack-destination', folder], ROOT);
+	// Suites that run side by side share the `dist` folder.
+	const { stdout } = await alone(join(CACHE, 'build'), async () => {
+		await npm(['run', 'build'], ROOT);
+		return await npm(['pack', '--ignore-scripts', '--pack-destination', folder], ROOT);
+	});
 	return join(folder, stdout.trim().split('\n').at(-1)!);
 }
 
