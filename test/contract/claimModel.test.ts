@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { REASONS, type ClaimRecord, type ClaimStore, type Reason } from '../../core/claims/store';
 import { digestOf, randomToken } from '../../core/ids';
 import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
 import { claimOf, HOLDER, useServer } from '../support/stores';
 import { until } from '../support/until';
 
@@ -185,6 +186,6 @@ describe.each(STORES)('the state machine in %s', (name) => {
 				}
 			},
 		);
-		await fc.assert(property, { seed: 20_261_225, numRuns: 150 });
+		await fc.assert(property, { seed: 20_261_225, numRuns: sized(40, 150) });
 	});
 });

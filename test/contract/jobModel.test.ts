@@ -5,6 +5,7 @@ import type { Store } from '../../stores';
 import { RemoteJobStore } from '../../stores/jobStore';
 import { queueIn } from '../support/queues';
 import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
 import { useServer } from '../support/stores';
 
 /** Each group is named for its rule. "strict" is blocked by a dead job, and "none" is no group. */
@@ -212,6 +213,6 @@ describe.each(STORES)('a queue in %s', (name) => {
 			}
 			await judge.drain();
 		});
-		await fc.assert(property, { seed: 20_261_226, numRuns: 100 });
+		await fc.assert(property, { seed: 20_261_226, numRuns: sized(25, 100) });
 	});
 });

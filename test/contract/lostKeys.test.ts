@@ -37,9 +37,11 @@ describe('Redis', () => {
 			const { waiting, delayed, running } = await queue.counts();
 			return waiting + delayed + running === 0;
 		});
+		const counted = (await queue.counts()).dead;
 		const dead = (await queue.dead()).map(
 			({ payloads, reason }) => `${payloads[0] ?? 'nothing'} ${reason}`,
 		);
+		expect(dead).toHaveLength(counted);
 		return { ran, dead: dead.sort(), losses: (await repairer.check()).map(({ kind }) => kind) };
 	}
 	const ALL = ['crashed', 'delayed', 'first', 'later', 'ready', 'second'];

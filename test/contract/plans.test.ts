@@ -10,9 +10,10 @@ import type { Store } from '../../stores';
 import { RemoteClaimStore } from '../../stores/claimStore';
 import { RemoteJobStore } from '../../stores/jobStore';
 import { LONG_MS, queueIn } from '../support/queues';
+import { sized } from '../support/sized';
 import { claimOf, HOLDER, names, newNamespace, useServer } from '../support/stores';
 
-const CROWD = 5000;
+const CROWD = sized(1500, 5000);
 const [OURS, OTHER] = [digestOf('ours'), digestOf('other')];
 
 /** Claims, and jobs, in every state that has an index. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { cluster, onBothStores, sized } from '../support/jest/sites';
+import { cluster, onBothStores } from '../support/jest/sites';
 import {
 	askQueue,
 	busiestWindow,
@@ -17,6 +17,7 @@ import { Site } from '../support/n8n/site';
 import { example } from '../support/n8n/workflow';
 import { Proxy } from '../support/proxy';
 import { longJobOutlivesMain, nothingIsResent } from '../support/scenarios';
+import { sized } from '../support/sized';
 import { until } from '../support/until';
 
 const options = { lease: '5 seconds', backoff: '100 ms' };

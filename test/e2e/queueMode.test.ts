@@ -1,10 +1,11 @@
 // What n8n's main process and workers add to its engine.
 
-import { cluster, onSite, sized } from '../support/jest/sites';
+import { cluster, onSite } from '../support/jest/sites';
 import { askQueue, pipeline, QUEUE, rows, upTo } from '../support/n8n/pipeline';
 import { CREDENTIAL_TYPES } from '../support/n8n/site';
 import { call, example, guard, noOp, webhook, workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
 import { names } from '../support/stores';
 import { until } from '../support/until';
 

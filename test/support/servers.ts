@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import execa from 'execa';
 import getPort from 'get-port';
 
+import { digestOf } from '../../core/ids';
+import { cachedFolder } from './cache';
 import type { Certificates } from './certificates';
 import { Process, scratchFolder } from './process';
 import { programPath } from './programs';
@@ -59,18 +61,31 @@ export async function serve(
 	return server;
 }
 
+/** The folder of a new database, which is quicker to copy than to make. */
+async function emptyDatabase(postgres: string): Promise<string> {
+	const name = `initdb-${digestOf(postgres, PASSWORD)}`;
+	const folder = await cachedFolder(name, async (empty) => {
+		// Made elsewhere, because its owner may not enter the cache.
+		const cwd = scratchFolder('initdb');
+		writeFileSync(join(cwd, 'password'), PASSWORD);
+		if (owner) chownSync(cwd, owner.uid, owner.gid);
+		const args =
+			'-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --locale C --no-sync';
+		await execa(join(dirname(postgres), 'initdb'), args.split(' '), { cwd, ...owner });
+		await execa('cp', ['-a', join(cwd, 'data'), empty]);
+	});
+	return join(folder, 'data');
+}
+
 async function startPostgres({ durable, tls, args = [] }: ServerOptions): Promise<Server> {
 	const postgres = await programPath('postgres');
 	const [port, cwd] = [await freePort(), scratchFolder('postgres')];
-	writeFileSync(join(cwd, 'password'), PASSWORD);
 	if (tls) copyFileSync(tls.keyFile, join(cwd, 'server.key'));
 	if (tls) copyFileSync(tls.certificateFile, join(cwd, 'server.crt'));
 	if (owner) chownSync(cwd, owner.uid, owner.gid);
 	if (owner && tls) chownSync(join(cwd, 'server.key'), owner.uid, owner.gid);
 
-	const initdb =
-		'-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --locale C --no-sync';
-	await execa(join(dirname(postgres), 'initdb'), initdb.split(' '), { cwd, ...owner });
+	await execa('cp', ['-a', await emptyDatabase(postgres), cwd]);
 	const settings = [
 		`port=${port}`,
 		`listen_addresses=${HOST}`,

@@ -1,12 +1,13 @@
-import { cluster, onSite, sized } from '../support/jest/sites';
+import { cluster, onSite } from '../support/jest/sites';
 import { example, guard, splitOut, webhook, workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
 
 const ids = (from: number, count: number) =>
 	Array.from({ length: count }, (_, index) => from + index);
 const LONG_MS = 900_000;
 
-const [ROWS, BAD_ROW, BATCHES] = sized([250, 150, 3], [5000, 3000, 50]);
+const [ROWS, BAD_ROW, BATCHES] = sized([120, 75, 3], [5000, 3000, 50]);
 
 describe.each([1, 50])(`${ROWS} rows in batches of %i, of which one throws`, (batchSize) => {
 	it.concurrent.each(STORES)(

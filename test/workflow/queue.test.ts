@@ -1,4 +1,4 @@
-import { behindProxy, cluster, onSite, sized } from '../support/jest/sites';
+import { behindProxy, cluster, onSite } from '../support/jest/sites';
 import {
 	askQueue,
 	busiestWindow,
@@ -14,6 +14,7 @@ import {
 } from '../support/n8n/pipeline';
 import { call, example, queueStep, set, wait } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
 
 const LONG_MS = 1_800_000;
 

@@ -5,9 +5,6 @@ import { STORES, type StoreName } from '../servers';
 
 export const cluster: Cluster = (globalThis as any).cluster;
 
-/** Picks a scenario's size: small enough for every commit, or whole under `npm run test:full`. */
-export const sized = <T>(small: T, whole: T): T => (process.env.FULL_SIZE ? whole : small);
-
 /** Wraps a test so that it has a site of its own. */
 export const onSite =
 	(store: StoreName, test: (site: Site) => Promise<void>, credentialChanges = {}) =>

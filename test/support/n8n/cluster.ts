@@ -3,12 +3,13 @@ import { join } from 'node:path';
 
 import { Pool } from 'pg';
 
+import { CACHE } from '../cache';
 import { Process, scratchFolder } from '../process';
 import { withProgress } from '../progress';
 import { freePort, HOST, PASSWORD, startServer, type Server, type StoreName } from '../servers';
 import { until } from '../until';
 import { Api } from './api';
-import { CACHE, installLikeThePanel, installN8n, N8N_2, pack } from './install';
+import { installLikeThePanel, installN8n, N8N_2, pack } from './install';
 
 export interface ClusterOptions {
 	version?: string;

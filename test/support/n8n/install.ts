@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 
 import execa from 'execa';
 
 import { alone } from '../alone';
+import { CACHE, cachedFolder } from '../cache';
 import { scratchFolder } from '../process';
 import { withProgress } from '../progress';
 
@@ -13,7 +13,6 @@ export const PACKAGE = 'n8n-nodes-idempotency-guard';
 export const N8N_2 = '2.41.1';
 export const N8N_1 = '1.123.81';
 
-export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), PACKAGE);
 const QUIET = ['--no-audit', '--no-fund', '--loglevel=error'];
 
 /** Runs npm free of the settings that `npm run` leaves in the environment for this project. */
@@ -25,21 +24,14 @@ export function npm(args: string[], cwd: string, path = process.env.PATH) {
 	return execa('npm', [...args, ...QUIET], { cwd, env, extendEnv: false });
 }
 
-/** Installs into the cache once, among all processes. The folder gets its name last, so a broken attempt is not kept. */
+/** Installs packages into the cache, and returns their `node_modules`. */
 async function cached(name: string, manifest: object, args: string[], path?: string) {
-	const folder = join(CACHE, name);
-	mkdirSync(CACHE, { recursive: true });
-	await alone(folder, async () => {
-		if (existsSync(folder)) return;
-		const partial = `${folder}.partial`;
-		rmSync(partial, { recursive: true, force: true });
-		mkdirSync(partial);
-		writeFileSync(join(partial, 'package.json'), JSON.stringify({ private: true, ...manifest }));
+	const folder = await cachedFolder(name, async (empty) => {
+		writeFileSync(join(empty, 'package.json'), JSON.stringify({ private: true, ...manifest }));
 		await withProgress(
 			`Installing ${name} into ${CACHE} (once; n8n takes a few minutes and 3 GB)`,
-			() => npm(['install', ...args], partial, path),
+			() => npm(['install', ...args], empty, path),
 		);
-		renameSync(partial, folder);
 	});
 	return join(folder, 'node_modules');
 }

@@ -1,5 +1,5 @@
 -- Extends the claims that their tokens still hold, and returns the digests of the rest.
--- A lapse that nobody has noticed is forgiven. An heir also takes interrupted claims back.
+-- A lapse that nobody has noticed is forgiven. A new holder (heirToken) also takes interrupted claims back.
 CREATE OR REPLACE FUNCTION idempotency_confirm(in_scope uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE

@@ -54,6 +54,13 @@ local function loadWaiting(state, id)
   return loadListed(base .. state, id, id, function(job) return job.state == state end)
 end
 
+-- The job behind an entry of the index of dead jobs.
+local function loadDead(entry)
+  return loadListed(base .. 'dead', entry, tonumber(string.sub(entry, 14)), function(job)
+    return job.diedAt and deadEntry(job.diedAt, job.id) == entry
+  end)
+end
+
 -- Tells triggers to look. A user without the right to the channel still has their polling.
 local function announce()
   local prefix, queue = string.match(base, '^(.*):{(.*)}:$')

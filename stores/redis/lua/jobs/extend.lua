@@ -1,4 +1,4 @@
--- Sets a run's lease, hands it to an heir if there is one, and returns the jobs that it still holds.
+-- Sets a run's lease, gives it a new token (heir) if there is one, and returns the jobs that it still holds.
 -- A suspended run frees its slot. A lapse that nobody has noticed is forgiven.
 
 evenWhenFull()

@@ -5,9 +5,7 @@ catchUp()
 local from = '(' .. deadEntry(request.after.at, request.after.id)
 local jobs, totalBytes = {}, 0
 for _, entry in ipairs(redis.call('ZRANGEBYLEX', base .. 'dead', from, '+', 'LIMIT', 0, request.limit)) do
-  local job = loadListed(base .. 'dead', entry, tonumber(string.sub(entry, 14)), function(each)
-    return each.diedAt and deadEntry(each.diedAt, each.id) == entry
-  end)
+  local job = loadDead(entry)
   if job then
     table.insert(jobs, describeJob(job, request.withPayloads))
     totalBytes = totalBytes + job.bytes

@@ -37,6 +37,9 @@ local function salvageOrphans()
       repaired = repaired + 1
     end
   end
+  -- Loading drops the entries that the lost jobs have left, which would make the counts wrong.
+  for _, entry in ipairs(redis.call('ZRANGE', base .. 'dead', 0, -1)) do loadDead(entry) end
+  for _, id in ipairs(redis.call('ZRANGE', base .. 'delayed', 0, -1)) do loadWaiting('delayed', id) end
 end
 
 evenWhenFull()
