@@ -32,11 +32,6 @@ module.exports = {
 			{ path: '^nodes/([^/]+)/' },
 			{ path: '^nodes/', pathNot: '^nodes/(shared|$1)/' },
 		),
-		forbid(
-			'n8n-core-has-one-user',
-			{ pathNot: '^nodes/shared/execution/' },
-			{ path: 'node_modules/n8n-core/' },
-		),
 		// A Guard may run inside a job, so it does know the rules and the tracker of held jobs.
 		forbid(
 			'guard-loads-no-queue',

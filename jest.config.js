@@ -11,12 +11,6 @@ const inN8n = (setup, environment = 'environment') => ({
 	testEnvironment: `<rootDir>/test/support/jest/${environment}.ts`,
 });
 
-// These depend on what n8n's main process does with a saved execution, which the harness only imitates.
-const alsoOnRealN8n = {
-	roots: ['<rootDir>/test/e2e', '<rootDir>/test/workflow'],
-	testRegex: ['/e2e/.*\\.test\\.ts$', '/workflow/(answers|retryExecution|waits)\\.test\\.ts$'],
-};
-
 module.exports = {
 	// The suites share one n8n, and some of them kill its workers.
 	maxWorkers: 1,
@@ -30,7 +24,7 @@ module.exports = {
 			'workflow',
 			process.env.REAL_N8N ? inN8n('setupN8n2') : inN8n('setupInProcess', 'inProcessEnvironment'),
 		),
-		project('e2e', { ...inN8n('setupN8n2'), ...alsoOnRealN8n }),
+		project('e2e', inN8n('setupN8n2')),
 		project('install'),
 		project('chaos', inN8n('setupN8n2')),
 		project('n8n1', inN8n('setupN8n1')),

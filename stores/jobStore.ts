@@ -194,6 +194,6 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return await this.transport.run(name, queue, {
 			...common,
 			...rest,
-		} as Operations[Name]['request']);
+		});
 	}
 }

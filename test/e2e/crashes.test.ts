@@ -1,4 +1,4 @@
-import { cluster, onSite } from '../support/jest/sites';
+import { cluster, onBothStores, onSite } from '../support/jest/sites';
 import { call, example, guard, schedule, webhook, workflow } from '../support/n8n/workflow';
 import type { Call } from '../support/receiver';
 import { STORES } from '../support/servers';
@@ -9,12 +9,12 @@ const LEASE_MS = 5000;
 const options = { lease: `${LEASE_MS} ms` };
 const workerBehind = ({ headers }: Call) => cluster.workerOf(headers.execution as string);
 
-afterEach(() => cluster.restoreWorkers());
+afterAll(() => cluster.restoreWorkers());
 
-describe.each(STORES)('crashes on %s', (store) => {
+describe('crashes on both stores', () => {
 	it(
 		'G5: a worker killed between two guarded effects repeats neither',
-		onSite(store, async (site) => {
+		onBothStores(async (site, together) => {
 			const nodes = {
 				Webhook: webhook(),
 				'Guard Charge': guard({ key, options }),
@@ -32,7 +32,8 @@ describe.each(STORES)('crashes on %s', (store) => {
 			);
 			site.provider.hold(({ path }) => path === '/between');
 			await flow.send({ id: 1 });
-			await (await workerBehind((await site.provider.waitFor('/between'))[0])).stop('SIGKILL');
+			await site.provider.waitFor('/between');
+			await together(() => cluster.replaceWorkers());
 			await flow.run({ id: 1 });
 			await flow.run({ id: 1 });
 			expect(site.provider.calls.map(({ path }) => path)).toEqual(['/charge', '/between', '/mail']);
@@ -41,14 +42,14 @@ describe.each(STORES)('crashes on %s', (store) => {
 
 	it(
 		'G6: the redelivery after a worker is killed mid-call is Interrupted',
-		onSite(store, async (site) => {
+		onBothStores(async (site, together) => {
 			const flow = await site.deploy(
 				example('guarded-webhook', { Guard: { options, afterUnfinished: 'runAgainIfFailed' } }),
 			);
 			site.provider.hold(({ path }) => path === '/charges');
 			const first = await flow.start({ id: 'evt_1' });
 			await site.provider.waitFor('/charges');
-			await (await cluster.workerOf(first)).stop('SIGKILL');
+			await together(() => cluster.replaceWorkers());
 			const redelivery = await flow.run({ id: 'evt_1' });
 			expect(redelivery.items('Guard', 1)).toEqual([]);
 			expect(redelivery.details('Guard', 2)).toMatchObject([
@@ -57,6 +58,11 @@ describe.each(STORES)('crashes on %s', (store) => {
 			expect(site.provider.at('/charges')).toHaveLength(1);
 		}),
 	);
+});
+
+describe.each(STORES)('crashes on %s', (store) => {
+	// These need a second worker, to go on while the first is frozen or dead.
+	beforeEach(() => cluster.restoreWorkers());
 
 	it(
 		'G7: a thawed worker is stopped by Confirm, and its Release changes nothing',

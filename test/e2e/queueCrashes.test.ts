@@ -21,9 +21,10 @@ import { sized } from '../support/sized';
 import { until } from '../support/until';
 
 const options = { lease: '5 seconds', backoff: '100 ms' };
-const replaceWorkers = () => cluster.killWorkers().then(() => cluster.restoreWorkers());
 
-afterEach(() => cluster.restoreWorkers());
+// One worker is enough for each of these, and some leave none.
+afterEach(() => cluster.ensureWorker());
+afterAll(() => cluster.restoreWorkers());
 
 describe('a queue on both stores', () => {
 	it('Q1: every event finishes after a worker is killed', onBothStores(nothingIsResent));
@@ -49,7 +50,7 @@ describe('a queue on both stores', () => {
 			for (const number of [3, 4]) await push(deploys, number);
 			await together(() => cluster.killWorkers());
 			finish();
-			await together(() => cluster.restoreWorkers());
+			await together(() => cluster.ensureWorker());
 
 			expect(await site.drained('deployments')).toBe(0);
 			expect(site.provider.at('/deployments').map(({ body }) => body.commit)).toEqual([2, 4]);
@@ -79,7 +80,7 @@ describe('a queue on both stores', () => {
 					const { waiting, delayed, running } = await site.counts(QUEUE);
 					return waiting + delayed + running === (attempt === 1 ? 11 : 1);
 				});
-				await together(replaceWorkers);
+				await together(() => cluster.replaceWorkers());
 			}
 			expect(await site.drained(QUEUE)).toBe(1);
 			expect(await askQueue(site, 'listDead')).toMatchObject([

@@ -17,7 +17,7 @@ export async function nothingIsResent(site: Site, together: Together): Promise<v
 	await until('its call to be cut short', () => first.endedAt);
 	await together();
 	finish();
-	await together(() => cluster.restoreWorkers());
+	await together(() => cluster.ensureWorker());
 
 	expect(await site.drained(QUEUE)).toBe(0);
 	const { calls } = site.provider;

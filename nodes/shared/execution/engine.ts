@@ -2,7 +2,6 @@
 
 import { createRequire } from 'node:module';
 
-import type { ExecutionLifecycleHooks } from 'n8n-core';
 import type {
 	IExecuteData,
 	IExecuteFunctions,
@@ -19,11 +18,16 @@ import { Graph } from '../wiring/graph';
 import { endingOf } from './endings';
 import { instanceOf, unsupportedN8n } from './savedExecutions';
 
+/** The part of n8n-core's `ExecutionLifecycleHooks` that is used. */
+interface Hooks {
+	handlers: { workflowExecuteAfter: Array<(run: IRun) => Promise<void>> };
+}
+
 interface Internals {
 	workflow: Workflow;
 	runExecutionData: IRunExecutionData;
 	runIndex: number;
-	additionalData: { hooks: ExecutionLifecycleHooks; rootExecutionMode?: string };
+	additionalData: { hooks: Hooks; rootExecutionMode?: string };
 }
 
 const EDITOR_MODES = ['manual', 'evaluation'];

@@ -91,6 +91,16 @@ export class Cluster {
 		await Promise.all(Array.from({ length: missing }, () => this.startWorker()));
 	}
 
+	async ensureWorker(): Promise<void> {
+		if (this.workers.length === 0) await this.startWorker();
+	}
+
+	/** Kills all workers and starts one, since a start takes seconds. */
+	async replaceWorkers(): Promise<void> {
+		await this.killWorkers();
+		await this.startWorker();
+	}
+
 	async restartMain(): Promise<void> {
 		await this.main.stop('SIGKILL');
 		await this.startMain();
