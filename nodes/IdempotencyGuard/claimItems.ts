@@ -46,7 +46,7 @@ export interface ClaimResult {
 	/** This execution's lease. A running record with it is held by this execution. */
 	lease: string;
 	/** Keeps an item's claim until a follow-up node or the end of the execution settles it. */
-	claim: (item: KeyedItem, extra?: Partial<HeldClaim>) => void;
+	track: (item: KeyedItem, extra?: Partial<HeldClaim>) => void;
 }
 
 /** Claims every item's key and lets `route` send the items on. If anything throws, undoes it all. */
@@ -99,7 +99,7 @@ export async function claimItems(
 			policy,
 			token,
 			lease,
-			claim: ({ index, digest, text }, extra) => {
+			track: ({ index, digest, text }, extra) => {
 				holds[index] = { digest, token, key: text, ...extra };
 			},
 		});

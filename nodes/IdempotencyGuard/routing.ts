@@ -4,7 +4,7 @@ import { forceOutcome } from '../../core/jobs/heldJobs';
 import type { Problem } from '../../core/problem';
 import { itemJobs, type ItemJobs } from '../shared/execution/itemJobs';
 import type { NodeRun } from '../shared/execution/nodeRun';
-import { claimItems, type KeyedItem, type ClaimOptions } from './claimItems';
+import { claimItems, type ClaimOptions, type ClaimResult, type KeyedItem } from './claimItems';
 import { outcomeDetails } from './details';
 import { DUPLICATE, INTERRUPTED, NEW } from './guardNodes';
 import { logCounts } from './log';
@@ -36,62 +36,70 @@ export async function sortItems(
 	options: ClaimOptions,
 	routing: Routing,
 ): Promise<void> {
-	const { stopIfRunning, interruptedBranch: branch } = routing;
-	const jobs = itemJobs(run);
-	const choices = ['ignore', 'duplicate', 'stop'] as const;
-	const onOtherContent = run.settings.choice('options.onOtherContent', choices, 'ignore');
-
+	const compareContent = readOnOtherContent(run) !== 'ignore';
 	await claimItems(
 		run,
-		{ ...options, compareContent: onOtherContent !== 'ignore' },
-		async (result) => {
-			const outcomeOf = outcomeReader(result.records, result.token, options.runAgainAfter ?? []);
-			const outcomes = result.items.map((item) => ({ item, outcome: outcomeOf(item) }));
-			const unhandled = unhandledInterruptions(outcomes, branch, jobs);
-			const findings = new Map([
-				...unhandled,
-				...(jobs ? await partlyDoneJobs(run, outcomes, jobs) : []),
-			]);
-			// Failing would hold up the New items.
-			const mayOnlyWarn = outcomes.some(({ outcome }) => outcome.status === 'new');
-			const rules = {
-				stopIfRunning,
-				stopOnOtherContent: onOtherContent === 'stop',
-				earlierExecutions: jobs?.jobBatch.earlierExecutions ?? [],
-				lease: result.lease,
-			};
-
-			for (const { item, outcome } of outcomes) {
-				if (
-					outcome.status === 'interrupted' &&
-					!options.markDone &&
-					(outcome.held || unhandled.has(item))
-				) {
-					result.claim(item, { adopted: branch.kind !== 'work', notTaken: !outcome.held });
-				}
-				if (outcome.status === 'interrupted' && branch.kind === 'review' && branch.warning)
-					run.alert(branch.warning, branch.warning);
-				const finding = findings.get(item);
-				if (finding && mayOnlyWarn) run.alert(finding.withRemedy, finding.message);
-				const refusal =
-					finding && (!mayOnlyWarn || run.errorOutput !== undefined)
-						? finding
-						: refusalOf(outcome, item.text, rules);
-				if (refusal) {
-					run.reject(item.index, refusal);
-					continue;
-				}
-				if (unhandled.has(item) && (options.markDone || branch.kind === 'unsafe')) continue;
-				if (outcome.status === 'new') result.claim(item);
-				run.send(OUTPUTS[outcome.status], item.index, () =>
-					outcomeDetails(run, outcome, item, result.policy.scope),
-				);
-			}
-			const counts = { new: 0, duplicate: 0, interrupted: 0 };
-			for (const { outcome } of outcomes) counts[outcome.status]++;
-			logCounts(run, counts, result.policy.scope);
-		},
+		{ ...options, compareContent },
+		async (result) => await route(run, result, options, routing),
 	);
+}
+
+function readOnOtherContent({ settings }: NodeRun): 'ignore' | 'duplicate' | 'stop' {
+	return settings.choice('options.onOtherContent', ['ignore', 'duplicate', 'stop'], 'ignore');
+}
+
+async function route(
+	run: NodeRun,
+	result: ClaimResult,
+	options: ClaimOptions,
+	{ stopIfRunning, interruptedBranch: branch }: Routing,
+): Promise<void> {
+	const jobs = itemJobs(run);
+	const outcomeOf = outcomeReader(result.records, result.token, options.runAgainAfter ?? []);
+	const outcomes = result.items.map((item) => ({ item, outcome: outcomeOf(item) }));
+	const unhandled = unhandledInterruptions(outcomes, branch, jobs);
+	const findings = new Map([
+		...unhandled,
+		...(jobs ? await partlyDoneJobs(run, outcomes, jobs) : []),
+	]);
+	// Failing would hold up the New items.
+	const mayOnlyWarn = outcomes.some(({ outcome }) => outcome.status === 'new');
+	const rules = {
+		stopIfRunning,
+		stopOnOtherContent: readOnOtherContent(run) === 'stop',
+		earlierExecutions: jobs?.jobBatch.earlierExecutions ?? [],
+		lease: result.lease,
+	};
+
+	for (const { item, outcome } of outcomes) {
+		if (
+			outcome.status === 'interrupted' &&
+			!options.markDone &&
+			(outcome.held || unhandled.has(item))
+		) {
+			result.track(item, { adopted: branch.kind !== 'work', notTaken: !outcome.held });
+		}
+		if (outcome.status === 'interrupted' && branch.kind === 'review' && branch.warning)
+			run.alert(branch.warning, branch.warning);
+		const finding = findings.get(item);
+		if (finding && mayOnlyWarn) run.alert(finding.withRemedy, finding.message);
+		const refusal =
+			finding && (!mayOnlyWarn || run.errorOutput !== undefined)
+				? finding
+				: refusalOf(outcome, item.text, rules);
+		if (refusal) {
+			run.reject(item.index, refusal);
+			continue;
+		}
+		if (unhandled.has(item) && (options.markDone || branch.kind === 'unsafe')) continue;
+		if (outcome.status === 'new') result.track(item);
+		run.send(OUTPUTS[outcome.status], item.index, () =>
+			outcomeDetails(run, outcome, item, result.policy.scope),
+		);
+	}
+	const counts = { new: 0, duplicate: 0, interrupted: 0 };
+	for (const { outcome } of outcomes) counts[outcome.status]++;
+	logCounts(run, counts, result.policy.scope);
 }
 
 /** The interrupted items that no branch handles. Their jobs fail. */

@@ -16,7 +16,7 @@ export const QUEUE = toScope('mail', 'jobs');
 export const APPROVALS = toScope('approvals', 'jobs');
 
 const CENTURY_MS = 100 * 365 * 86_400_000;
-const parcel = (id: string) =>
+const jobOf = (id: string) =>
 	encodePayload({
 		json: { id },
 		files: new Map([['scan', { content: Buffer.of(0, 255), about: { fileName: 'é.png' } }]]),
@@ -40,20 +40,20 @@ export async function writeSpecimen(store: Store): Promise<void> {
 
 	const queue = queueIn(store, QUEUE.id);
 	await seedJobs(store, QUEUE.name, ['dead'], 'No such address');
-	await queue.enqueue([{ ...parcel('crashed'), event: 'crashed' }], forEver);
+	await queue.enqueue([{ ...jobOf('crashed'), event: 'crashed' }], forEver);
 	await queue.take({ leaseMs: 1 });
-	await queue.enqueue([{ ...parcel('delayed'), delayMs: CENTURY_MS }]);
-	await queue.enqueue(['first', 'second'].map((id) => ({ ...parcel(id), group: 'ordered' })));
+	await queue.enqueue([{ ...jobOf('delayed'), delayMs: CENTURY_MS }]);
+	await queue.enqueue(['first', 'second'].map((id) => ({ ...jobOf(id), group: 'ordered' })));
 	const debounce = { quietMs: 1, maxWaitMs: 1, maxCount: 9 };
 	await queue.enqueue(
-		['hi', 'ok'].map((id) => ({ ...parcel(id), group: 'chat' })),
+		['hi', 'ok'].map((id) => ({ ...jobOf(id), group: 'chat' })),
 		{ rule: 'collect', debounce },
 	);
 	await store.jobs.setPaused(QUEUE.id, true);
 
 	const approvals = queueIn(store, APPROVALS.id);
 	await approvals.enqueue(
-		['dead', 'waits'].map((event) => ({ ...parcel(event), event, group: 'ann' })),
+		['dead', 'waits'].map((event) => ({ ...jobOf(event), event, group: 'ann' })),
 		{ keepMs: 1 },
 	);
 	await (await approvals.take()).kill();

@@ -85,9 +85,9 @@ describe('payloads', () => {
 	});
 
 	it('come back as they were packed, and collected ones as a list with numbered files', () => {
-		const parcel = withFile(Buffer.from([0, 255]));
-		const { payload } = encodePayload(parcel);
-		expect(decodePayload({ payloads: [payload], collects: false })).toEqual(parcel);
+		const item = withFile(Buffer.from([0, 255]));
+		const { payload } = encodePayload(item);
+		expect(decodePayload({ payloads: [payload], collects: false })).toEqual(item);
 		const { json, files } = decodePayload({ payloads: [payload, payload], collects: true });
 		expect([json, [...files.keys()]]).toEqual([
 			{ payloads: [{ a: [] }, { a: [] }] },

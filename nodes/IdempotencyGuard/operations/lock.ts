@@ -64,7 +64,7 @@ export const lock: Operation = {
 		await claimItems(
 			run,
 			{ doneBy: 'nothing', waits },
-			({ items, records, policy, lease, claim }) => {
+			({ items, records, policy, lease, track }) => {
 				for (const item of items) {
 					const record = records.get(item.digest);
 					const about = { key: item.text, scope: policy.scope.name };
@@ -76,7 +76,7 @@ export const lock: Operation = {
 						}));
 					} else {
 						// The execution holds a lock, not the item, so all its items with this key pass.
-						claim(item, record && { token: record.token });
+						track(item, record && { token: record.token });
 						run.send(ACQUIRED, item.index, () => ({ status: 'acquired', ...about }));
 					}
 				}
