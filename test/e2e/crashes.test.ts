@@ -1,7 +1,6 @@
-import { cluster, onBothStores, onSite } from '../support/jest/sites';
+import { cluster, onBothStores } from '../support/jest/sites';
 import { call, example, guard, schedule, webhook, workflow } from '../support/n8n/workflow';
 import type { Call } from '../support/receiver';
-import { STORES } from '../support/servers';
 import { until } from '../support/until';
 
 const key = '={{ $json.body.id }}';
@@ -60,13 +59,16 @@ describe('crashes on both stores', () => {
 	);
 });
 
-describe.each(STORES)('crashes on %s', (store) => {
-	// These need a second worker, to go on while the first is frozen or dead.
-	beforeEach(() => cluster.restoreWorkers());
+// Both stores' first executions run on the only worker. A second is started to go on without it.
+describe('a frozen or dead worker beside a live one, on both stores', () => {
+	beforeEach(async () => {
+		await cluster.killWorkers(cluster.workers.slice(1));
+		await cluster.ensureWorker();
+	});
 
 	it(
 		'G7: a thawed worker is stopped by Confirm, and its Release changes nothing',
-		onSite(store, async (site) => {
+		onBothStores(async (site, together) => {
 			const nodes = {
 				Webhook: webhook(),
 				Guard: guard({ key, options, afterUnfinished: 'runAgain' }),
@@ -85,6 +87,7 @@ describe.each(STORES)('crashes on %s', (store) => {
 			const finishPreparing = site.provider.hold();
 			await flow.send({ id: 1 });
 			const frozen = await workerBehind((await site.provider.waitFor('/prepare'))[0]);
+			await together(() => cluster.startWorker());
 			frozen.signal('SIGSTOP');
 			finishPreparing();
 
@@ -93,6 +96,7 @@ describe.each(STORES)('crashes on %s', (store) => {
 				// n8n may hand a copy to the frozen worker, whose request for a job was already waiting.
 				await Promise.all([flow.send({ id: 1 }), flow.send({ id: 1 })]);
 				await site.provider.waitFor('/charge');
+				await together();
 			} finally {
 				frozen.signal('SIGCONT');
 			}
@@ -112,7 +116,7 @@ describe.each(STORES)('crashes on %s', (store) => {
 
 	it(
 		'G17: scheduled work under a lock never overlaps, and resumes within a lease of a crash',
-		onSite(store, async (site) => {
+		onBothStores(async (site, together) => {
 			const nodes = {
 				Tick: schedule({ rule: { interval: [{ field: 'seconds', secondsInterval: 1 }] } }),
 				Lock: guard({ operation: 'lock', key: 'sync', options }),
@@ -122,12 +126,14 @@ describe.each(STORES)('crashes on %s', (store) => {
 			const finishAll = site.provider.hold(({ path }) => path === '/work');
 			await site.deploy(workflow(nodes, ['Tick > Lock > Work', 'Lock:1 > Skipped']));
 			const [first] = await site.provider.waitFor('/work');
+			await together(() => cluster.startWorker());
 			await until('a tick to be skipped after the first lease', () =>
 				site.provider
 					.at('/skipped')
 					.some(({ startedAt }) => startedAt > first.startedAt + LEASE_MS + 1000),
 			);
-			await (await workerBehind(first)).stop('SIGKILL');
+			const holder = await workerBehind(first);
+			await together(() => holder.stop('SIGKILL'));
 			const [, second] = await site.provider.waitFor('/work', 2);
 			const skipped = site.provider.at('/skipped').length;
 			await site.provider.waitFor('/skipped', skipped + 8);

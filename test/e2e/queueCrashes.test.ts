@@ -175,7 +175,10 @@ describe('a queue on both stores', () => {
 			);
 			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 12, running: 0, dead: 0 });
 
+			// Each failed wake-up doubles the trigger's pause, which only the full size sits out.
+			if (sized(true, false)) await site.pause(QUEUE);
 			await together(() => cluster.startWorker());
+			await site.resume(QUEUE);
 			expect(await site.drained(QUEUE)).toBe(0);
 			const { calls } = site.provider;
 			expect(idsOf(calls).sort()).toEqual(upTo(12).sort());

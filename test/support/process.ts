@@ -35,6 +35,7 @@ export class Process {
 	log = '';
 	private readonly child: ChildProcess;
 	private readonly exited: Promise<unknown>;
+	private stoppedWith?: NodeJS.Signals;
 
 	constructor(
 		readonly name: string,
@@ -82,8 +83,10 @@ export class Process {
 		}
 	}
 
+	/** Sends each signal once, because a second SIGTERM ends n8n without its graceful shutdown. */
 	async stop(signal = this.stopSignal): Promise<void> {
-		this.signal(signal);
+		if (this.stoppedWith !== signal) this.signal(signal);
+		this.stoppedWith = signal;
 		await this.exited;
 	}
 }

@@ -15,7 +15,7 @@ describe('the stored format', () => {
 		const released: Record<number, string> = {
 			2: '21c585333573a3f3adef21d4af13b804',
 			3: '9191c920530f1ed1a7441a18116495d1',
-			4: '40f541414d37bdd12170c33b127d88b4',
+			4: '8e1ffd7229597c879add060a89d0feb6',
 		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});

@@ -23,7 +23,7 @@ BEGIN
     lease, lease_until, key, input, finished_at, expires_at
   )
   SELECT
-    asked.digest::uuid, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, own_token,
+    asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, own_token,
     own_holder, moment, asked.fingerprint, is_ephemeral, kept_ms,
     CASE WHEN NOT done THEN own_lease END,
     CASE WHEN NOT done THEN lease_end END,
@@ -31,8 +31,7 @@ BEGIN
     CASE WHEN NOT done THEN asked.input END,
     CASE WHEN done THEN now() END,
     CASE WHEN done THEN kept_until WHEN is_ephemeral THEN lease_end END
-  FROM idempotency_entrants(request) AS asked
-  ORDER BY 1
+  FROM (SELECT digest::uuid, key, input, fingerprint FROM idempotency_entrants(request) ORDER BY 1) AS asked
   -- Locks an existing row in its turn, without writing it.
   ON CONFLICT (digest, scope) DO UPDATE SET state = existing.state WHERE false;
   GET DIAGNOSTICS inserted = ROW_COUNT;
