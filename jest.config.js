@@ -22,7 +22,9 @@ module.exports = {
 		project('contract'),
 		project(
 			'workflow',
-			process.env.REAL_N8N ? inN8n('setupN8n2') : inN8n('setupInProcess', 'inProcessEnvironment'),
+			process.env.REAL_N8N
+				? { ...inN8n('setupN8n2'), testPathIgnorePatterns: ['engineWithoutHooks'] }
+				: inN8n('setupInProcess', 'inProcessEnvironment'),
 		),
 		project('e2e', inN8n('setupN8n2')),
 		project('install'),

@@ -64,6 +64,15 @@ export class LeaseRenewer {
 		for (const stop of this.stoppers.values()) stop();
 	}
 
+	/** Retries a call to the store until no lease has been renewed for that long. */
+	async whileLeased<T>(leaseMs: number, call: () => Promise<T>): Promise<T> {
+		const startedAt = performance.now();
+		const mayRetry = (): boolean =>
+			performance.now() - Math.max(startedAt, this.renewedAt) < leaseMs &&
+			performance.now() - startedAt < Math.max(leaseMs, LONGEST_RETRY_MS);
+		return await retrying(call, mayRetry, { maxDelay: 1000 });
+	}
+
 	/**
 	 * Records how the execution ended, retrying through a restart of the store and for as long as its
 	 * leases are still renewed. Never throws: what is not settled lapses, and counts as a crash.
@@ -73,12 +82,8 @@ export class LeaseRenewer {
 		leaseMs: number,
 		settle: () => Promise<unknown>,
 	): Promise<void> {
-		const startedAt = performance.now();
-		const mayRetry = (): boolean =>
-			performance.now() - Math.max(startedAt, this.renewedAt) < Math.min(leaseMs, RETRY_FOR_MS) &&
-			performance.now() - startedAt < LONGEST_RETRY_MS;
 		try {
-			await retrying(settle, mayRetry, { maxDelay: 1000 });
+			await this.whileLeased(Math.min(leaseMs, RETRY_FOR_MS), settle);
 		} catch (error) {
 			this.warn(`Could not settle ${what}, so the lease will lapse: ${(error as Error).message}`);
 		}

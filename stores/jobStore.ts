@@ -1,6 +1,8 @@
 import { randomToken } from '../core/ids';
 import { PartlyEnqueued } from '../core/jobs/partlyEnqueued';
 import type {
+	CheckpointReply,
+	CheckpointWrite,
 	Counts,
 	DeadQuery,
 	EnqueueRequest,
@@ -108,6 +110,21 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		);
 	}
 
+	async checkpoint(
+		queue: string,
+		lease: JobLease,
+		{ progress, part, ...rest }: CheckpointWrite,
+	): Promise<CheckpointReply> {
+		return await this.send('checkpoint', queue, {
+			...{ ...encodeLease(lease), ...rest, progress: JSON.stringify(progress) },
+			...{ place: part?.place, part: part?.text },
+		});
+	}
+
+	async readCheckpoint(queue: string, id: number): Promise<string[]> {
+		return listOf(await this.send('read_checkpoint', queue, { id }));
+	}
+
 	async listSuspended(queue: string, after: string, limit: number): Promise<SuspendedLease[]> {
 		const reply = await this.send('list_suspended', queue, { after, limit });
 		return listOf(reply).map(({ run, token, instance, jobs }) => ({
@@ -143,8 +160,8 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return await this.sendIds('cancel', queue, ids);
 	}
 
-	async redrive(queue: string, ids: number[]): Promise<Set<number>> {
-		return await this.sendIds('redrive', queue, ids);
+	async redrive(queue: string, ids: number[], startOver = false): Promise<Set<number>> {
+		return await this.sendIds('redrive', queue, ids, { startOver });
 	}
 
 	async discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>> {
@@ -173,7 +190,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		name: 'redrive' | 'cancel' | 'discard',
 		queue: string,
 		all: number[],
-		rest: { onlyDead?: boolean } = {},
+		rest: { onlyDead?: boolean; startOver?: boolean } = {},
 	): Promise<Set<number>> {
 		const affected = new Set<number>();
 		for (const ids of chunks(all))

@@ -5,6 +5,7 @@
 import type { ClaimRequest, Lease, Reason } from '../core/claims/store';
 import type { Cursor, ListQuery, ClaimCounts } from '../core/claims/unfinished';
 import type {
+	CheckpointReply,
 	Counts,
 	DeadQuery,
 	EnqueueRequest,
@@ -97,6 +98,18 @@ export interface QueueOperations {
 		List<number>
 	>;
 	settle: Call<WireLease & { settlements: Settlement[] }, List<number>>;
+	checkpoint: Call<
+		WireLease & {
+			id: number;
+			leaseMs: number;
+			number: number;
+			progress: string;
+			place?: number;
+			part?: string;
+		},
+		CheckpointReply
+	>;
+	read_checkpoint: Call<{ id: number }, List<string>>;
 	list_suspended: Call<
 		{ after: string; limit: number },
 		List<WireLease & { instance: Nullable<string>; jobs: List<WireJob> }>
@@ -110,7 +123,7 @@ export interface QueueOperations {
 	>;
 	list_dead: Call<DeadQuery, List<WireJob>>;
 	list_dead_in_group: Call<{ lane: string; limit: number }, List<WireJob>>;
-	redrive: Call<{ ids: number[] }, List<number>>;
+	redrive: Call<{ ids: number[]; startOver?: boolean }, List<number>>;
 	cancel: Call<{ ids: number[] }, List<number>>;
 	discard: Call<{ ids: number[]; onlyDead?: boolean }, List<number>>;
 	drop_stale: Call<{ ageMs: number }>;

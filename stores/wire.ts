@@ -1,7 +1,7 @@
 // Records as both stores send them.
 
 import type { ClaimRecord, Holder, Reason } from '../core/claims/store';
-import type { Job, JobLabels, JobReason, GroupRule } from '../core/jobs/store';
+import type { Job, JobLabels, JobReason, GroupRule, Progress } from '../core/jobs/store';
 
 // A pair rather than an object, because every remembered key carries one.
 export function encodeHolder(holder: Holder): string {
@@ -57,6 +57,8 @@ export interface WireJob extends Pick<
 	diedAt?: number | null;
 	reason?: JobReason | null;
 	message?: string | null;
+	checkpointParts?: number;
+	progress?: string | null;
 }
 
 export function decodeJob(wire: WireJob): Job {
@@ -71,5 +73,7 @@ export function decodeJob(wire: WireJob): Job {
 		diedAt: wire.diedAt ?? undefined,
 		reason: wire.reason ?? undefined,
 		message: wire.message ? (JSON.parse(wire.message) as string) : undefined,
+		checkpointParts: wire.checkpointParts ?? 0,
+		progress: wire.progress ? (JSON.parse(wire.progress) as Progress) : undefined,
 	};
 }

@@ -1,7 +1,7 @@
 import type { Ending, LeasePolicy } from '../ending';
 import { quote } from '../problem';
 import type { Scope } from '../scope';
-import type { JobReason, JobRef, Outcome } from './store';
+import type { JobReason, JobRef, Outcome, Progress } from './store';
 
 export interface HeldJob extends JobRef {
 	/** What a follow-up node decided for the job. The store may not have been told yet. */
@@ -36,6 +36,20 @@ export interface JobBatch extends LeasePolicy {
 	storeFailed?: boolean;
 	/** Set once the execution has resumed from a long Wait. */
 	inherited?: boolean;
+	/** Set if the execution ended well, and only unfinished claims could keep a job from being done. */
+	ranToEnd?: boolean;
+	/** Whether a node with an unknown outcome makes the jobs dead, instead of running again. */
+	stopsForReview?: boolean;
+	/** Present if the execution writes checkpoints. It then has one job. */
+	checkpoints?: CheckpointState;
+}
+
+export interface CheckpointState {
+	progress: Progress;
+	/** The number of the latest write. */
+	writes: number;
+	/** Set once a node has asked to be tried again, so that the checkpoint must stay before it. */
+	isPinned?: boolean;
 }
 
 /** Gives the key of an unfinished claim that keeps a job from being done, if there is one. */
@@ -65,12 +79,21 @@ export function isLeftUnfinished({ decision }: HeldJob, doneBy: JobBatch['doneBy
 /** What becomes of a job that is still open when its execution ends; nothing, during a Wait. */
 export function outcomeOf(
 	job: HeldJob,
-	jobBatch: Pick<JobBatch, 'doneBy' | 'inherited' | 'isTest' | 'storeFailed' | 'backoffMs'>,
+	jobBatch: Pick<
+		JobBatch,
+		| 'doneBy'
+		| 'inherited'
+		| 'isTest'
+		| 'storeFailed'
+		| 'backoffMs'
+		| 'checkpoints'
+		| 'stopsForReview'
+	>,
 	ending: Ending,
 	unfinishedKey?: string,
 ): Outcome | undefined {
 	const { decision, forcedOutcome } = job;
-	const { doneBy, inherited, isTest, storeFailed } = jobBatch;
+	const { doneBy, inherited, isTest, storeFailed, checkpoints } = jobBatch;
 	const succeeded = ending.kind === 'success' && !ending.partial;
 	const isDone = decision === 'done' || (succeeded && !isLeftUnfinished(job, doneBy));
 	if (isDone && !forcedOutcome && unfinishedKey === undefined) return { outcome: 'done' };
@@ -81,8 +104,11 @@ export function outcomeOf(
 	const isError = ending.kind === 'unfinished' && ['failed', 'timed_out'].includes(ending.reason);
 	const outcome = inherited && !isError ? 'dead' : 'failed';
 	if (isError && storeFailed) return postponement(jobBatch);
-	if (ending.kind === 'unfinished')
-		return { outcome, reason: ending.reason, message: ending.message };
+	if (ending.kind === 'unfinished') {
+		const { reason, message } = ending;
+		const needsReview = jobBatch.stopsForReview && reason !== 'failed';
+		return { outcome: needsReview ? 'dead' : outcome, reason, message };
+	}
 	if (ending.partial) {
 		return isTest
 			? { outcome: 'later', delayMs: 0, holdsQueue: false }
@@ -90,7 +116,13 @@ export function outcomeOf(
 	}
 	if (forcedOutcome) return forcedOutcome;
 	if (unfinishedKey === undefined) {
-		return { outcome, reason: 'not_completed', message: 'The job did not reach a Complete node' };
+		const message = 'The job did not reach a Complete node';
+		if (!checkpoints || checkpoints.isPinned) return { outcome, reason: 'not_completed', message };
+		return {
+			outcome: 'dead',
+			reason: 'not_completed',
+			message: `${message}, and no node is left to resume at. To run it again from the top, redrive it with Start Over.`,
+		};
 	}
 	const message = `A Guard left the key ${quote(unfinishedKey)} interrupted.`;
 	return withCause({ outcome, reason: 'unresolved', message }, job);

@@ -2,8 +2,21 @@ import { suspendedLeaseMs, type Ending } from '../ending';
 import { randomToken } from '../ids';
 import type { LeaseRenewer } from '../leaseRenewer';
 import { quote } from '../problem';
-import { outcomeOf, type HeldJob, type JobBatch, type UnfinishedKeyLookup } from './heldJobs';
-import type { ExtendRequest, JobLease, JobStore, Outcome } from './store';
+import {
+	isLeftUnfinished,
+	outcomeOf,
+	type HeldJob,
+	type JobBatch,
+	type UnfinishedKeyLookup,
+} from './heldJobs';
+import type {
+	CheckpointReply,
+	CheckpointWrite,
+	ExtendRequest,
+	JobLease,
+	JobStore,
+	Outcome,
+} from './store';
 
 /** Renews the lease on an execution's jobs, and settles the open ones when the execution ends. */
 export class JobTracker {
@@ -31,16 +44,30 @@ export class JobTracker {
 		return { leaseId: this.jobBatch.run, token: this.jobBatch.token };
 	}
 
-	/** Takes the jobs over after a long Wait. A replay of this execution cannot do so again. */
-	async inherit(): Promise<void> {
-		const newToken = randomToken();
-		await this.changing(this.extend({ newToken }));
-		Object.assign(this.jobBatch, { token: newToken, inherited: true });
+	/**
+	 * Takes the jobs over after a long Wait, and returns those that are still held. A replay of this
+	 * execution cannot do so again.
+	 */
+	async inherit(newToken = randomToken()): Promise<Set<number>> {
+		const held = await this.changing(this.extend({ newToken }));
+		Object.assign(this.jobBatch, { token: newToken, inherited: !this.jobBatch.checkpoints });
+		return held;
 	}
 
 	/** Returns the jobs that are still held. */
 	async confirm(): Promise<Set<number>> {
 		return await this.extend();
+	}
+
+	/** Records the progress of the one job. It waits for a store that is down, for as long as the lease lasts. */
+	async checkpoint(part?: CheckpointWrite['part']): Promise<CheckpointReply> {
+		const { queue, leaseMs, jobs, checkpoints } = this.jobBatch;
+		const { progress } = checkpoints!;
+		const write = { id: jobs[0].id, leaseMs, number: ++checkpoints!.writes, progress, part };
+		return await this.renewer.whileLeased(
+			leaseMs,
+			async () => await this.store.checkpoint(queue.id, this.lease, write),
+		);
 	}
 
 	/** Returns the jobs that were no longer held. */
@@ -62,6 +89,10 @@ export class JobTracker {
 	async end(ending: Ending, unfinishedKeyOf: UnfinishedKeyLookup): Promise<void> {
 		const { jobBatch } = this;
 		const open = jobBatch.jobs.filter(({ settled }) => !settled);
+		jobBatch.ranToEnd =
+			ending.kind === 'success' &&
+			!ending.partial &&
+			jobBatch.jobs.every((job) => !job.forcedOutcome && !isLeftUnfinished(job, jobBatch.doneBy));
 		const outcomes = new Map<HeldJob, Outcome>();
 		for (const job of open) {
 			const outcome = outcomeOf(job, jobBatch, ending, unfinishedKeyOf(job.id));

@@ -55,9 +55,27 @@ export interface EnqueueResult {
 /**
  * Why an attempt did not finish a job. `rejected` is a Fail node, `unresolved` a Guard's interrupted
  * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped. `lost`
- * is a job of which the store has lost a part.
+ * is a job of which the store has lost a part. `workflow_changed` is a checkpoint that no longer
+ * fits, and `checkpoint_failed` one that could not be written or restored.
  */
-export type JobReason = Reason | 'rejected' | 'unresolved' | 'partly_done' | 'lost';
+export type JobReason =
+	| Reason
+	| 'rejected'
+	| 'unresolved'
+	| 'partly_done'
+	| 'lost'
+	| 'workflow_changed'
+	| 'checkpoint_failed';
+
+/** How far a job that resumes has got. */
+export interface Progress {
+	/** The name of the node that its checkpoint has due next. */
+	resumesAt?: string;
+	/** The IDs of the nodes that did work while no checkpoint could be written. */
+	unsavedNodes: string[];
+	/** The executions that completed a Guard's keys at such a time. */
+	unsavedExecutions: string[];
+}
 
 /** Times are milliseconds on the store's clock. */
 export interface Job {
@@ -79,6 +97,9 @@ export interface Job {
 	message?: string;
 	/** The latest executions that took it, oldest first. */
 	executions: Holder[];
+	/** How many parts its checkpoint has; 0 if it has none. */
+	checkpointParts: number;
+	progress?: Progress;
 }
 
 /** Counted in the store, so they hold across processes. */
@@ -94,6 +115,8 @@ export interface RetryPolicy {
 	backoffMs: number;
 	maxBackoffMs: number;
 	retryCrashed: boolean;
+	/** Whether attempts write checkpoints. */
+	resumes?: boolean;
 }
 
 /** One execution's lease on the jobs that it took. The token equals the ID until a Wait replaces it. */
@@ -135,6 +158,19 @@ export type Outcome =
 	| { outcome: 'later'; delayMs: number; holdsQueue: boolean };
 
 export type Settlement = JobRef & Outcome;
+
+export interface CheckpointWrite {
+	id: number;
+	leaseMs: number;
+	/** Counts up from 1 in each lease, so that a write which arrives late changes nothing. */
+	number: number;
+	progress: Progress;
+	/** Place 0 replaces all earlier parts. Without a part, the checkpoint stays as it is. */
+	part?: { place: number; text: string };
+}
+
+/** `gap` means that the store has lost parts before this one. */
+export type CheckpointReply = 'saved' | 'not_held' | 'gap';
 
 /** A lease whose execution is suspended in a Wait. */
 export interface SuspendedLease extends JobLease {
@@ -209,6 +245,9 @@ export interface JobStore {
 	extend(queue: string, request: ExtendRequest): Promise<Set<number>>;
 	/** Ends attempts, and returns the jobs that the lease no longer covered. `done` is recorded for those too. */
 	settle(queue: string, lease: JobLease, settlements: Settlement[]): Promise<Set<number>>;
+	/** Writes nothing unless the lease still covers the job. A job with a checkpoint is never replaced. */
+	checkpoint(queue: string, lease: JobLease, write: CheckpointWrite): Promise<CheckpointReply>;
+	readCheckpoint(queue: string, id: number): Promise<string[]>;
 	/** The next suspended leases, in the order of their IDs. */
 	listSuspended(queue: string, after: string, limit: number): Promise<SuspendedLease[]>;
 }
@@ -222,8 +261,8 @@ export interface QueueAdmin {
 	listDeadInGroup(queue: string, group: string, limit: number): Promise<Job[]>;
 	/** Gives jobs up in any state; a running one when its attempt ends. Returns those that were there. */
 	cancel(queue: string, ids: number[]): Promise<Set<number>>;
-	/** Gives dead jobs all their attempts again. Returns those that were dead. */
-	redrive(queue: string, ids: number[]): Promise<Set<number>>;
+	/** Gives dead jobs all their attempts again, from their checkpoints or not. Returns those that were dead. */
+	redrive(queue: string, ids: number[], startOver?: boolean): Promise<Set<number>>;
 	/** Deletes jobs that are not running, or only dead ones. Returns those that it deleted. */
 	discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>>;
 	/** Clears a test queue of the jobs that are that old and not running. */

@@ -12,8 +12,8 @@ import { listSearch } from '../shared/fields/catalogs';
 import { queueField } from '../shared/queue/queueField';
 import { credentialTest } from '../shared/store/credentialTests';
 import { storeCredentials, storeField } from '../shared/store/openStore';
-import { durationChecks, triggerOptions } from './options';
-import { refuseRetry, take } from './take';
+import { durationChecks, triggerFields } from './options';
+import { take, takeDetour } from './take';
 import { wake } from './wake';
 
 export class DedupQueueTrigger implements INodeType {
@@ -22,7 +22,7 @@ export class DedupQueueTrigger implements INodeType {
 		name: 'dedupQueueTrigger',
 		icon: { light: 'file:../../icons/queue.svg', dark: 'file:../../icons/queue.dark.svg' },
 		group: ['trigger'],
-		version: 1,
+		version: [1, 2],
 		subtitle: '={{ $parameter.queue?.value ?? $parameter.queue }}',
 		description: 'Run the jobs that Dedup Enqueue stored, with retries, until each is done',
 		eventTriggerDescription: 'Waiting for a job in the test queue',
@@ -31,7 +31,7 @@ export class DedupQueueTrigger implements INodeType {
 		inputs: [],
 		outputs: [NodeConnectionTypes.Main],
 		credentials: storeCredentials,
-		properties: [storeField, queueField, triggerOptions, ...durationChecks],
+		properties: [storeField, queueField, ...triggerFields, ...durationChecks],
 	};
 
 	methods = { credentialTest, listSearch };
@@ -47,6 +47,6 @@ export class DedupQueueTrigger implements INodeType {
 
 	/** Runs on a worker, as the first node of each execution that `trigger` starts. */
 	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
-		return await failClosed(this, () => ({ outputCount: 1, work: take, checkRetry: refuseRetry }));
+		return await failClosed(this, () => ({ outputCount: 1, work: take, onDetour: takeDetour }));
 	}
 }

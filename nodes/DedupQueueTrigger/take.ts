@@ -1,6 +1,13 @@
 import { randomToken } from '../../core/ids';
 import type { HeldJob } from '../../core/jobs/heldJobs';
-import type { Job, JobStore, QueueAdmin, Taken, TakeRequest } from '../../core/jobs/store';
+import type {
+	Job,
+	JobStore,
+	QueueAdmin,
+	RetryPolicy,
+	Taken,
+	TakeRequest,
+} from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { pollUntil } from '../../core/poll';
 import { Problem, quote } from '../../core/problem';
@@ -13,6 +20,7 @@ import { readLeasePolicy } from '../shared/fields/leases';
 import { holdJobs, wakeUpOf } from '../shared/queue/dispatch';
 import { itemOf, jobDetails, messageOf } from '../shared/queue/jobItems';
 import { workingQueue } from '../shared/queue/queueField';
+import { goOnAfterWait, resume } from '../shared/queue/resume';
 import { openStore, storeIdOf } from '../shared/store/openStore';
 import {
 	refuseReplayFromMiddle,
@@ -28,14 +36,17 @@ const EDITOR_WAIT_MS = 60_000;
 /** The worker's part: it takes the next jobs and holds them for as long as the execution lives. */
 export async function take(run: NodeRun): Promise<void> {
 	const { settings, engine, context } = run;
-	const doneBy = checkWiring(run);
+	const policy = readPolicy(settings, engine.node.typeVersion);
+	const doneBy = checkWiring(run, policy);
 	const { queue, isTest } = workingQueue(run);
+	if (isTest && policy.resumes)
+		run.hint('A test job always runs from the top. In the published workflow, a retry resumes.');
 	const lease = readLeasePolicy(settings, isTest);
 	const session = sessionOf(run);
 	const request: TakeRequest = {
 		...readLimits(settings),
 		// In a test, a job that failed is there again for the next try.
-		policy: { ...readPolicy(settings), ...(isTest && { backoffMs: 0 }) },
+		policy: isTest ? { ...policy, backoffMs: 0, resumes: false } : policy,
 		leaseId: randomToken(),
 		holder: session.holder,
 		leaseMs: lease.leaseMs,
@@ -59,9 +70,14 @@ export async function take(run: NodeRun): Promise<void> {
 		afterSubWorkflows: workAfterSubWorkflows(engine.graph, engine.node),
 		backoffMs: request.policy.backoffMs,
 		jobs: jobs.map(heldJobOf),
-		earlierExecutions: jobs.flatMap(({ executions }) =>
-			executions.slice(0, -1).map(({ executionId }) => executionId),
-		),
+		earlierExecutions: jobs.flatMap(({ executions, progress }) => [
+			...executions.slice(0, -1).map(({ executionId }) => executionId),
+			...(progress?.unsavedExecutions ?? []),
+		]),
+		stopsForReview: engine.node.typeVersion >= 2 && !policy.retryCrashed,
+		checkpoints: request.policy.resumes
+			? { progress: jobs[0].progress ?? { unsavedNodes: [], unsavedExecutions: [] }, writes: 0 }
+			: undefined,
 		storeId: storeIdOf(engine.node),
 		triggerName: engine.node.name,
 	};
@@ -75,6 +91,12 @@ export async function take(run: NodeRun): Promise<void> {
 			startedAt: isoTime(startedAt),
 		}));
 	}
+	if (jobBatch.checkpoints) await resume(run, store, session.jobTracker, jobs[0]);
+	else if (jobs.some(({ checkpointParts }) => checkpointParts > 0)) {
+		const summary =
+			'A job that had a checkpoint runs from the top, because this trigger does not resume';
+		run.alert(`${summary}.`, summary);
+	}
 }
 
 function heldJobOf(job: Job): HeldJob {
@@ -83,11 +105,16 @@ function heldJobOf(job: Job): HeldJob {
 	return { id, enqueuedAt, earlier };
 }
 
+export async function takeDetour(run: NodeRun): Promise<void> {
+	if (run.engine.detour?.kind === 'afterWait') await goOnAfterWait(run);
+	else refuseRetry(run);
+}
+
 /** "Retry execution" would do a job's work beside the queue's own next attempt. */
-export function refuseRetry({ context }: NodeRun): Promise<void> {
+function refuseRetry({ context }: NodeRun): void {
 	const { jobs = [], queue } = executionStateOf(context).jobs ?? {};
 	const open = jobs.find(({ decision, settled }) => !(settled && decision === 'done'));
-	if (!open) return Promise.resolve();
+	if (!open) return;
 	throw new Problem(
 		'job_lost',
 		`The queue ${quote(queue!.name)} has taken job ${open.id} back, so retrying this execution could do its work twice`,
@@ -96,16 +123,16 @@ export function refuseRetry({ context }: NodeRun): Promise<void> {
 }
 
 /** Returns what marks a job done in this workflow. */
-function checkWiring(run: NodeRun): 'step' | 'success' {
+function checkWiring(run: NodeRun, { resumes }: RetryPolicy): 'step' | 'success' {
 	const { graph, node } = run.engine;
 	const followUps = graph
 		.reach(node, 0)
 		.filter((each) => isEnabled(each, 'dedupQueue') && isFollowUp(each));
 	refuseReplayFromMiddle(run);
 	refuseFollowUpsElsewhere(run, followUps);
-	warnOfUnconfirmedWait(run, followUps);
+	if (!resumes) warnOfUnconfirmedWait(run, followUps);
 	if (followUps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
-	warnWithoutComplete(run, 'these jobs will end up dead');
+	warnWithoutComplete(run, resumes ? undefined : 'these jobs will end up dead');
 	return 'success';
 }
 

@@ -8,7 +8,7 @@ import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
 import { REPORT_EVERY_MS } from '../../stores/consumers';
 import { CHECK_EVERY_MS, settleEndedJobs } from '../shared/execution/endedWaits';
-import { graphOf } from '../shared/execution/engine';
+import { graphOf, refuseEngineWithoutResume } from '../shared/execution/engine';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
 import { readLeasePolicy } from '../shared/fields/leases';
 import { Settings } from '../shared/fields/settings';
@@ -33,9 +33,10 @@ export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse
 		pollMs: readPollMs(settings, DEFAULTS.pollInterval),
 	};
 	// Workers use these, but a mistake in them should show on activation.
-	readPolicy(settings);
+	const { resumes } = readPolicy(settings, context.getNode().typeVersion);
 	readLeasePolicy(settings);
 
+	if (resumes) refuseEngineWithoutResume(context);
 	refuseEnqueueElsewhere(context, plan.queue);
 
 	const store = await storeOf(context, storeNameIn(settings));

@@ -79,6 +79,10 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 			notice: 'The job is back in its queue, with all its attempts.',
 			act: onJob(async ({ jobs }, queue, { id }) => await jobs.redrive(queue, [id])),
 		},
+		startOver: {
+			notice: 'The job is back in its queue, and will run from the top.',
+			act: onJob(async ({ jobs }, queue, { id }) => await jobs.redrive(queue, [id], true)),
+		},
 		delete: {
 			notice: 'The job is deleted.',
 			act: onJob(
@@ -87,7 +91,7 @@ const ACTIONS = new Map<string, { notice: string; act: Act }>(
 		},
 		cancel: {
 			notice:
-				'The job is cancelled. Its execution goes on until it reaches a Confirm node, or you stop it in n8n.',
+				'The job is cancelled. Its execution goes on until its next checkpoint or Confirm node, or until you stop it in n8n.',
 			act: onJob(async ({ jobs }, queue, { id }) => await jobs.cancel(queue, [id])),
 		},
 		pause: {

@@ -22,6 +22,8 @@ export const REASONS: Record<JobReason, string> = {
 	rejected: 'Failed for good',
 	unresolved: 'A Guard left a key interrupted',
 	lost: 'Redis lost a part of it',
+	workflow_changed: 'The workflow no longer fits its checkpoint',
+	checkpoint_failed: 'Its checkpoint could not be written or restored',
 	partly_done: 'An earlier attempt did only part of the work',
 };
 

@@ -12,6 +12,7 @@ import { encodeInput } from '../../core/payloads';
 import { Problem, StoreFault } from '../../core/problem';
 import { claimTrackerOf, recordBatch } from '../shared/execution/claimTrackers';
 import { settleEndedClaims } from '../shared/execution/endedWaits';
+import { executionStateOf } from '../shared/execution/executionState';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
 import { keyReader } from '../shared/fields/keyReader';
@@ -110,8 +111,10 @@ export async function claimItems(
 	}
 	if (!options.markDone) return recordBatch(run, tracker, { terms: policy, holds });
 	const rest = { terms: { ...policy, ephemeral: true }, holds };
-	if (await markDone(run, tracker, rest)) stopRenewing();
-	else recordBatch(run, tracker, rest);
+	const isDone = await markDone(run, tracker, rest);
+	if (isDone) stopRenewing();
+	// A checkpoint must know these keys, or a later attempt would take a true duplicate for its own work.
+	if (!isDone || executionStateOf(run.context).jobs?.checkpoints) recordBatch(run, tracker, rest);
 }
 
 /** Returns whether all keys are done. If not, the items still go on, and the execution's end settles them. */

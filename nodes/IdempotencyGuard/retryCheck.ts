@@ -1,11 +1,24 @@
+import { forceOutcome, postponement } from '../../core/jobs/heldJobs';
 import { Problem, quoteList } from '../../core/problem';
 import { claimTrackerOf } from '../shared/execution/claimTrackers';
+import { executionStateOf } from '../shared/execution/executionState';
 import type { NodeRun } from '../shared/execution/nodeRun';
 
-/** "Retry execution" resumes past the Guard. This takes its keys back first, or stops the retry. */
+/**
+ * "Retry execution" resumes past the Guard, and a job resumes past a Lock. This takes the keys back
+ * first, or ends the execution.
+ */
 export async function reclaimForRetry(run: NodeRun): Promise<void> {
 	const lost = await (await claimTrackerOf(run)).reclaim();
 	if (lost.size === 0) return;
+	if (run.engine.detour?.kind === 'resume') {
+		const jobBatch = executionStateOf(run.context).jobs!;
+		for (const job of jobBatch.jobs) {
+			job.decision = 'later';
+			forceOutcome(job, postponement(jobBatch));
+		}
+		return run.engine.due.clear();
+	}
 	const keys = [...new Set([...lost].map(({ key }) => key))];
 	throw new Problem(
 		'claim_lost',

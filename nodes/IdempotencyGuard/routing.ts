@@ -6,6 +6,7 @@ import { itemJobs, type ItemJobs } from '../shared/execution/itemJobs';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { claimItems, type ClaimOptions, type ClaimResult, type KeyedItem } from './claimItems';
 import { outcomeDetails } from './details';
+import { sendOn, settledKeys, wayOn, type FinishedItem } from './finishedItems';
 import { DUPLICATE, INTERRUPTED, NEW } from './guardNodes';
 import { logCounts } from './log';
 import {
@@ -56,14 +57,25 @@ async function route(
 ): Promise<void> {
 	const jobs = itemJobs(run);
 	const outcomeOf = outcomeReader(result.records, result.token, options.runAgainAfter ?? []);
-	const outcomes = result.items.map((item) => ({ item, outcome: outcomeOf(item) }));
+	const all = result.items.map((item) => ({ item, outcome: outcomeOf(item) }));
+	const ownEarlier = doneByEarlierAttempts(run, all, result, jobs);
+	const way = ownEarlier.unsaved.size > 0 ? wayOn(run) : undefined;
+	const finished = way ? [...ownEarlier.unsaved.values()] : [];
+	const outcomes = all.filter(({ item }) => !(way && ownEarlier.unsaved.has(item)));
 	const unhandled = unhandledInterruptions(outcomes, branch, jobs);
 	const findings = new Map([
 		...unhandled,
-		...(jobs ? await partlyDoneJobs(run, outcomes, jobs) : []),
+		...(jobs
+			? await partlyDoneJobs(
+					run,
+					outcomes.filter(({ item }) => !ownEarlier.saved.has(item)),
+					jobs,
+				)
+			: []),
 	]);
 	// Failing would hold up the New items.
-	const mayOnlyWarn = outcomes.some(({ outcome }) => outcome.status === 'new');
+	const mayOnlyWarn =
+		finished.length > 0 || outcomes.some(({ outcome }) => outcome.status === 'new');
 	const rules = {
 		stopIfRunning,
 		stopOnOtherContent: readOnOtherContent(run) === 'stop',
@@ -97,9 +109,33 @@ async function route(
 			outcomeDetails(run, outcome, item, result.policy.scope),
 		);
 	}
+	for (const { item } of finished) result.track(item, { settled: true });
+	if (way) sendOn(run, finished, way);
 	const counts = { new: 0, duplicate: 0, interrupted: 0 };
 	for (const { outcome } of outcomes) counts[outcome.status]++;
 	logCounts(run, counts, result.policy.scope);
+}
+
+/** In a job that resumes, the items that its earlier attempts completed: by whether its checkpoint knows of that. */
+function doneByEarlierAttempts(
+	run: NodeRun,
+	outcomes: ItemOutcome[],
+	{ policy }: ClaimResult,
+	jobs?: ItemJobs,
+): { saved: Set<KeyedItem>; unsaved: Map<KeyedItem, FinishedItem> } {
+	const [saved, unsaved] = [new Set<KeyedItem>(), new Map<KeyedItem, FinishedItem>()];
+	if (!jobs?.jobBatch.checkpoints || jobs.areParents) return { saved, unsaved };
+	let settled: Set<string> | undefined;
+	for (const { item, outcome } of outcomes) {
+		if (outcome.status !== 'duplicate' || outcome.reason !== 'done') continue;
+		const record = outcome.record!;
+		if (!jobs.jobBatch.earlierExecutions.includes(record.holder.executionId)) continue;
+		settled ??= settledKeys(run, policy.scope.id);
+		if (settled.has(item.digest)) saved.add(item);
+		else unsaved.set(item, { item, record });
+		settled.add(item.digest);
+	}
+	return { saved, unsaved };
 }
 
 /** The interrupted items that no branch handles. Their jobs fail. */

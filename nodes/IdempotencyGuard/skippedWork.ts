@@ -6,7 +6,7 @@ import type { ItemJobs } from '../shared/execution/itemJobs';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
 import type { Graph } from '../shared/wiring/graph';
-import { doesWork, reachInPass } from '../shared/wiring/work';
+import { doesWork, isEnabled, reachInPass } from '../shared/wiring/work';
 import { DUPLICATE, NEW, operationOf, followUpsAfter } from './guardNodes';
 
 /** The nodes that may not have run although that execution got a key done, and that a duplicate does not reach. */
@@ -22,12 +22,17 @@ export async function workLeftBy(
 	const skipped = [...skippedWork(graph, node).map(({ name }) => name), ...inParent];
 	if (skipped.length === 0 || !jobBatch.earlierExecutions.includes(executionId)) return skipped;
 
-	const due = await new SavedExecutions(run.context).nodesDueAtFailure(executionId);
+	const saved = new SavedExecutions(run.context);
+	// A later Guard may be the one that left a key unfinished, and a duplicate would not reach it.
+	const isLastGuard = !skippedWork(graph, node).some((each) => isEnabled(each, 'idempotencyGuard'));
+	if (isLastGuard && (await saved.endOf(executionId))?.state?.jobs?.ranToEnd) return [];
+	const due = await saved.nodesDueAtFailure(executionId);
 	const failedElsewhere = due && !graph.reach(node, NEW).some(({ name }) => due.includes(name));
 	return failedElsewhere ? [] : skipped;
 }
 
-function skippedWork(graph: Graph, guard: INode): INode[] {
+/** The work that follows a key being done, and that a duplicate does not reach. */
+export function skippedWork(graph: Graph, guard: INode): INode[] {
 	const forDuplicates = graph.reach(guard, DUPLICATE);
 	const isCovered = ({ type, parameters }: INode): boolean =>
 		forDuplicates.some(
@@ -53,5 +58,14 @@ function afterKeyIsDone(graph: Graph, guard: INode): INode[] {
 	const beside = [graph.next(guard, NEW), ...onNew.flatMap((node) => graph.branches(node))]
 		.filter((branch) => branch.some(leadsToComplete))
 		.flatMap((branch) => branch.filter((node) => !leadsToComplete(node)));
-	return [...followUps, ...beside].flatMap((node) => [node, ...following(node)]);
+	// In a loop the guarded work follows Complete as well, but for other items.
+	const guarded = graph
+		.reach(guard, NEW, (node) => followUps.includes(node) || node === guard)
+		.filter(leadsToComplete);
+	return [
+		...followUps
+			.flatMap(following)
+			.filter((node) => followUps.length > 1 || !guarded.includes(node)),
+		...beside.flatMap((node) => [node, ...following(node)]),
+	];
 }

@@ -2,11 +2,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 
+import { readCheckpoint } from '../../core/checkpoints/readCheckpoint';
 import { digestOf } from '../../core/ids';
 import { decodePayload } from '../../core/jobs/jobPayload';
 import { queueIn } from '../support/queues';
 import type { StoreName } from '../support/servers';
-import { APPROVALS, QUEUE, SCOPE } from '../support/specimen';
+import { APPROVALS, QUEUE, SAVED_STATE, SCOPE } from '../support/specimen';
 import { claimOf, useServer } from '../support/stores';
 import { until } from '../support/until';
 
@@ -56,15 +57,18 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		expect(marked).toBe(oldest);
 	});
 
-	it('opens with its suspended jobs and the indexes for look-ups, if its format has them', async () => {
+	it('opens with its suspended jobs, its checkpoints and the indexes for look-ups, if its format has them', async () => {
 		const { jobs } = kit.open();
 		const ifHas = (expected: object[]) => (/postgres-[23]\.|redis-1\./.test(file) ? [] : expected);
 		expect(await jobs.listSuspended(APPROVALS.id, '', 9)).toMatchObject(
 			ifHas([{ instance: 'n8n', jobs: [{ id: 2 }] }]),
 		);
 		expect(await jobs.listDeadInGroup(APPROVALS.id, digestOf('ann'), 9)).toMatchObject(
-			ifHas([{ id: 1 }]),
+			ifHas([{ id: 1, checkpointParts: 2, progress: { resumesAt: 'Mail' } }]),
 		);
+		const checkpoint = readCheckpoint(await jobs.readCheckpoint(APPROVALS.id, 1));
+		await checkpoint.restoreFiles({} as never);
+		expect(checkpoint.state).toEqual(ifHas([SAVED_STATE])[0]);
 		const matches = await jobs.find(APPROVALS.id, [{ event: digestOf('waits') }], false);
 		expect(matches.filter(({ job }) => job)).toMatchObject(ifHas([{ id: 2 }]));
 	});

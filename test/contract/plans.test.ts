@@ -1,5 +1,5 @@
 // Postgres plans by statistics that are missing or stale whenever a scope or a queue has just grown.
-// Whatever it believes, a operation on a few records must not read the crowd around them.
+// Whatever it believes, an operation on a few records must not read the crowd around them.
 
 import { Client } from 'pg';
 
@@ -28,7 +28,10 @@ async function crowd(store: Store, id: string) {
 
 	const queue = queueIn(store, id);
 	await queue.enqueue(names(1000, 'dead'));
-	await (await queue.take({ batchSize: 1000 })).kill();
+	const stopped = await queue.take({ batchSize: 1000 });
+	for (const { id } of stopped.jobs.slice(0, 600))
+		await stopped.checkpoint({ place: 0, text: 'part' }, { id });
+	await stopped.kill();
 	await queue.enqueue(names(CROWD).map((event) => ({ payload: 'ready', event })));
 	await queue.enqueue(names(1000).map((payload) => ({ payload, delayMs: LONG_MS })));
 	await queue.enqueue(names(1000).map((payload) => ({ payload, group: 'long' })));
@@ -85,10 +88,14 @@ async function jobOperations(store: Store) {
 	await first.extend({ suspended: true });
 	await store.jobs.listSuspended(OURS, '', 3);
 	await first.extend();
+	for (const place of [0, 1, 0]) await first.checkpoint({ place, text: 'part' });
+	await first.checkpoint({ place: 0, text: 'part' }, { id: ids[1] });
+	await store.jobs.readCheckpoint(OURS, ids[0]);
 	await first.fail();
 	await (await queue.take({ batchSize: 3 })).kill();
 	await queue.dead({ limit: 3 });
 	await store.jobs.listDeadInGroup(OURS, group, 3);
+	await store.jobs.redrive(OURS, ids.slice(0, 1), true);
 	await store.jobs.redrive(OURS, ids);
 	await store.jobs.cancel(OURS, [ids[1]]);
 	await store.jobs.discard(OURS, [ids[0]], false);

@@ -11,6 +11,8 @@ export class Proxy {
 	repliesToLose = 0;
 	/** Once a request with this text has been answered, the store is out of reach until this is unset. */
 	failsAfter?: string;
+	/** While set, every request breaks its connection. */
+	isDown = false;
 	private hasSeenText = false;
 	private readonly clients = new Set<Socket>();
 	private readonly listening = new WeakSet<Socket>();
@@ -55,6 +57,7 @@ export class Proxy {
 		this.clients.add(client.setNoDelay());
 		client.on('data', (data) => {
 			if (this.silenced.has(client)) return;
+			if (this.isDown) return void client.destroy();
 			if (this.failsAfter !== undefined) {
 				if (this.hasSeenText && !awaitingReply) return void client.destroy();
 				this.hasSeenText ||= data.includes(this.failsAfter);

@@ -1,5 +1,11 @@
 import { digestOf, randomToken } from '../../core/ids';
-import type { EnqueueRequest, NewJob, Settlement, TakeRequest } from '../../core/jobs/store';
+import type {
+	CheckpointWrite,
+	EnqueueRequest,
+	NewJob,
+	Settlement,
+	TakeRequest,
+} from '../../core/jobs/store';
 import type { Store } from '../../stores';
 import { HOLDER } from './stores';
 import { until } from './until';
@@ -7,6 +13,8 @@ import { until } from './until';
 export const LONG_MS = 600_000;
 export const LIMITS = { concurrency: 1000, batchSize: 1 };
 export const POLICY = { maxAttempts: 3, backoffMs: 0, maxBackoffMs: LONG_MS, retryCrashed: true };
+
+export const PROGRESS = { resumesAt: 'Mail', unsavedNodes: [], unsavedExecutions: [] };
 
 export type Arrival = string | ({ payload: string } & Partial<NewJob>);
 
@@ -54,6 +62,7 @@ export function queueIn({ jobs: store, claims }: Store, id = randomToken()) {
 						(job) => ({ id: job.id, enqueuedAt: job.enqueuedAt, ...settlement }) as Settlement,
 					),
 				);
+			let writes = 0;
 			return {
 				...taken,
 				ticket,
@@ -62,6 +71,11 @@ export function queueIn({ jobs: store, claims }: Store, id = randomToken()) {
 				done: () => settle({ outcome: 'done' }),
 				fail: () => settle({ outcome: 'failed', reason: 'failed', message: 'no' }),
 				kill: () => settle({ outcome: 'dead', reason: 'rejected', message: 'never' }),
+				checkpoint: (part?: CheckpointWrite['part'], changes: Partial<CheckpointWrite> = {}) =>
+					store.checkpoint(id, ticket, {
+						...{ id: taken.jobs[0].id, leaseMs: LONG_MS, number: ++writes, progress: PROGRESS },
+						...{ part, ...changes },
+					}),
 				extend: (extension = {}) =>
 					store.extend(id, { ...ticket, leaseMs: LONG_MS, suspended: false, ...extension }),
 			};

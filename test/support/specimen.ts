@@ -1,5 +1,6 @@
 // A record of every kind, to be frozen as a format stores it and read by every later release.
 
+import { CheckpointWriter } from '../../core/checkpoints/checkpointWriter';
 import { ticketsOf } from '../../core/claims/claimKeys';
 import { digestOf } from '../../core/ids';
 import { encodePayload } from '../../core/jobs/jobPayload';
@@ -14,6 +15,10 @@ export const QUEUE = toScope('mail', 'jobs');
 
 /** Since Postgres 4 and Redis 2. */
 export const APPROVALS = toScope('approvals', 'jobs');
+
+export const SAVED_STATE = {
+	runs: [{ json: { name: 'é' } }, { binary: { scan: { data: 'AP8=', mimeType: 'image/png' } } }],
+};
 
 const CENTURY_MS = 100 * 365 * 86_400_000;
 const jobOf = (id: string) =>
@@ -56,7 +61,11 @@ export async function writeSpecimen(store: Store): Promise<void> {
 		['dead', 'waits'].map((event) => ({ ...jobOf(event), event, group: 'ann' })),
 		{ keepMs: 1 },
 	);
-	await (await approvals.take()).kill();
+	const stopped = await approvals.take();
+	const writer = new CheckpointWriter((part) => stopped.checkpoint(part), {} as never);
+	await writer.save({ ...SAVED_STATE, runs: SAVED_STATE.runs.slice(0, 1), gone: true });
+	await writer.save(SAVED_STATE);
+	await stopped.kill();
 	await (await approvals.take()).extend({ suspended: true, instance: 'n8n', leaseMs: CENTURY_MS });
 	await approvals.clockPasses(1);
 }

@@ -1,7 +1,8 @@
 import { dirname, join } from 'node:path';
 
 import type { Modules } from '../support/engine/modules';
-import { cluster } from '../support/jest/sites';
+import { cluster, onSite } from '../support/jest/sites';
+import { resuming } from '../support/n8n/pipeline';
 import { enqueue2, guard } from '../support/n8n/workflow';
 
 const { modules } = cluster as unknown as { modules: Modules };
@@ -39,4 +40,34 @@ describe('n8n\'s "Engine 2.0", which has no hooks,', () => {
 			message: expect.stringContaining('does not let the node follow its execution'),
 		});
 	});
+});
+
+describe('a trigger that resumes', () => {
+	const REFUSAL = /does not let a job resume.*Set "On Retry" to "Start Over"/;
+
+	it(
+		'cannot be published on that engine',
+		onSite('redis', async (site) => {
+			const source = resuming(['Jobs > A']);
+			source.settings.engineType = 'v2';
+			await expect(site.deploy(source)).rejects.toThrow(REFUSAL);
+		}),
+	);
+
+	it(
+		'cannot be published on an n8n that calls nothing after a node',
+		onSite('redis', async (site) => {
+			const loaded = modules.load.cache[modules.load.resolve('n8n-core')]!;
+			loaded.exports = {
+				ExecutionLifecycleHooks: class {
+					handlers = { workflowExecuteAfter: [] };
+				},
+			};
+			try {
+				await expect(site.deploy(resuming(['Jobs > A']))).rejects.toThrow(REFUSAL);
+			} finally {
+				loaded.exports = modules.core;
+			}
+		}),
+	);
 });

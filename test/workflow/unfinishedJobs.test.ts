@@ -8,8 +8,10 @@ import {
 	call,
 	callWorkflow,
 	guard,
+	loop,
 	noOp,
 	queueStep,
+	splitOut,
 	subWorkflowTrigger,
 	workflow,
 } from '../support/n8n/workflow';
@@ -54,6 +56,32 @@ describe.each(STORES)('a retried job on %s', (store) => {
 			await askQueue(site, 'redriveDead', { jobs: 'all' });
 			expect(await deadJobs(site)).toMatchObject([{ message: dead.message }]);
 		})(),
+	);
+
+	const again = guard({ key, afterUnfinished: 'runAgainIfFailed' });
+	const handled = { onError: 'continueErrorOutput' };
+	it.concurrent.each([
+		['in a loop', ['Guard > Loop:1 > Charge > Complete > Loop'], {}, 0],
+		['beside others that were mailed', ['Guard > Charge > Complete > Mail'], handled, 0],
+		['at a second Guard', ['First > Log > Done > Guard > Charge > Complete'], handled, 1],
+	])(
+		'F1: is dead only if work is skipped, when one row failed %s',
+		(_where, [chain], settings, dead) =>
+			onSite(store, async (site) => {
+				site.provider.answer = ({ path, body }) => ({
+					status: path === '/charge' && site.provider.at(path).length === 2 ? 500 : 200,
+					body,
+				});
+				const more = {
+					...{ Rows: splitOut(), Loop: loop({ batchSize: 1 }), Guard: again },
+					...{ First: nodes.Guard, Done: nodes.Complete, Charge: call('/charge', settings) },
+				};
+				const chains = [`Jobs > Rows > ${chain}`];
+				const flow = await site.deploy(pipeline({ nodes: { ...nodes, ...more }, chains }));
+				await flow.send([{ id: 'job', body: rows(1, 2) }]);
+				expect(await site.drained(QUEUE)).toBe(dead);
+				expect(site.provider.at('/charge')).toHaveLength(3 - dead);
+			})(),
 	);
 
 	it.concurrent(

@@ -25,7 +25,7 @@ export const cancelJob: Operation = {
 				run.warn('Some of these jobs are not in the queue, so there was nothing to cancel.');
 			if (isUnderWay) {
 				run.warn(
-					'The execution of a cancelled job goes on until it reaches a Confirm node. To end it now, open "executionUrl" and stop it.',
+					'The execution of a cancelled job goes on until its next checkpoint or Confirm node. To end it now, open "executionUrl" and stop it.',
 				);
 			}
 			const details = {

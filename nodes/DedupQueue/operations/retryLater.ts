@@ -2,6 +2,7 @@ import ms from 'ms';
 
 import { postponement } from '../../../core/jobs/heldJobs';
 import { parseRetryAfter } from '../../../core/jobs/retryAfter';
+import { quote } from '../../../core/problem';
 import { executionStateOf } from '../../shared/execution/executionState';
 import { optionsOf, type Operation } from '../../shared/fields/operation';
 import { endAttempts, followUpOptions } from '../followUps';
@@ -40,6 +41,10 @@ export const retryLater: Operation = {
 		const jobBatch = executionStateOf(run.context).jobs;
 		// Nothing could lift a hold on a test queue.
 		const holdsQueue = run.settings.flag('holdQueue', false) && !jobBatch?.isTest;
+		if (jobBatch?.checkpoints) {
+			const { resumesAt } = jobBatch.checkpoints.progress;
+			run.hint(`The next attempt begins at ${resumesAt ? quote(resumesAt) : 'the top'}.`);
+		}
 		await endAttempts(run, 'delayed', (index) => {
 			const asked = parseRetryAfter(run.context.getNodeParameter('retryAfter', index), Date.now());
 			const { delayMs } = asked ?? postponement(jobBatch ?? {});

@@ -64,6 +64,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 		data: {
 			...{ queue: queue.id, job: job.id, version: versionOf(job), state, [state]: true },
 			isUnderWay: state === 'running' || state === 'suspended',
+			hasCheckpoint: job.checkpointParts > 0,
 			facts: factsOf({
 				Job: job.id,
 				Queue: queue.label,
@@ -73,6 +74,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 				Attempts: job.attempts,
 				'Last attempt': job.reason && REASONS[job.reason],
 				Message: job.message,
+				'Resumes at': job.progress?.resumesAt,
 				Priority: job.priority || undefined,
 				Enqueued: momentOf(request, job.enqueuedAt),
 				Due: state === 'delayed' ? momentOf(request, job.dueAt) : undefined,

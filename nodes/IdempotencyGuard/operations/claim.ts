@@ -1,4 +1,5 @@
 import { REASONS } from '../../../core/claims/store';
+import { executionStateOf } from '../../shared/execution/executionState';
 import { answerSender } from '../../shared/execution/webhookAnswer';
 import { keyField, keyOptions } from '../../shared/fields/keyFields';
 import { leaseOptions } from '../../shared/fields/leases';
@@ -90,6 +91,11 @@ export const claim: Operation = {
 		const doneBy = hasCompleteNode(run) ? 'step' : 'success';
 		if (doneBy === 'success' && engine.runIndex === 0) {
 			warnWithoutComplete(run, 'these keys will end up interrupted');
+			if (executionStateOf(run.context).jobs?.checkpoints) {
+				run.warn(
+					'No checkpoint is written while a claim is open, so a retry comes back to this node. Add a Complete node right after the work that it guards, and the job resumes from there.',
+				);
+			}
 		}
 
 		const policies = ['interrupt', 'runAgainIfFailed', 'runAgain'] as const;

@@ -2,6 +2,7 @@ import { encodeResult } from '../../../core/payloads';
 import { existingClaimTracker, claimTrackerOf } from '../../shared/execution/claimTrackers';
 import type { NodeRun } from '../../shared/execution/nodeRun';
 import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { joinFinishedItems } from '../finishedItems';
 import { followUpDetails, followUpOptions, itemClaimsReader, type ItemClaims } from '../followUps';
 
 export const complete: Operation = {
@@ -29,6 +30,7 @@ export const complete: Operation = {
 		let completedAll = false;
 		try {
 			completedAll = (await completeItems(run)) === run.items.length;
+			joinFinishedItems(run);
 		} finally {
 			const tracker = existingClaimTracker(run);
 			if (tracker && !completedAll) tracker.completeFailed = true;

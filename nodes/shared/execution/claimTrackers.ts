@@ -3,20 +3,20 @@ import type { ClaimBatch } from '../../../core/claims/heldClaims';
 import { openStore, storeIdOf } from '../store/openStore';
 import { watchSuspendedClaims } from './endedWaits';
 import { sessionOf } from './executionSession';
-import { executionStateOf } from './executionState';
+import { executionStateOf, placeOf } from './executionState';
 import { tracedJobs } from './itemJobs';
 import type { NodeRun } from './nodeRun';
 import { SavedExecutions } from './savedExecutions';
 
 export function batchOf(run: NodeRun, guardName: string, runIndex: number): ClaimBatch | undefined {
-	return executionStateOf(run.context).claims[`${runIndex} ${guardName}`];
+	return executionStateOf(run.context).claims[placeOf(guardName, runIndex)];
 }
 
 /** Records what this run of a Guard has claimed, to be settled by a follow-up node or at the end. */
 export function recordBatch(run: NodeRun, tracker: ClaimTracker, batch: ClaimBatch): void {
 	const { node, runIndex } = run.engine;
 	const { claims, jobs: jobBatch } = executionStateOf(run.context);
-	claims[`${runIndex} ${node.name}`] = { ...batch, storeId: storeIdOf(node) };
+	claims[placeOf(node.name, runIndex)] = { ...batch, storeId: storeIdOf(node) };
 	tracker.add(batch);
 	if (!jobBatch) return;
 

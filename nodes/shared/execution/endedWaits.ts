@@ -53,7 +53,8 @@ async function settle(
 	if (state.jobs?.storeId === storeId)
 		session.jobTracker = new JobTracker(
 			store.jobs,
-			{ ...state.jobs, inherited: true },
+			// An execution with checkpoints settles its job itself, so its success here proves nothing.
+			{ ...state.jobs, inherited: true, ...(state.jobs.checkpoints && { doneBy: 'step' }) },
 			session.renewer,
 		);
 	await session.end(ending);

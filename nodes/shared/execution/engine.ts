@@ -1,37 +1,42 @@
-// With savedExecutions.ts, the only code that reaches past n8n's public interfaces.
+// With savedExecutions.ts and dueNodes.ts, the only code that reaches past n8n's public interfaces.
 
 import { createRequire } from 'node:module';
 
 import type {
-	IExecuteData,
 	IExecuteFunctions,
 	INode,
 	IRun,
 	IRunData,
 	IRunExecutionData,
+	ITaskData,
 	ITriggerFunctions,
 	Workflow,
 } from 'n8n-workflow';
 
 import type { Ending } from '../../../core/ending';
+import { Problem } from '../../../core/problem';
 import { Graph } from '../wiring/graph';
+import { detourOf, detourTo, type Detour } from './detours';
+import { DueNodes } from './dueNodes';
 import { endingOf } from './endings';
 import { instanceOf, unsupportedN8n } from './savedExecutions';
 
 /** The part of n8n-core's `ExecutionLifecycleHooks` that is used. */
 interface Hooks {
-	handlers: { workflowExecuteAfter: Array<(run: IRun) => Promise<void>> };
+	handlers: {
+		workflowExecuteAfter: Array<(run: IRun) => Promise<void>>;
+		nodeExecuteAfter?: Array<(name: string, task: ITaskData) => Promise<void>>;
+	};
 }
 
 interface Internals {
 	workflow: Workflow;
 	runExecutionData: IRunExecutionData;
 	runIndex: number;
-	additionalData: { hooks: Hooks; rootExecutionMode?: string };
+	additionalData: { hooks: Hooks; rootExecutionMode?: string; currentNodeExecutionIndex?: number };
 }
 
 const EDITOR_MODES = ['manual', 'evaluation'];
-const RETRY_CHECK = 'idempotencyRetryCheck';
 
 /**
  * Turns off, for this run, the node settings under which n8n puts items on the first output by
@@ -94,9 +99,22 @@ export class Engine {
 		return Boolean(this.internals.runExecutionData.startData?.destinationNode);
 	}
 
-	/** Whether n8n runs this node only because `EndedExecution.checkOnRetry` named it. */
-	get isRetryCheck(): boolean {
-		return isRetryCheck(this.context.getExecuteData());
+	/** Set if n8n runs this node only because we put it on its stack. */
+	get detour(): Detour | undefined {
+		return detourOf(this.context.getExecuteData());
+	}
+
+	get due(): DueNodes {
+		return new DueNodes(this.internals.workflow, this.internals.runExecutionData);
+	}
+
+	get data(): IRunExecutionData {
+		return this.internals.runExecutionData;
+	}
+
+	/** Has n8n number the coming runs of nodes from here, which is the order of its logs. */
+	set nextExecutionIndex(index: number) {
+		this.internals.additionalData.currentNodeExecutionIndex = index;
 	}
 
 	get savesSuccess(): boolean {
@@ -119,6 +137,17 @@ export class Engine {
 		const inQueueMode = process.env.EXECUTIONS_MODE === 'queue' || process.argv.includes('worker');
 		const n8n = createRequire(__filename)('n8n-workflow/package.json') as { version: string };
 		return inQueueMode && n8n.version.startsWith('1.');
+	}
+
+	/** Calls the handler after each node that lets the execution go on. n8n waits for it. */
+	afterEachNode(handler: (node: INode, task: ITaskData) => Promise<void>): void {
+		const { additionalData, workflow, runExecutionData } = this.internals;
+		const handlers = additionalData.hooks.handlers.nodeExecuteAfter;
+		if (!Array.isArray(handlers)) throw cannotResume();
+		handlers.unshift(async (name, task) => {
+			// A node that failed has no output, and the parts of an AI node have none of the kind `main`.
+			if (task.data?.main && !runExecutionData.waitTill) await handler(workflow.nodes[name], task);
+		});
 	}
 
 	/** Calls the handler when the execution ends or suspends. The handler must not throw. */
@@ -146,10 +175,6 @@ function handlerFor(
 	};
 }
 
-function isRetryCheck({ data }: IExecuteData): boolean {
-	return data.main.at(-1)?.[0]?.json[RETRY_CHECK] === true;
-}
-
 /** An execution just before n8n saves it and answers its webhook. */
 export class EndedExecution {
 	constructor(
@@ -160,14 +185,12 @@ export class EndedExecution {
 	/** "Retry execution" resumes at the failed node. This has it run the named nodes first. */
 	checkOnRetry(names: string[]): void {
 		const { executionData } = this.run.data;
-		const due = executionData?.nodeExecutionStack.filter((each) => !isRetryCheck(each)) ?? [];
+		const stack = executionData?.nodeExecutionStack ?? [];
+		const due = stack.filter((each) => detourOf(each)?.kind !== 'retry');
 		if (this.run.status !== 'error' || due.length === 0) return;
-		const input = [{ json: { [RETRY_CHECK]: true } }];
-		// On a second input where n8n allows it, because a node that was disabled passes its first on.
-		const main = this.workflow.settings.executionOrder === 'v1' ? [[], input] : [input];
 		const checks = names
 			.flatMap((name) => this.workflow.getNode(name) ?? [])
-			.map((node) => ({ node, data: { main }, source: null }));
+			.map((node) => detourTo(this.workflow, node, { kind: 'retry' }));
 		executionData!.nodeExecutionStack = [...checks, ...due];
 	}
 
@@ -185,4 +208,26 @@ export function graphOf(context: ITriggerFunctions): Graph {
 	const { workflow } = context as Partial<Internals>;
 	if (!workflow?.connectionsBySourceNode) throw unsupportedN8n();
 	return new Graph(workflow.nodes, workflow.connectionsBySourceNode);
+}
+
+function cannotResume(): Problem {
+	return new Problem(
+		'unsupported_n8n',
+		"This version of n8n, or this workflow's engine, does not let a job resume at the node where it stopped",
+		'Set "On Retry" to "Start Over", or update n8n-nodes-idempotency-guard.',
+	);
+}
+
+/** The part of the package n8n-core that is looked at. */
+interface Core {
+	ExecutionLifecycleHooks?: new () => Partial<Hooks>;
+}
+
+/** For a trigger that is being published: refuses an n8n whose workers would write no checkpoints. */
+export function refuseEngineWithoutResume(context: ITriggerFunctions): void {
+	const { workflow } = context as Partial<Internals>;
+	const { engineType } = (workflow?.settings ?? {}) as { engineType?: string };
+	const { ExecutionLifecycleHooks } = createRequire(__filename)('n8n-core') as Core;
+	const handlers = ExecutionLifecycleHooks && new ExecutionLifecycleHooks().handlers;
+	if (engineType === 'v2' || !Array.isArray(handlers?.nodeExecuteAfter)) throw cannotResume();
 }

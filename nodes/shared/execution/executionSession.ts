@@ -11,7 +11,7 @@ import {
 	unfinishedKeysIn,
 	executionStateOf,
 	liveJobBatches,
-	nodesWithOpenWork,
+	guardsWithOpenWork,
 	unfinishedJobTest,
 	type ExecutionState,
 } from './executionState';
@@ -92,7 +92,8 @@ export function sessionOf(run: NodeRun): ExecutionSession {
 	engine.onEnd(async (ending, execution) => {
 		signal?.removeEventListener('abort', stopRenewing);
 		await session.end(ending);
-		execution.checkOnRetry(nodesWithOpenWork(state));
+		const trigger = state.jobs ? [state.jobs.triggerName] : [];
+		execution.checkOnRetry([...trigger, ...guardsWithOpenWork(state)]);
 	});
 	sessions.set(engine.sessionKey, session);
 	return session;

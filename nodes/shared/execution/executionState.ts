@@ -56,11 +56,19 @@ export function unfinishedJobTest({
 	return ({ jobIds }) => jobIds?.some((id) => ids.has(id)) ?? ids.size > 0;
 }
 
-/** The trigger, and for each store one Guard that still has a claim or a lock open. */
-export function nodesWithOpenWork({ claims, jobs }: ExecutionState): string[] {
+export function placeOf(guardName: string, runIndex: number): string {
+	return `${runIndex} ${guardName}`;
+}
+
+export function guardNameIn(place: string): string {
+	return place.replace(/^\d+ /, '');
+}
+
+/** For each store, one Guard that still has a claim or a lock open. */
+export function guardsWithOpenWork({ claims }: ExecutionState): string[] {
 	const open = Object.entries(claims).filter(([, { holds }]) =>
 		Object.values(holds).some(({ settled, notTaken }) => !settled && !notTaken),
 	);
-	const guards = new Map(open.map(([place, { storeId }]) => [storeId, place.replace(/^\d+ /, '')]));
-	return [...(jobs ? [jobs.triggerName] : []), ...guards.values()];
+	const guards = new Map(open.map(([place, { storeId }]) => [storeId, guardNameIn(place)]));
+	return [...guards.values()];
 }

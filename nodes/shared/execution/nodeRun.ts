@@ -152,8 +152,8 @@ export interface Plan {
 	work: Work;
 	/** Runs once every item has its output. */
 	afterwards?: Work;
-	/** Runs first in "Retry execution", in place of the work, and throws to stop the retry. */
-	checkRetry?: Work;
+	/** Runs in place of the work when the node is due for a detour, and throws to stop the execution. */
+	onDetour?: Work;
 }
 
 /** Runs a node so that nothing leaves by its first output unless `work` sent it there. */
@@ -165,10 +165,12 @@ export async function failClosed(
 	try {
 		const known = answers.get(context.getExecuteData());
 		if (known) return known;
-		const { outputCount, work, afterwards, checkRetry } = plan();
+		const { outputCount, work, afterwards, onDetour } = plan();
 		const run = new NodeRun(context, outputCount);
-		if (run.engine.isRetryCheck) {
-			await checkRetry?.(run);
+		const { detour } = run.engine;
+		if (detour?.kind === 'stop') throw new Problem(detour.code, detour.message, detour.remedy);
+		if (detour) {
+			await onDetour?.(run);
 			// n8n then records no run of this node.
 			return null;
 		}

@@ -1,4 +1,4 @@
-// With engine.ts, the only code that reaches past n8n's public interfaces.
+// With engine.ts and dueNodes.ts, the only code that reaches past n8n's public interfaces.
 
 import type { FunctionsBase, IRunExecutionData } from 'n8n-workflow';
 

@@ -68,12 +68,12 @@ export function outputsOf(operations: Operation[]): ExpressionString {
 export async function executeOperation(
 	context: IExecuteFunctions,
 	operations: Operation[],
-	checkRetry?: Plan['checkRetry'],
+	onDetour?: Plan['onDetour'],
 ): Promise<Outputs | null> {
 	return await failClosed(context, () => {
 		const values = operations.map(({ option }) => option.value);
 		const chosen = Settings.of(context).choice('operation', values, values[0]);
 		const { outputs, execute, afterwards } = operations[values.indexOf(chosen)];
-		return { outputCount: outputs.length, work: execute, afterwards, checkRetry };
+		return { outputCount: outputs.length, work: execute, afterwards, onDetour };
 	});
 }

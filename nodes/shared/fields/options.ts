@@ -54,7 +54,7 @@ export function readKeepMs(settings: Settings, isTest: boolean): number | undefi
 /** An Options collection, in the alphabetical order that n8n's own nodes use. */
 export function optionsField(
 	options: INodeProperties[],
-	show?: Record<string, string[]>,
+	show?: Record<string, Array<string | number>>,
 ): INodeProperties {
 	return {
 		displayName: 'Options',

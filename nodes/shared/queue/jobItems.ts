@@ -2,7 +2,8 @@ import type { IBinaryData, IDataObject, INodeExecutionData } from 'n8n-workflow'
 
 import { decodePayload, type File, type JobPayload } from '../../../core/jobs/jobPayload';
 import type { Job, JobLabels } from '../../../core/jobs/store';
-import type { Scope } from '../../../core/scope';
+import { digestOf } from '../../../core/ids';
+import { providerKey, type Scope } from '../../../core/scope';
 import { isoTime, type Details, type NodeRun } from '../execution/nodeRun';
 
 const STATUSES = {
@@ -78,6 +79,8 @@ export function jobDetails(job: Job, queue: Scope): Details {
 		enqueuedAt: isoTime(job.enqueuedAt),
 		dueAt: isoTime(job.dueAt),
 		diedAt: isoTime(job.diedAt),
+		resumesAt: job.progress?.resumesAt,
+		providerKey: providerKey(queue, digestOf(String(job.id), String(job.enqueuedAt))),
 		executionIds: job.executions.map(({ executionId }) => executionId),
 	};
 }

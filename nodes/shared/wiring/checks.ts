@@ -28,11 +28,14 @@ export function refuseFollowUpsElsewhere({ engine: { node } }: NodeRun, followUp
 	);
 }
 
-/** For a node that relies on the execution's success: says where that is not good enough. */
-export function warnWithoutComplete(run: NodeRun, afterWait: string): void {
+/**
+ * For a node that relies on the execution's success: says where that is not good enough. `afterWait`
+ * is what happens after a long Wait, unless the node follows its execution through one.
+ */
+export function warnWithoutComplete(run: NodeRun, afterWait?: string): void {
 	const { graph, node, savesSuccess } = run.engine;
 	const later = graph.reach(node, 0).filter((each) => !each.disabled && each !== node);
-	const waiting = !savesSuccess && later.find(maySuspend);
+	const waiting = afterWait && !savesSuccess && later.find(maySuspend);
 	if (waiting) {
 		run.warn(
 			`${quote(waiting.name)} can suspend the execution, and this workflow does not save successful executions, so nothing would show that it finished. Save them in the workflow's settings or add a Complete node, or ${afterWait}.`,

@@ -35,9 +35,22 @@ export class Graph {
 		);
 	}
 
+	/** Where an output's wires end. */
+	wires(node: INode, output: number): Array<{ node: INode; input: number }> {
+		return (this.connections[node.name]?.main?.[output] ?? []).flatMap(({ node: name, index }) => {
+			const target = this.named(name);
+			return target ? { node: target, input: index } : [];
+		});
+	}
+
 	next(node: INode, output?: number): INode[] {
 		const outputs = this.connections[node.name]?.main ?? [];
 		const connections = output === undefined ? outputs.flat() : (outputs[output] ?? []);
 		return connections.flatMap((connection) => (connection && this.named(connection.node)) ?? []);
 	}
+}
+
+/** What stays the same when a node is renamed. A workflow made by a program may lack IDs. */
+export function idOf({ id, name }: INode): string {
+	return id ?? name;
 }

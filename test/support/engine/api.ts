@@ -20,6 +20,7 @@ export class InProcessApi extends Api {
 		'POST workflows run': (id, body) => this.runInEditor(id, body),
 		'GET executions': (id) => this.runner.executions.get(id),
 		'POST executions retry': (id) => ({ id: this.runner.retry(id).id }),
+		'POST executions': (_delete, { ids }) => this.runner.delete(ids),
 		'POST executions stop': (id) => this.runner.stop(id),
 		'POST dynamic-node-parameters': (_id, body) => this.search(body),
 	};

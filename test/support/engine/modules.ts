@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { register } from 'tsx/cjs/api';
 
@@ -13,8 +13,12 @@ export async function loadModules() {
 	const { command } = await installN8n(N8N_2);
 	const load = createRequire(command[1]);
 	const [core, workflow] = [load('n8n-core'), load('n8n-workflow')];
+	// As n8n does, so that a community package finds n8n's own modules.
+	process.env.NODE_PATH = dirname(dirname(load.resolve('n8n/package.json')));
+	load('node:module')._initPaths();
 	const { Container } = load('@n8n/di');
-	await Container.get(core.BinaryDataService).init();
+	const files = Container.get(core.BinaryDataService);
+	await files.init();
 
 	const sources = (name: string) => load(join(ROOT, 'nodes', name, `${name}.node.ts`));
 	register();
@@ -38,6 +42,7 @@ export async function loadModules() {
 		load,
 		core,
 		workflow,
+		files,
 		logger: Container.get(load('@n8n/backend-common').Logger),
 		nodeTypes: { getByName, getByNameAndVersion, getKnownTypes: () => ({}) },
 	};

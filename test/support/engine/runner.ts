@@ -80,6 +80,14 @@ export class Runner {
 		Object.assign(saved, { status: 'canceled', data: stringify(data) });
 	}
 
+	async delete(ids: string[]): Promise<void> {
+		for (const executionId of ids) {
+			const { workflowId } = this.executions.get(executionId)!;
+			await this.modules.files.deleteMany([{ type: 'execution', workflowId, executionId }]);
+			this.executions.delete(executionId);
+		}
+	}
+
 	additionalData(workflowId: string, mode: string) {
 		return {
 			workflowId,

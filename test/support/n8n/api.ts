@@ -62,6 +62,11 @@ export class Api {
 		private readonly version: string,
 	) {}
 
+	/** n8n 2 calls only a published sub-workflow, and n8n 1 cannot publish one. */
+	get publishesSubWorkflows(): boolean {
+		return this.version !== N8N_1;
+	}
+
 	async request(method: string, path: string, body?: object): Promise<any> {
 		const response = await fetch(`${this.url}/rest${path}`, {
 			method,

@@ -5,6 +5,7 @@ import {
 	enqueue,
 	queueStep,
 	queueTrigger,
+	queueTrigger2,
 	respond,
 	splitOut,
 	webhook,
@@ -42,6 +43,22 @@ export function pipeline({ nodes, chains = ['Jobs > Work'], ...rest }: Pipeline 
 		rest.settings,
 	);
 }
+
+/** A pipeline with version 2 of the trigger, and a call to its own name for each node not given. */
+export function resuming(
+	chains: string[],
+	nodes: Record<string, Node> = {},
+	trigger = {},
+): Workflow {
+	const options = { backoff: '10 ms', pollInterval: '200 ms', ...trigger };
+	const names = chains.flatMap((chain) => chain.replace(/\d:|:\d/g, '').split(' > '));
+	const calls = Object.fromEntries(names.map((name) => [name, call(`/${name}`)]));
+	const Jobs = queueTrigger2({ queue: QUEUE, options });
+	return pipeline({ chains, nodes: { ...calls, Jobs, ...nodes } });
+}
+
+/** The calls so far, as the names of the nodes of `resuming`. */
+export const trail = (site: Site) => site.provider.calls.map(({ path }) => path.slice(1)).join(' ');
 
 /** A webhook that passes its rows through one node. */
 export const through = (Node: Node): Workflow =>

@@ -122,6 +122,13 @@ export class Deployed {
 		await this.api.activate(this.id);
 	}
 
+	/** Changes the workflow as a user would in the editor, and publishes it. */
+	async edit(change: (workflow: Workflow) => Workflow | void): Promise<void> {
+		const { nodes, connections } = change(this.workflow) ?? this.workflow;
+		await this.api.request('PATCH', `/workflows/${this.id}`, { nodes, connections });
+		await this.activate();
+	}
+
 	async send(body: unknown, { headers = {}, to = '' } = {}) {
 		const response = await fetch(this.url(to), {
 			method: 'POST',

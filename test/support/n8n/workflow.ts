@@ -50,6 +50,8 @@ export const enqueue = ours('dedupEnqueue');
 export const enqueue2 = (parameters = {}, settings = {}) =>
 	enqueue(parameters, { typeVersion: 2, ...settings });
 export const queueTrigger = ours('dedupQueueTrigger');
+export const queueTrigger2 = (parameters = {}, settings = {}) =>
+	queueTrigger(parameters, { typeVersion: 2, ...settings });
 export const queueStep = ours('dedupQueue');
 export const webhook = builtIn('webhook', 2, { httpMethod: 'POST', options: {} });
 export const respond = builtIn('respondToWebhook', 1.1, { options: {} });
@@ -59,6 +61,7 @@ export const aggregate = builtIn('aggregate', 1, {
 	options: {},
 });
 export const loop = builtIn('splitInBatches', 3, { options: {} });
+export const merge = builtIn('merge', 3.2);
 export const wait = builtIn('wait', 1.1);
 export const noOp = builtIn('noOp', 1);
 export const code = builtIn('code', 2);
@@ -115,16 +118,16 @@ export const call = (path: string, settings = {}, options = {}) =>
 		settings,
 	);
 
-/** Builds a workflow from chains such as "Webhook > Guard > Call" and "Guard:1 > Skip". */
+/** Builds a workflow from chains such as "Webhook > Guard > Call", "Guard:1 > Skip" and "Call > 1:Merge". */
 export function workflow(nodes: Record<string, Node>, chains: string[], settings = {}): Workflow {
 	const connections: Workflow['connections'] = {};
 	for (const chain of chains) {
-		const links = chain.split(' > ').map((link) => link.split(':'));
-		links.slice(1).forEach(([node], position) => {
-			const [from, output = '0'] = links[position];
+		const links = chain.split(' > ').map((link) => /^(?:(\d):)?(.+?)(?::(\d))?$/.exec(link)!);
+		links.slice(1).forEach(([, input = '0', node], position) => {
+			const [, , from, output = '0'] = links[position];
 			const { main } = (connections[from] ??= { main: [] });
 			while (main.length <= Number(output)) main.push([]);
-			main[Number(output)].push({ node, type: 'main', index: 0 });
+			main[Number(output)].push({ node, type: 'main', index: Number(input) });
 		});
 	}
 	return {

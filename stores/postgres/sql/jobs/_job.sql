@@ -33,12 +33,18 @@ CREATE OR REPLACE FUNCTION idempotency_drop(in_queue uuid, ids bigint[]) RETURNS
 LANGUAGE plpgsql AS $$
 DECLARE
   lanes uuid[];
+  checkpointed bigint[];
 BEGIN
   DELETE FROM idempotency_parts WHERE job = ANY (ids) AND queue = in_queue;
   WITH dropped AS (
-    DELETE FROM idempotency_jobs WHERE id = ANY (ids) AND queue = in_queue RETURNING lane, in_lane
+    DELETE FROM idempotency_jobs WHERE id = ANY (ids) AND queue = in_queue
+    RETURNING id, lane, in_lane, checkpoint_parts
   )
-  SELECT array_agg(DISTINCT lane) INTO lanes FROM dropped WHERE in_lane;
+  SELECT array_agg(DISTINCT lane) FILTER (WHERE in_lane), array_agg(id) FILTER (WHERE checkpoint_parts > 0)
+  INTO lanes, checkpointed FROM dropped;
+  IF checkpointed IS NOT NULL THEN
+    DELETE FROM idempotency_checkpoint_parts WHERE job = ANY (checkpointed) AND queue = in_queue;
+  END IF;
   PERFORM idempotency_advance(in_queue, lane) FROM unnest(lanes) AS lane;
 END $$;
 
@@ -109,6 +115,7 @@ BEGIN
     'enqueuedAt', idempotency_ms(stored.enqueued_at), 'dueAt', idempotency_ms(stored.due_at),
     'diedAt', idempotency_ms(stored.died_at), 'reason', stored.reason, 'message', stored.message,
     'executions', stored.executions, 'payloads', payloads,
+    'checkpointParts', stored.checkpoint_parts, 'progress', stored.progress,
     'suspended', CASE WHEN stored.run IS NOT NULL THEN (
       SELECT suspended FROM idempotency_runs WHERE queue = stored.queue AND id = stored.run
     ) END

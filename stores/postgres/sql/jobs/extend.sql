@@ -5,7 +5,8 @@ LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE idempotency_runs SET
     expires_at = idempotency_in(request -> 'leaseMs'),
-    waited = waited OR (request -> 'parked')::boolean,
+    -- After a crash a job with checkpoints resumes past its Wait, so it need not go dead.
+    waited = (waited AND NOT policy @> '{"resumes": true}') OR (request -> 'parked')::boolean,
     suspended = (request -> 'parked')::boolean, instance = request ->> 'instance',
     token = coalesce(request ->> 'heir', token)
   WHERE queue = in_queue AND id = request ->> 'run'

@@ -1,5 +1,5 @@
 -- Gives dead jobs all their attempts again, and returns their IDs. One that kept its group waiting
--- goes first; any other goes to the end of the line.
+-- goes first; any other goes to the end of the line. With startOver their checkpoints are deleted.
 CREATE OR REPLACE FUNCTION idempotency_redrive(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -27,6 +27,12 @@ BEGIN
     PERFORM idempotency_advance(in_queue, job.lane);
     redriven := array_append(redriven, job.id);
   END LOOP;
+
+  IF (request -> 'startOver')::boolean THEN
+    UPDATE idempotency_jobs SET checkpoint_parts = 0, progress = NULL
+    WHERE id = ANY (redriven) AND queue = in_queue;
+    DELETE FROM idempotency_checkpoint_parts AS parts WHERE parts.job = ANY (redriven) AND queue = in_queue;
+  END IF;
 
   RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(redriven));
 END $$;

@@ -3,6 +3,7 @@
 --   meta          a hash of lastId, which numbers jobs and places in line, paused and heldUntil.
 --   jobs          a hash of jobs by ID. A job that is done is deleted.
 --   payloads      a hash of each job's first payload, and p:<id> a list of those collected after it.
+--   c:<id>        a list of the parts of a job's checkpoint.
 --   ready         IDs, scored by priority and then place.
 --   delayed       IDs, scored by when they are due.
 --   dead          when each died and its ID, as digits, in the order of that text.
@@ -23,7 +24,7 @@
 local JOB_FIELDS = {
   'state', 'rule', 'place', 'priority', 'attempts', 'arrivals', 'bytes', 'enqueuedAt', 'dueAt',
   'labels', 'isOpen', 'lane', 'inLane', 'blocksLane', 'run', 'solo', 'finished', 'reason',
-  'message', 'executions', 'diedAt', 'event',
+  'message', 'executions', 'diedAt', 'event', 'checkpointParts', 'progress',
 }
 
 local function loadJob(id)
@@ -58,6 +59,7 @@ local function salvage(id)
     id = id, state = 'dead', reason = 'lost', labels = '{"key":"unknown"}', place = id, bytes = bytes,
     rule = redis.call('EXISTS', base .. 'p:' .. id) == 1 and 'collect' or 'append',
     priority = 0, attempts = 0, arrivals = 1, enqueuedAt = now, dueAt = now, diedAt = now,
+    checkpointParts = redis.call('LLEN', base .. 'c:' .. id),
   })
   redis.call('ZADD', base .. 'dead', 0, deadEntry(now, id))
 end
@@ -165,8 +167,14 @@ local function deadInLane(lane, most)
   return jobs
 end
 
+local function dropCheckpoint(job)
+  if job.checkpointParts then redis.call('DEL', base .. 'c:' .. job.id) end
+  job.checkpointParts, job.progress = nil, nil
+end
+
 local function drop(job)
   unindex(job)
+  dropCheckpoint(job)
   unindexEvents(job)
   redis.call('HDEL', base .. 'jobs', job.id)
   redis.call('HDEL', base .. 'payloads', job.id)
@@ -225,7 +233,7 @@ local function describeJob(job, withPayloads)
     id = job.id, place = job.place, state = job.state, rule = job.rule, labels = job.labels,
     priority = job.priority, attempts = job.attempts, enqueuedAt = job.enqueuedAt,
     dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
-    executions = job.executions or {},
+    executions = job.executions or {}, checkpointParts = job.checkpointParts, progress = job.progress,
     payloads = withPayloads and (job.payloads or payloadsOf(job)),
     suspended = job.run and redis.call('ZSCORE', base .. 'suspended', job.run) ~= false,
   }

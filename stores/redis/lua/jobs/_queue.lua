@@ -1,7 +1,7 @@
 -- What the job operations share about a queue as a whole.
 
 -- This order is the stored format: add at the end only.
-local RUN_FIELDS = { 'token', 'startedAt', 'policy', 'waited', 'instance' }
+local RUN_FIELDS = { 'token', 'startedAt', 'policy', 'waited', 'instance', 'lastWrite' }
 
 local function loadRun(id)
   return unpackRecord(RUN_FIELDS, redis.call('GET', base .. 'r:' .. id))

@@ -5,8 +5,9 @@ evenWhenFull()
 
 local run, held = loadRun(request.run), {}
 if run and (run.token == request.token or run.token == request.heir) then
-  run.token, run.waited = request.heir or run.token, run.waited or request.parked
-  run.instance = request.instance
+  run.token, run.instance = request.heir or run.token, request.instance
+  -- After a crash a job with checkpoints resumes past its Wait, so it need not go dead.
+  run.waited = (run.waited and not run.policy.resumes) or request.parked
   saveRun(request.run, run, request.leaseMs)
   if request.parked then
     redis.call('ZADD', base .. 'suspended', 0, request.run)

@@ -1,10 +1,11 @@
 -- Gives dead jobs all their attempts again, and returns their IDs. One that kept its group waiting
--- goes first; any other goes to the end of the line.
+-- goes first; any other goes to the end of the line. With startOver their checkpoints are deleted.
 
 evenWhenFull()
 
 local function redrive(job)
   job.attempts, job.dueAt, job.solo = 0, now, job.reason == 'crashed'
+  if request.startOver then dropCheckpoint(job) end
   if not job.inLane then job.place = reserveIds(1) + 1 end
   if not job.lane then return move(job, 'ready') end
   job.inLane = true

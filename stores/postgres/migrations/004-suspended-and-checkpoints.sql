@@ -21,5 +21,19 @@ ALTER TABLE idempotency_runs
 UPDATE idempotency_runs SET suspended = true WHERE waited;
 CREATE INDEX idempotency_runs_expiring ON idempotency_runs (queue, suspended, expires_at);
 
+-- A job's checkpoint is its parts in order, and progress says where that resumes. Both are JSON text.
+CREATE TABLE idempotency_checkpoint_parts (
+  job bigint NOT NULL,
+  queue uuid NOT NULL,
+  place integer NOT NULL,
+  part text NOT NULL,
+  PRIMARY KEY (job, queue, place)
+);
+ALTER TABLE idempotency_jobs
+  ADD COLUMN checkpoint_parts integer NOT NULL DEFAULT 0,
+  ADD COLUMN progress text;
+-- The number of the run's latest checkpoint write.
+ALTER TABLE idempotency_runs ADD COLUMN last_write integer NOT NULL DEFAULT 0;
+
 -- From here on, version is the oldest format whose code can still use this schema.
 ALTER TABLE idempotency_format ADD COLUMN applied integer;

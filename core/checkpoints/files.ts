@@ -1,0 +1,36 @@
+import { isFields } from '../keys/canonical';
+
+/** A file in an item. `data` is its content in base64, unless n8n keeps that elsewhere under `id`. */
+export interface ItemFile {
+	data: string;
+	mimeType: string;
+	fileName?: string;
+	id?: string;
+}
+
+/** A file's content, which a checkpoint holds once however many items carry it. */
+export interface StoredFile {
+	/** Absent if the file was too large to copy. */
+	base64?: string;
+	/** Where n8n kept it, which it deletes with the execution. */
+	id?: string;
+}
+
+/** n8n's storage of files. */
+export interface FileStorage {
+	sizeOf(id: string): Promise<number>;
+	read(id: string): Promise<Buffer>;
+	/** Makes a file of the present execution, from its content or from another execution's file. */
+	copy(stored: StoredFile, about: ItemFile): Promise<Pick<ItemFile, 'id' | 'data'>>;
+}
+
+/** A user's own object may match too, and then comes back unchanged all the same. */
+export function isItemFile(value: unknown): value is ItemFile {
+	return isFields(value) && typeof value.data === 'string' && typeof value.mimeType === 'string';
+}
+
+/** The ID of a file that n8n keeps outside its item. Its `data` then names the kind of storage. */
+export function externalId({ id, data }: ItemFile): string | undefined {
+	const isStorage = /^(filesystem(-v2)?|database|s3|azure)$/.test(data);
+	return isStorage && typeof id === 'string' && id.startsWith(`${data}:`) ? id : undefined;
+}

@@ -1,0 +1,153 @@
+import type { INode, ITaskData } from 'n8n-workflow';
+
+import { CheckpointWriter } from '../../../core/checkpoints/checkpointWriter';
+import { forceOutcome, type CheckpointState, type HeldJob } from '../../../core/jobs/heldJobs';
+import type { JobTracker } from '../../../core/jobs/jobTracker';
+import type { JobReason } from '../../../core/jobs/store';
+import { MAX_CHECKPOINT_BYTES } from '../../../core/limits';
+import { Problem, quote, StoreFault } from '../../../core/problem';
+import { executionStateOf } from '../execution/executionState';
+import { fileStorageOf } from '../execution/fileStorage';
+import type { NodeRun } from '../execution/nodeRun';
+import { RunReader, type SavedRun } from '../execution/savedRun';
+import { idOf } from '../wiring/graph';
+import { asksForRetry, mayAskForRetry } from '../wiring/retries';
+import { extendRoute, visit, type Route } from '../wiring/route';
+import { doesWork, isFollowUp } from '../wiring/work';
+
+/** What a checkpoint holds. */
+export interface SavedJob {
+	run: SavedRun;
+	route: Route;
+}
+
+/** Makes a job dead, whatever else becomes of its execution. */
+export function giveUp(job: HeldJob, problem: Problem): Problem {
+	forceOutcome(job, {
+		outcome: 'dead',
+		reason: problem.code as JobReason,
+		message: problem.withRemedy,
+	});
+	return problem;
+}
+
+export function jobLost({ id }: HeldJob): Problem {
+	return new Problem(
+		'job_lost',
+		`This execution no longer holds job ${id}, so it stopped before its next node`,
+		'The job has been cancelled, or its lease lapsed and the queue took it back. Use Get Job to see where it stands.',
+	);
+}
+
+/** Writes a job's checkpoint after each node, and stops the execution if it cannot. */
+export class Checkpointer {
+	private readonly job: HeldJob;
+	private readonly state: CheckpointState;
+	private readonly reader: RunReader;
+	private readonly writer: CheckpointWriter;
+	private readonly route: Route = {};
+
+	/** `run` is a run of the trigger. */
+	constructor(
+		private readonly run: NodeRun,
+		private readonly tracker: JobTracker,
+	) {
+		[this.job] = tracker.jobBatch.jobs;
+		this.state = tracker.jobBatch.checkpoints!;
+		this.reader = new RunReader(run.engine, executionStateOf(run.context));
+		this.writer = new CheckpointWriter(
+			async (part) => await tracker.checkpoint(part),
+			fileStorageOf(run.context),
+		);
+	}
+
+	/** `restore` is called once the trigger has run, when n8n has made the nodes after it due. */
+	start(restore?: () => void): void {
+		const { engine, context } = this.run;
+		const { due, node: trigger } = engine;
+		const cancellation = context.getExecutionCancelSignal();
+		this.traceRoute();
+		engine.afterEachNode(async (node, task) => {
+			if (node === trigger) {
+				restore?.();
+				return this.traceRoute();
+			}
+			// A node that was cut short can return as if it had finished.
+			if (this.job.settled || cancellation?.aborted) return;
+			const problem = await this.afterNode(node, task).catch((error: Error) =>
+				this.problemOf(error, node),
+			);
+			if (problem) due.failAt(trigger, problem);
+		});
+		engine.onEnd(({ kind }) => {
+			if (kind === 'waiting' && !engine.isPartial) due.detourAfterWait(trigger);
+		});
+	}
+
+	private traceRoute(): void {
+		const { graph, runData } = this.run.engine;
+		for (const [name, tasks] of Object.entries(runData))
+			for (const task of tasks)
+				if (task.data?.main) extendRoute(this.route, graph, graph.named(name)!, task);
+	}
+
+	/** Returns what must stop the execution, if anything. */
+	private async afterNode(node: INode, task: ITaskData): Promise<Problem | undefined> {
+		const { graph, due } = this.run.engine;
+		const needsComplete = this.tracker.jobBatch.doneBy === 'step' && !this.job.decision;
+		extendRoute(this.route, graph, node, task);
+		this.state.isPinned ||= asksForRetry(graph, node, task, needsComplete);
+
+		const run = this.mayMoveOn() ? this.reader.read() : undefined;
+		if (!run) return await this.stayBefore(node);
+		// Next comes the end, which settles the job, or a Merge that n8n has yet to make due.
+		if (due.stack.length === 0 && !needsComplete && !due.anyWaits) return undefined;
+		if (due.stack.length === 0 && Object.keys(run.locks).length > 0)
+			return await this.stayBefore(node);
+
+		for (const entry of due.stack) visit(this.route, entry.node);
+		this.state.progress.resumesAt = due.stack.at(0)?.node.name ?? Object.keys(run.waiting).at(0);
+		const reply = await this.writer.save({ run, route: this.route } satisfies SavedJob);
+		if (reply === 'too_large') return giveUp(this.job, tooLarge(node));
+		return reply === 'not_held' ? jobLost(this.job) : undefined;
+	}
+
+	private mayMoveOn(): boolean {
+		const { graph, due, node: trigger, isPartial } = this.run.engine;
+		// A Guard that has put the job off must be met again, and "Execute step" makes no node due.
+		if (this.state.isPinned || this.job.forcedOutcome || isPartial) return false;
+		const next = due.stack.at(0)?.node;
+		return !next || !mayAskForRetry(graph, next, trigger);
+	}
+
+	/** Leaves the checkpoint where it is, notes that the node has run, and checks that the job is still held. */
+	private async stayBefore(node: INode): Promise<Problem | undefined> {
+		const { unsavedNodes, unsavedExecutions } = this.state.progress;
+		const note = (list: string[], entry: string): unknown =>
+			list.includes(entry) || list.push(entry);
+		if (doesWork(node)) note(unsavedNodes, idOf(node));
+		if (isFollowUp(node) && node.parameters.operation === 'complete')
+			note(unsavedExecutions, this.run.context.getExecutionId());
+		return (await this.tracker.checkpoint()) === 'not_held' ? jobLost(this.job) : undefined;
+	}
+
+	private problemOf(error: Error, node: INode): Problem {
+		const problem = new Problem(
+			'checkpoint_failed',
+			`The checkpoint after ${quote(node.name)} could not be written: ${error.message}`,
+			`${quote(node.name)} has done its work, and will run again if the job does. ${error instanceof Problem ? error.remedy : ''}`.trim(),
+		);
+		const { jobBatch } = this.tracker;
+		if (!(error instanceof StoreFault) || jobBatch.stopsForReview) return giveUp(this.job, problem);
+		jobBatch.storeFailed = true;
+		return problem;
+	}
+}
+
+function tooLarge({ name }: INode): Problem {
+	return new Problem(
+		'checkpoint_failed',
+		`With the output of ${quote(name)}, the job's checkpoint would be over its limit of ${MAX_CHECKPOINT_BYTES / 2 ** 20} MiB`,
+		`${quote(name)} has done its work, and a redrive runs it again. Have it return less, or move it and the nodes that need its output into a sub-workflow. If repeating the workflow is safe, set "On Retry" to "Start Over".`,
+	);
+}

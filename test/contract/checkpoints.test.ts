@@ -1,0 +1,127 @@
+import { digestOf, randomToken } from '../../core/ids';
+import { LONG_MS, POLICY, PROGRESS, queueIn } from '../support/queues';
+import { STORES } from '../support/servers';
+import { useServer } from '../support/stores';
+
+describe.each(STORES)('checkpoints in %s', (name) => {
+	const kit = useServer(name);
+	let queue: ReturnType<typeof queueIn>;
+	beforeEach(() => void (queue = queueIn(kit.open())));
+
+	const part = (place: number, text = `part ${place}`) => ({ place, text });
+
+	/** A running job with two parts. */
+	async function halfDone(changes = {}) {
+		await queue.enqueue([{ payload: 'old', group: 'a' }], changes);
+		const attempt = await queue.take({ policy: { ...POLICY, resumes: true } });
+		await attempt.checkpoint(part(0));
+		await attempt.checkpoint(part(1));
+		const { id } = attempt.jobs[0];
+		return { ...attempt, id, parts: () => queue.store.readCheckpoint(queue.id, id) };
+	}
+	type Attempt = Awaited<ReturnType<typeof halfDone>>;
+	const BOTH = ['part 0', 'part 1'];
+
+	it('gives the next attempt every part, unchanged and in order', async () => {
+		const first = await halfDone();
+		const text = JSON.stringify({ text: "é😀 '); -- \\ \0 \ud800" });
+		expect(await first.checkpoint(part(2, text))).toBe('saved');
+		await first.fail();
+		expect((await queue.take()).jobs).toMatchObject([{ checkpointParts: 3, progress: PROGRESS }]);
+		expect(await first.parts()).toEqual([...BOTH, text]);
+		expect(await queue.store.readCheckpoint(randomToken(), first.id)).toEqual([]);
+	});
+
+	it('replaces all parts with a first one, keeps them without one, and refuses a gap', async () => {
+		const attempt = await halfDone();
+		expect([await attempt.checkpoint(), await attempt.checkpoint(part(3))]).toEqual([
+			'saved',
+			'gap',
+		]);
+		expect(await attempt.parts()).toEqual(BOTH);
+		await attempt.checkpoint(part(0, 'whole'));
+		expect(await attempt.parts()).toEqual(['whole']);
+	});
+
+	it('ignores a write that is repeated, or that arrives after a later one', async () => {
+		const attempt = await halfDone();
+		for (const number of [1, 2])
+			expect(await attempt.checkpoint(part(number - 1, 'late'), { number })).toBe('saved');
+		expect(await attempt.parts()).toEqual(BOTH);
+	});
+
+	it.each<[string, (attempt: Attempt) => Promise<unknown>]>([
+		['has failed', (attempt) => attempt.fail()],
+		['was cancelled', ({ id }) => queue.store.cancel(queue.id, [id])],
+		['has a new token', (attempt) => attempt.extend({ newToken: randomToken() })],
+		[
+			'was taken over',
+			async (attempt) => {
+				await attempt.extend({ leaseMs: 1 });
+				await queue.clockPasses(1);
+				expect((await queue.take()).jobs).toHaveLength(1);
+			},
+		],
+	])('refuses a write for a job that %s', async (_case, lose) => {
+		const attempt = await halfDone();
+		await lose(attempt);
+		expect(await attempt.checkpoint(part(0, 'late'))).toBe('not_held');
+		expect(await attempt.checkpoint()).toBe('not_held');
+		expect(await attempt.parts()).toEqual(BOTH);
+	});
+
+	it('renews a lapsed lease that nobody has noticed, so that the next node runs under it', async () => {
+		const attempt = await halfDone();
+		await attempt.extend({ leaseMs: 1 });
+		await queue.clockPasses(1);
+		expect(await attempt.checkpoint(part(2))).toBe('saved');
+		expect((await queue.take()).jobs).toEqual([]);
+	});
+
+	it.each<[string, (attempt: Attempt) => Promise<unknown>]>([
+		['done', (attempt) => attempt.done()],
+		['deleted', ({ kill, id }) => kill().then(() => queue.store.discard(queue.id, [id], true))],
+		['cancelled', ({ fail, id }) => queue.store.cancel(queue.id, [id]).then(fail)],
+	])('deletes the parts of a job that is %s', async (_case, end) => {
+		const attempt = await halfDone();
+		await end(attempt);
+		expect(await attempt.parts()).toEqual([]);
+	});
+
+	it.each([
+		[false, BOTH, PROGRESS],
+		[true, [], undefined],
+	])('redrives with startOver %s', async (startOver, parts, progress) => {
+		const attempt = await halfDone();
+		await queue.store.redrive(queue.id, [attempt.id], true);
+		await attempt.kill();
+		await queue.store.redrive(queue.id, [attempt.id], startOver);
+		expect((await queue.take()).jobs).toMatchObject([{ checkpointParts: parts.length, progress }]);
+		expect(await attempt.parts()).toEqual(parts);
+	});
+
+	it.each([
+		['replace', 'before'],
+		['replace', 'after'],
+		['collect', 'before'],
+		['collect', 'after'],
+	] as const)('keeps the payload when one arrives to %s it %s the failure', async (rule, when) => {
+		const attempt = await halfDone({ rule });
+		if (when === 'after') await attempt.fail();
+		await queue.enqueue([{ payload: 'new', group: 'a' }], { rule });
+		if (when === 'before') await attempt.fail();
+		const retry = await queue.take();
+		expect(retry.payloads).toEqual(['old']);
+		await retry.done();
+		expect((await queue.take()).payloads).toEqual(['new']);
+		expect(await queue.store.listDeadInGroup(queue.id, digestOf('a'), 1)).toEqual([]);
+	});
+
+	it('tries a job again that crashed after its Wait', async () => {
+		const attempt = await halfDone();
+		await attempt.extend({ suspended: true, leaseMs: LONG_MS });
+		await attempt.extend({ leaseMs: 1 });
+		await queue.clockPasses(1);
+		expect((await queue.take()).jobs).toMatchObject([{ checkpointParts: 2, reason: 'crashed' }]);
+	});
+});

@@ -1,0 +1,48 @@
+import { cluster, onBothStores } from '../support/jest/sites';
+import { QUEUE, resuming, rows, trail } from '../support/n8n/pipeline';
+import {
+	fileOutlivesExecution,
+	killedNodeAloneRepeats,
+	waitIsNotRepeated,
+} from '../support/resumeScenarios';
+import { until } from '../support/until';
+
+describe('a job that resumes, on both stores', () => {
+	it.concurrent(
+		'R7: has its file after the first execution is deleted',
+		onBothStores(fileOutlivesExecution),
+	);
+
+	it.concurrent('R8: repeats neither a sub-workflow nor a Wait', onBothStores(waitIsNotRepeated));
+});
+
+describe('a job whose worker fails, on both stores', () => {
+	it(
+		'R2: repeats only the node that was running, with the same key',
+		onBothStores(killedNodeAloneRepeats),
+	);
+
+	it(
+		'R3: is finished by another worker, and the thawed one runs no further node',
+		onBothStores(async (site, together) => {
+			await together(() => cluster.killWorkers(cluster.workers.slice(1)));
+			const flow = await site.deploy(resuming(['Jobs > A > B > C'], {}, { lease: '3 seconds' }));
+			const finish = site.provider.hold(({ path }) => path === '/B');
+			await flow.send(rows(1));
+			const execution = (await site.provider.waitFor('/B'))[0].headers.execution as string;
+			const frozen = await cluster.workerOf(execution);
+			await together(() => cluster.startWorker());
+			frozen.signal('SIGSTOP');
+			try {
+				finish();
+				expect(await site.drained(QUEUE)).toBe(0);
+				await together();
+			} finally {
+				frozen.signal('SIGCONT');
+			}
+			const ended = new RegExp(`(finished|errored while running) execution ${execution} `);
+			await until('the thawed execution to end', () => ended.test(frozen.log));
+			expect(trail(site)).toBe('A B B C');
+		}),
+	);
+});

@@ -1,0 +1,230 @@
+// What keeps a job from resuming, and what it then says.
+
+import { MAX_CHECKPOINT_BYTES } from '../../core/limits';
+import { toScope } from '../../core/scope';
+import { behindProxy, cluster, onSite } from '../support/jest/sites';
+import {
+	askQueue,
+	deadJobs,
+	failFirst,
+	QUEUE,
+	resuming,
+	rows,
+	trail,
+} from '../support/n8n/pipeline';
+import type { Site } from '../support/n8n/site';
+import {
+	branch,
+	builtIn,
+	call,
+	code,
+	queueStep,
+	set,
+	type Workflow,
+} from '../support/n8n/workflow';
+import { STORES } from '../support/servers';
+import { until } from '../support/until';
+
+const queueId = toScope(QUEUE, 'jobs').id;
+const lastExecution = (site: Site) =>
+	cluster.api.outcome(site.provider.calls.at(-1)!.headers.execution as string);
+const nodeIn = ({ nodes }: Workflow, name: string) => nodes.find((node) => node.name === name)!;
+const leadTo = (node: string) => ({ main: [[{ node, type: 'main', index: 0 }]] });
+
+async function deadAtC(site: Site) {
+	failFirst(site, '/C');
+	const flow = await site.deploy(resuming(['Jobs > A > B > C'], {}, { attempts: 1 }));
+	await flow.send(rows(1));
+	expect(await deadJobs(site)).toMatchObject([{ reason: 'failed', resumesAt: 'C' }]);
+	return flow;
+}
+
+describe.each(STORES)('a job with a checkpoint on %s', (store) => {
+	const test = (name: string, body: (site: Site) => Promise<void>) =>
+		it.concurrent(name, onSite(store, body));
+
+	test('R9: resumes at a repaired node, after renaming, and with a new node behind it', async (site) => {
+		const flow = await deadAtC(site);
+		await flow.edit((source) => {
+			const edited: Workflow = JSON.parse(JSON.stringify(source).replaceAll('"A"', '"Charge"'));
+			const C = nodeIn(edited, 'C');
+			edited.nodes.push({ ...structuredClone(C), id: 'new', name: 'Later' });
+			edited.connections.C = leadTo('Later');
+			C.parameters.url += '2';
+			C.parameters.jsonBody = "={{ JSON.stringify([$('Charge').item.json, $('Jobs').item.json]) }}";
+			return edited;
+		});
+		await askQueue(site, 'redriveDead', { jobId: 1 });
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('A B C C2 C');
+		expect(site.provider.at('/C2')[0].body).toEqual([{ ok: true }, { id: 1 }]);
+	});
+
+	for (const [what, change, reason, expected] of [
+		[
+			'a node that ran is deleted',
+			(source: Workflow) => {
+				source.nodes = source.nodes.filter(({ name }) => name !== 'B');
+				delete source.connections.B;
+				source.connections.A = leadTo('C');
+			},
+			'"B" is no longer in it',
+			'A C',
+		],
+		[
+			'a node is put before it',
+			(source: Workflow) => {
+				source.nodes.push({ ...nodeIn(source, 'B'), id: 'new', name: 'New' });
+				Object.assign(source.connections, { A: leadTo('New'), New: leadTo('B') });
+			},
+			'"A" leads to other nodes than it did',
+			'A B B C',
+		],
+	] as const)
+		test(`R10: is dead when ${what}, until it is started over`, async (site) => {
+			await (await deadAtC(site)).edit(change);
+			await askQueue(site, 'redriveDead', { jobId: 1 });
+			expect(await deadJobs(site)).toMatchObject([
+				{ reason: 'workflow_changed', message: expect.stringContaining(reason) },
+			]);
+			expect(trail(site)).toBe('A B C');
+			await askQueue(site, 'redriveDead', { jobId: 1, startOver: true });
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe(`A B C ${expected}`);
+		});
+
+	test('R3: stops before its next node once it is cancelled', async (site) => {
+		const finish = site.provider.hold(({ path }) => path === '/A');
+		const A = call('/A', { onError: 'continueRegularOutput' });
+		await (await site.deploy(resuming(['Jobs > A > B'], { A }))).send(rows(1));
+		await site.provider.waitFor('/A');
+		await askQueue(site, 'cancelJob', { jobId: 1 });
+		finish();
+		expect((await lastExecution(site)).error?.message).toContain('no longer holds job 1');
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('A');
+	});
+
+	test('refuses "Retry execution", which would run beside the queue', async (site) => {
+		await deadAtC(site);
+		const { error } = await cluster.api.retry(await lastExecution(site));
+		expect(error?.message).toContain('could do its work twice');
+		expect(trail(site)).toBe('A B C');
+	});
+
+	test('stops for review when asked to, after an unknown outcome but not after an error', async (site) => {
+		failFirst(site, '/A');
+		const finish = site.provider.hold(({ path }) => path === '/B');
+		await (
+			await site.deploy(resuming(['Jobs > A > B > C'], {}, { afterCrash: 'dead' }))
+		).send(rows(1));
+		const [{ headers }] = await site.provider.waitFor('/B');
+		await cluster.api.request('POST', `/executions/${headers.execution as string}/stop`);
+		expect(await deadJobs(site)).toMatchObject([{ attempt: 2, resumesAt: 'B' }]);
+		finish();
+		await askQueue(site, 'redriveDead', { jobId: 1 });
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('A A B B C');
+	});
+
+	it.concurrent(
+		'R13: waits between two nodes for a store that is down',
+		behindProxy(store, async (site, proxy) => {
+			let backAt = Infinity;
+			site.provider.answer = ({ path }) => void (path === '/A' && (proxy.isDown = true));
+			await (await site.deploy(resuming(['Jobs > A > B > C']))).send(rows(1));
+			const [{ startedAt }] = await site.provider.waitFor('/A');
+			await until('ten seconds of outage', () => (backAt = Date.now()) > startedAt + 10_000);
+			proxy.isDown = false;
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe('A B C');
+			expect(site.provider.at('/B')[0].startedAt).toBeGreaterThanOrEqual(backAt);
+		}),
+	);
+
+	it.concurrent(
+		'stops when the store stays down for its whole lease, and repeats only the unrecorded node',
+		behindProxy(store, async (site, proxy) => {
+			site.provider.answer = () => void (proxy.isDown = site.provider.calls.length === 2);
+			await (await site.deploy(resuming(['Jobs > A > B > C'], {}, { lease: '3 s' }))).send(rows(1));
+			await site.provider.waitFor('/B');
+			const { error } = await lastExecution(site);
+			expect(error?.message).toContain('The checkpoint after "B" could not be written');
+			proxy.isDown = false;
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe('A B B C');
+		}),
+	);
+
+	test('R14: is dead at once when a node returns more than a checkpoint holds', async (site) => {
+		const Big = code({
+			jsCode: `return [{ json: { text: 'x'.repeat(${MAX_CHECKPOINT_BYTES}) } }]`,
+		});
+		await (await site.deploy(resuming(['Jobs > A > Big > C'], { Big }))).send(rows(1));
+		const [dead] = await deadJobs(site);
+		expect(dead).toMatchObject({ attempt: 1, reason: 'checkpoint_failed', resumesAt: 'Big' });
+		expect(dead.message).toMatch(/output of "Big".*limit of 32 MiB.*Have it return less/);
+		expect(trail(site)).toBe('A');
+	});
+
+	test('is dead at once when it ends without Complete, since no node is left to try', async (site) => {
+		const nodes = { If: branch('false'), Done: queueStep({ operation: 'complete' }) };
+		await (await site.deploy(resuming(['Jobs > A > If > Done'], nodes))).send(rows(1));
+		expect(await deadJobs(site)).toMatchObject([{ attempt: 1, reason: 'not_completed' }]);
+		await askQueue(site, 'redriveDead', { jobId: 1 });
+		expect(await deadJobs(site)).toMatchObject([{ reason: 'not_completed' }]);
+		expect(trail(site)).toBe('A');
+	});
+
+	const Later = queueStep({ operation: 'retryLater', retryAfter: '10 ms' });
+	const handled = { onError: 'continueErrorOutput' };
+	for (const [what, chains, nodes] of [
+		[
+			'its error output leads to Retry Later',
+			['B > C', 'B:1 > Later'],
+			{ B: call('/B', handled), Later },
+		],
+		[
+			'its error output leads through a notice to Retry Later',
+			['B > C', 'B:1 > Note > Later'],
+			{ B: call('/B', handled), Note: set('$json'), Later },
+		],
+		[
+			'its answer leads to Retry Later',
+			['B > Copy > If > C', 'If:1 > Later'],
+			{
+				B: call('/B', {}, { response: { response: { fullResponse: true, neverError: true } } }),
+				...{ Copy: set('$json'), If: branch('$json.statusCode === 200'), Later },
+			},
+		],
+		[
+			'its error output leads to Stop and Error',
+			['B > C', 'B:1 > Stop'],
+			{ B: call('/B', handled), Stop: builtIn('stopAndError', 1)({ errorMessage: 'No' }) },
+		],
+	] as const)
+		test(`calls a node again when ${what}`, async (site) => {
+			failFirst(site, '/B');
+			await (await site.deploy(resuming(['Jobs > A > B', ...chains], nodes))).send(rows(1));
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe('A B B C');
+		});
+
+	test('says so when it runs from the top because its trigger no longer resumes', async (site) => {
+		const flow = await deadAtC(site);
+		await flow.edit((source) => void (nodeIn(source, 'Jobs').parameters.onRetry = 'restart'));
+		await askQueue(site, 'redriveDead', { jobId: 1 });
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect((await lastExecution(site)).hints('Jobs')).toContain('runs from the top');
+		expect(await site.direct.jobs.readCheckpoint(queueId, 1)).toEqual([]);
+	});
+});
+
+it(
+	'a trigger that resumes cannot be published with a Batch Size above 1',
+	onSite('redis', async (site) => {
+		await expect(site.deploy(resuming(['Jobs > A'], {}, { batchSize: 5 }))).rejects.toThrow(
+			/"Batch Size" is 5.*set "On Retry" to "Start Over"/,
+		);
+	}),
+);
