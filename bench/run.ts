@@ -13,7 +13,7 @@ import { drain } from './sections/drain';
 import { enqueue } from './sections/enqueue';
 import { growth } from './sections/growth';
 import { guard } from './sections/guard';
-import { n8n } from './sections/n8n';
+import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
 import { unfinished } from './sections/unfinished';
 import { Stage } from './stage';
@@ -28,6 +28,7 @@ const SECTIONS = {
 	growth,
 	backlog,
 	unfinished,
+	resume,
 	n8n,
 };
 

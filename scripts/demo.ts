@@ -33,9 +33,9 @@ async function demo(keep: boolean): Promise<void> {
 	print('6 events stored first, a worker killed during their calls, nothing sent again', queued);
 	console.log(`
 calls        requests that reached the receiver
-duplicates   calls beyond the first for an event, other than retries
+duplicates   calls beyond the first of their kind for an event, other than retries
 interrupted  events whose call was cut short, and which the workflow reported
-finished     events whose call was answered
+finished     events whose last call was answered
 retried      calls that were cut short, and made again with the same key for the provider
 lost         events whose call was never answered, and which nothing reported
 `);

@@ -9,6 +9,8 @@ import {
 	guard,
 	noOp,
 	queueTrigger,
+	queueTrigger2,
+	set,
 	splitOut,
 	webhook,
 	workflow,
@@ -55,21 +57,50 @@ async function credentialOnly(site: Site): Promise<Runner> {
 	return webhooks('Crypto with a credential', await site.deploy(behindWebhook(node)));
 }
 
+function draining(name: string, site: Site, queue: string, jobsForEach = 1): Runner {
+	return {
+		name,
+		async round(count) {
+			await site.pause(queue);
+			await enqueueEvents(site.direct, queue, events(jobsForEach * count));
+			return async () => {
+				await site.resume(queue);
+				assert.equal(await site.drained(queue), 0);
+			};
+		},
+	};
+}
+
 /** Drains a hundred times as many jobs as it is asked for, since it would be over at once. */
 async function batched(site: Site): Promise<Runner> {
 	const Jobs = queueTrigger({ queue: 'bench', options: { batchSize: 100 } });
 	await site.deploy(workflow({ Jobs, Node: noOp() }, ['Jobs > Node']));
-	return {
-		name: `ours on ${site.store}`,
-		async round(count) {
-			await site.pause('bench');
-			await enqueueEvents(site.direct, 'bench', events(100 * count));
-			return async () => {
-				await site.resume('bench');
-				assert.equal(await site.drained('bench'), 0);
-			};
-		},
-	};
+	return draining(`ours on ${site.store}`, site, 'bench', 100);
+}
+
+/** The trigger and nine nodes that each add a field. They call nothing, which would hide the cost. */
+async function tenNodes(site: Site, onRetry: string): Promise<Runner> {
+	const nodes: Record<string, Node> = { Jobs: queueTrigger2({ queue: onRetry, onRetry }) };
+	for (let step = 1; step < 10; step++)
+		nodes[`Set ${step}`] = set(`{ ...$json, step${step}: true }`);
+	await site.deploy(workflow(nodes, [Object.keys(nodes).join(' > ')]));
+	return draining(`${onRetry} on ${site.store}`, site, onRetry);
+}
+
+/** Real n8n with one worker. The row takes the store on which resuming costs more. */
+export async function resume(stage: Stage, report: Report): Promise<void> {
+	const cluster = await Cluster.start({ workers: 1 });
+	const runners = [];
+	for (const store of STORES) {
+		const site = await Site.open(cluster, store);
+		stage.defer(() => site.close());
+		runners.push(await tenNodes(site, 'resume'), await tenNodes(site, 'restart'));
+	}
+	const rates = await race(runners, 50, 9);
+	const [worse, better] = [rates.slice(0, 2), rates.slice(2)].sort(
+		(a, b) => a[0].perSecond / a[1].perSecond - b[0].perSecond / b[1].perSecond,
+	);
+	report.row('n8n-resume', 0.9, worse, better);
 }
 
 async function workerHeap({ workers: [worker] }: Cluster): Promise<number> {

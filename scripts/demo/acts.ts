@@ -55,9 +55,11 @@ async function killMidCall(
 ): Promise<Call[]> {
 	const calls = () =>
 		contenders
-			.flatMap(({ receiver }) => receiver.at('/charges'))
+			.flatMap(({ receiver, lastPath }) => receiver.at(lastPath))
 			.filter(({ body }) => ids.includes(body.event));
-	const releases = contenders.map(({ receiver }) => receiver.hold());
+	const releases = contenders.map(({ receiver, lastPath }) =>
+		receiver.hold(({ path }) => path === lastPath),
+	);
 	for (const [position, id] of ids.entries()) {
 		for (const { flow } of contenders) await flow.send({ id });
 		// One event at a time, so that the workers' shares do not depend on who was sent first.
@@ -99,16 +101,19 @@ export async function crashWithoutResending(
 ): Promise<QueueTally[]> {
 	const ids = eventIds('queued', events);
 	const cutShort = await killMidCall(cluster, contenders, ids);
-	await Promise.all(contenders.map(({ site }) => site.drained('stripe')));
+	for (const { site } of contenders)
+		await Promise.all([site.drained('stripe'), site.drained('orders')]);
 	return contenders.map((contender) => {
-		const calls = contender.receiver.at('/charges');
+		const { calls } = contender.receiver;
 		const answered = calls.filter((call) => !cutShort.includes(call));
-		const finished = new Set(answered.map(({ body }) => body.event)).size;
+		const distinct = (some: Call[]) =>
+			new Set(some.map(({ path, body }) => path + body.event)).size;
+		const finished = distinct(answered.filter(({ path }) => path === contender.lastPath));
 		return {
 			contender,
 			finished,
 			retried: calls.length - answered.length,
-			duplicates: answered.length - finished,
+			duplicates: answered.length - distinct(answered),
 			lost: events - finished,
 		};
 	});

@@ -1,4 +1,5 @@
 import type { Cluster } from '../../test/support/n8n/cluster';
+import { PACKAGE } from '../../test/support/n8n/install';
 import { Site, type Deployed } from '../../test/support/n8n/site';
 import { example, removeDuplicates, type Workflow } from '../../test/support/n8n/workflow';
 import type { Receiver } from '../../test/support/receiver';
@@ -11,6 +12,8 @@ export interface Contender {
 	flow: Deployed;
 	receiver: Receiver;
 	site: Site;
+	/** The last of its calls for an event, during which the worker is killed. */
+	lastPath: string;
 }
 
 const STORE_NAMES: Array<[StoreName, string]> = [
@@ -18,15 +21,21 @@ const STORE_NAMES: Array<[StoreName, string]> = [
 	['redis', 'Redis'],
 ];
 
-async function enter(cluster: Cluster, store: StoreName, workflow: Workflow): Promise<Contender> {
+async function enter(
+	cluster: Cluster,
+	store: StoreName,
+	workflow: Workflow,
+	lastPath = '/charges',
+): Promise<Contender> {
 	const site = await Site.open(cluster, store);
-	const isOurs = workflow.nodes.some(({ type }) => type.endsWith('.idempotencyGuard'));
+	const isOurs = workflow.nodes.some(({ type }) => type.startsWith(PACKAGE));
 	return {
 		name: workflow.name,
 		isOurs,
 		flow: await site.deploy(workflow),
 		receiver: site.provider,
 		site,
+		lastPath,
 	};
 }
 
@@ -60,16 +69,20 @@ export async function enterGuards(cluster: Cluster): Promise<Contender[]> {
 	return [...contenders, await enter(cluster, 'postgres', withRemoveDuplicates())];
 }
 
-/** The queue example. Its Guard runs a charge again, as one may with a provider that honours the key. */
+/** Two queue examples. The Guard runs a charge again, as one may with a provider that honours the key. */
 export async function enterQueues(cluster: Cluster): Promise<Contender[]> {
 	const options = { lease: '10 seconds' };
+	const Jobs = { options: { ...options, backoff: '1 second' } };
+	const resumed = example('charge-ship-mail', { Jobs });
 	const queued = example('stored-then-charged', {
-		Jobs: { options: { ...options, backoff: '1 second' } },
+		Jobs,
 		Guard: { options, afterUnfinished: 'runAgain' },
 	});
 	const contenders = [];
 	for (const [store, label] of STORE_NAMES) {
 		contenders.push(await enter(cluster, store, { ...queued, name: `Dedup Enqueue, ${label}` }));
+		const name = `Resume at the last of 3 calls, ${label}`;
+		contenders.push(await enter(cluster, store, { ...resumed, name }, '/mails'));
 	}
 	return contenders;
 }

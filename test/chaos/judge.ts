@@ -15,6 +15,10 @@ export interface Effect {
 	to: number;
 	/** False if it was refused, or its caller vanished first. */
 	answered: boolean;
+	/** In a workflow of several calls: which one, the key for the provider, and what the call before returned. */
+	step?: number;
+	providerKey?: string;
+	received?: string;
 }
 
 export interface Evidence {
@@ -115,4 +119,32 @@ export function judgeGroups(
 		lost: lostOf(unaccounted(evidence).filter((event) => !isSuperseded(event))),
 		misordered: outOfTurn(effects.filter((effect) => !isLate(effect))),
 	};
+}
+
+export const STEPS = 4;
+
+export const receiptFor = (event: string, step: number) => `${event} after step ${step}`;
+
+/** Of an execution's calls only the last may be made again, since that node may not have finished. */
+export function judgeResumed(evidence: Evidence): Findings {
+	const lastSteps = evidence.effects.filter(({ step }) => step === STEPS);
+	const [duplicated, misordered]: string[][] = [[], []];
+	for (const [event, calls] of byEvent(evidence.effects)) {
+		if (new Set(calls.map(({ providerKey }) => providerKey)).size > 1)
+			duplicated.push(`${event} was sent under two keys`);
+		// By attempt and not by arrival, so that a thawed worker's call counts where it belongs.
+		let last: Effect | undefined;
+		for (const call of calls.sort((a, b) => a.takenAt - b.takenAt || a.from - b.from)) {
+			const [step, reached] = [call.step!, last?.step ?? 0];
+			const where = `step ${step} of ${event} in execution ${call.execution}`;
+			if (step < reached || (step === reached && call.execution === last!.execution))
+				duplicated.push(`${where} had finished before`);
+			else if (step > reached + Number(last?.answered ?? true))
+				misordered.push(`${where} came before the step ahead of it had finished`);
+			else if (step > 1 && call.received !== receiptFor(event, step - 1))
+				misordered.push(`${where} lacked what the step ahead of it returned`);
+			last = call;
+		}
+	}
+	return { duplicated, lost: lostOf(unaccounted({ ...evidence, effects: lastSteps })), misordered };
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Random } from 'random-js';
 
 import type { Answer, Call, Receiver } from '../support/receiver';
-import type { Effect } from './judge';
+import { receiptFor, type Effect } from './judge';
 import type { Strand } from './strands';
 
 /** The receiver's side: slow, now and then failing, and honouring the key on the recovered strand. */
@@ -23,8 +23,8 @@ export class Provider {
 	/** The ledger of one strand, in the order that the calls arrived. */
 	effects(strand: Strand): Effect[] {
 		return this.receiver.at(`/${strand}`).map((call) => {
-			const { payloads = [call.body], idempotency: { jobId, attempt, startedAt } = {} as any } =
-				call.body;
+			const { payloads = [call.body], idempotency = {}, step, received } = call.body;
+			const { jobId, attempt, startedAt, providerKey } = idempotency;
 			return {
 				events: payloads.map(({ body }: any) => body.id),
 				group: payloads[0].body.group,
@@ -35,6 +35,7 @@ export class Provider {
 				from: call.startedAt,
 				to: call.endedAt ?? Infinity,
 				answered: this.answered.has(call),
+				...{ step, providerKey, received },
 			};
 		});
 	}
@@ -43,12 +44,12 @@ export class Provider {
 		const { path, body, headers } = call;
 		if (path.startsWith('/lookups/'))
 			return { body: { charged: this.chargedKeys.has(path.split('/')[2]) } };
-		if (this.random.bool(0.005)) return { status: 500 };
+		if (this.random.bool(path === '/resumed' ? 0.03 : 0.005)) return { status: 500 };
 		if (path === '/recovered') this.charge(body.body.id, body.idempotency.providerKey);
 		if (path === '/charges') this.charge(body.event, headers['idempotency-key'] as string);
 		await sleep(this.random.integer(0, 400));
 		if (call.endedAt === undefined) this.answered.add(call);
-		return {};
+		return path === '/resumed' ? { body: { receipt: receiptFor(body.body.id, body.step) } } : {};
 	}
 
 	private charge(event: string, key: string): void {

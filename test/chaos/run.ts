@@ -15,6 +15,7 @@ import {
 	judgeGuarded,
 	judgeGroups,
 	judgeRecovered,
+	judgeResumed,
 	type Effect,
 	type Evidence,
 	type Findings,
@@ -106,6 +107,7 @@ function judge(
 	late: Set<Effect>,
 ): Findings {
 	if (strand === 'recovered') return judgeRecovered(evidence, charges);
+	if (strand === 'resumed') return judgeResumed(evidence);
 	if (!['groups', 'latest', 'debounce'].includes(strand)) return judgeGuarded(evidence);
 	return judgeGroups(evidence, strand === 'latest', (effect) => late.has(effect));
 }

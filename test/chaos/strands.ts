@@ -1,23 +1,35 @@
 // The workflows under test. Each takes a list of events by webhook, answers once it has claimed or
 // enqueued them, and posts each to the receiver under its own name.
 
+import { upTo } from '../support/n8n/pipeline';
 import {
 	call,
 	enqueue,
 	example,
 	guard,
 	queueTrigger,
+	queueTrigger2,
 	removeDuplicates,
 	respond,
 	splitOut,
 	webhook,
+	withParameters,
 	workflow,
 	type Node,
 	type Workflow,
 } from '../support/n8n/workflow';
 import { LEASE_MS } from './faults';
+import { STEPS } from './judge';
 
-export const OURS = ['guard', 'recovered', 'queued', 'groups', 'latest', 'debounce'] as const;
+export const OURS = [
+	'guard',
+	'recovered',
+	'queued',
+	'groups',
+	'latest',
+	'debounce',
+	'resumed',
+] as const;
 
 export type Strand = (typeof OURS)[number] | 'removeDuplicates';
 
@@ -102,6 +114,21 @@ function queued(
 	);
 }
 
+/** Unguarded calls in a row. Each passes on what the one before it returned. */
+function resumed(): Workflow {
+	const options = { lease, includeDetails: true, backoff: '300 ms', pollInterval: '1 second' };
+	const steps = upTo(STEPS).map((step) => {
+		const jsonBody = `={{ JSON.stringify({ ...$('Jobs').item.json, step: ${step}, received: $json.receipt }) }}`;
+		return [`Step ${step}`, withParameters(call('/resumed'), { jsonBody })] as const;
+	});
+	return queued(
+		'resumed',
+		{ key, options: { includeDetails: true } },
+		{ Jobs: queueTrigger2({ queue: 'resumed', options }), ...Object.fromEntries(steps) },
+		['Jobs', ...steps.map(([name]) => name)].join(' > '),
+	);
+}
+
 const group = '={{ $json.body.group }}';
 const byGroup = { key: group, options: { includeDetails: true, eventId: key } };
 
@@ -118,6 +145,7 @@ export const WORKFLOWS: Record<Strand, () => Workflow> = {
 	groups: () => queued('groups', { key, options: { includeDetails: true, group } }),
 	latest: () => queued('latest', { ...byGroup, mode: 'latest' }),
 	debounce: () => queued('debounce', { ...byGroup, mode: 'debounce', quietPeriod: '1 second' }),
+	resumed,
 	removeDuplicates: () =>
 		intake(
 			removeDuplicates({

@@ -26,7 +26,9 @@ describe('a job whose worker fails, on both stores', () => {
 		'R3: is finished by another worker, and the thawed one runs no further node',
 		onBothStores(async (site, together) => {
 			await together(() => cluster.killWorkers(cluster.workers.slice(1)));
-			const flow = await site.deploy(resuming(['Jobs > A > B > C'], {}, { lease: '3 seconds' }));
+			// Longer than a worker's request for a job lasts, or n8n would hand the retry to the frozen one.
+			const lease = '9 seconds';
+			const flow = await site.deploy(resuming(['Jobs > A > B > C'], {}, { lease }));
 			const finish = site.provider.hold(({ path }) => path === '/B');
 			await flow.send(rows(1));
 			const execution = (await site.provider.waitFor('/B'))[0].headers.execution as string;

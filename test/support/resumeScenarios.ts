@@ -9,17 +9,12 @@ import {
 	set,
 	subWorkflowTrigger,
 	wait,
+	withParameters,
 	workflow,
-	type Node,
 } from './n8n/workflow';
 import { until } from './until';
 
 const SHORT_LEASE = { lease: '3 seconds', includeDetails: true };
-
-const withParameters = (node: Node, parameters: object): Node => ({
-	...node,
-	parameters: { ...node.parameters, ...parameters },
-});
 
 export async function killedNodeAloneRepeats(site: Site, together: Together): Promise<void> {
 	const B = withParameters(call('/B'), {

@@ -2,6 +2,8 @@ import {
 	judgeGuarded,
 	judgeGroups,
 	judgeRecovered,
+	judgeResumed,
+	receiptFor,
 	type Effect,
 	type Findings,
 } from '../chaos/judge';
@@ -138,6 +140,56 @@ describe("the chaos run's judge", () => {
 		expect(kindsIn(judgeGroups(seen, latest, ({ execution }) => execution === 'thawed'))).toEqual(
 			kinds,
 		);
+	});
+
+	it.each([
+		['no failure', [[1, 2, 3, 4]], {}, []],
+		['the running step repeated', [[1, 2], [2, 3], [4]], {}, []],
+		[
+			'a finished step repeated',
+			[
+				[1, 2],
+				[1, 2, 3, 4],
+			],
+			{},
+			['duplicated'],
+		],
+		[
+			'a thawed worker going on',
+			[
+				[1, 2, 3],
+				[2, 3, 4],
+			],
+			{},
+			['duplicated'],
+		],
+		['a step twice in one execution', [[1, 2, 2, 3, 4]], {}, ['duplicated']],
+		['a step skipped', [[1], [3, 4]], {}, ['misordered']],
+		['a step left out at the end', [[1, 2, 3]], {}, ['lost']],
+		[
+			'a step that was cut short and not repeated',
+			[
+				[1, 2],
+				[3, 4],
+			],
+			cutShort,
+			['misordered'],
+		],
+		['another key', [[1, 2, 3, 4]], { providerKey: 'other' }, ['duplicated']],
+		['data lost', [[1], [2, 3, 4]], { received: undefined }, ['misordered']],
+	])('judges a job that resumes with %s', (_case, executions, atStepTwo, kinds) => {
+		const calls = executions.flatMap((steps, takenAt) =>
+			steps.map((step): [string, number, number, Partial<Effect>] => {
+				const received = receiptFor('a', step - 1);
+				return [
+					'a',
+					1,
+					1,
+					{ step, takenAt, execution: String(takenAt), received, ...(step === 2 && atStepTwo) },
+				];
+			}),
+		);
+		expect(kindsIn(judgeResumed(evidence(calls, ['b'])))).toEqual(kinds);
 	});
 
 	it('wants each recovered event charged under one key', () => {

@@ -12,6 +12,29 @@ const statuses = (answers: Array<{ status: number }>) => [
 
 describe.each(STORES)('the examples on %s', (store) => {
 	it.concurrent(
+		'charge-ship-mail repeats only a mail that failed, however often the event comes',
+		onSite(store, async (site) => {
+			const Jobs = { options: { backoff: '10 ms' } };
+			const flow = await site.deploy(example('charge-ship-mail', { Jobs }));
+			site.provider.answer = ({ path }) =>
+				site.provider.calls.length === 3 ? { status: 503 } : { body: { id: path } };
+			const answers = await Promise.all(upTo(3).map(() => flow.send({ id: 'evt_1' })));
+			expect(statuses(answers)).toEqual([200]);
+			expect(await site.drained('orders')).toBe(0);
+			const { calls } = site.provider;
+			const mail = { event: 'evt_1', charge: '/charges', shipment: '/shipments' };
+			expect(calls.map(({ body }) => body)).toEqual([
+				{ event: 'evt_1' },
+				{ event: 'evt_1', charge: '/charges' },
+				mail,
+				mail,
+			]);
+			const keys = calls.map(({ headers }) => headers['idempotency-key']);
+			expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 1, 2, 2]);
+		}),
+	);
+
+	it.concurrent(
 		'F30: chat-buffer answers every Telegram update, and replies only to texts',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(

@@ -118,6 +118,11 @@ export const call = (path: string, settings = {}, options = {}) =>
 		settings,
 	);
 
+export const withParameters = (node: Node, parameters: object): Node => ({
+	...node,
+	parameters: { ...node.parameters, ...parameters },
+});
+
 /** Builds a workflow from chains such as "Webhook > Guard > Call", "Guard:1 > Skip" and "Call > 1:Merge". */
 export function workflow(nodes: Record<string, Node>, chains: string[], settings = {}): Workflow {
 	const connections: Workflow['connections'] = {};
