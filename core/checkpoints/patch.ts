@@ -17,8 +17,11 @@ const isPlain = (value: unknown): value is Record<string, unknown> =>
 export function snapshotOf<State>(state: State): State {
 	if (Array.isArray(state)) return [...state] as State;
 	if (!isPlain(state)) return state;
-	const fields = Object.entries(state).filter(([, value]) => value !== undefined);
-	return Object.fromEntries(fields.map(([name, value]) => [name, snapshotOf(value)])) as State;
+	// Without a prototype, because a field may be called __proto__.
+	const copy = Object.create(null) as Record<string, unknown>;
+	for (const name of Object.keys(state))
+		if (state[name] !== undefined) copy[name] = snapshotOf(state[name]);
+	return copy as State;
 }
 
 /** Compares two snapshots. Gives nothing if they are equal. */

@@ -41,6 +41,10 @@ const RESTORED = {
 	location: 'outputPane',
 } as const;
 
+export function nextNodeOf({ stack, waiting }: SavedRun): string | undefined {
+	return stack.at(0)?.name ?? Object.keys(waiting).at(0);
+}
+
 function outputAt(runData: IRunData, source: ISourceData | null): INodeExecutionData[] | null {
 	if (!source) return null;
 	const { previousNode, previousNodeRun = 0, previousNodeOutput = 0 } = source;

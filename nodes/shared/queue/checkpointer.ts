@@ -9,7 +9,7 @@ import { Problem, quote, StoreFault } from '../../../core/problem';
 import { executionStateOf } from '../execution/executionState';
 import { fileStorageOf } from '../execution/fileStorage';
 import type { NodeRun } from '../execution/nodeRun';
-import { RunReader, type SavedRun } from '../execution/savedRun';
+import { nextNodeOf, RunReader, type SavedRun } from '../execution/savedRun';
 import { idOf } from '../wiring/graph';
 import { asksForRetry, mayAskForRetry } from '../wiring/retries';
 import { extendRoute, visit, type Route } from '../wiring/route';
@@ -106,7 +106,7 @@ export class Checkpointer {
 			return await this.stayBefore(node);
 
 		for (const entry of due.stack) visit(this.route, entry.node);
-		this.state.progress.resumesAt = due.stack.at(0)?.node.name ?? Object.keys(run.waiting).at(0);
+		this.state.progress.resumesAt = nextNodeOf(run);
 		const reply = await this.writer.save({ run, route: this.route } satisfies SavedJob);
 		if (reply === 'too_large') return giveUp(this.job, tooLarge(node));
 		return reply === 'not_held' ? jobLost(this.job) : undefined;

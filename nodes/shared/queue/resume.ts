@@ -10,7 +10,7 @@ import { sessionOf, shareWithSubWorkflows } from '../execution/executionSession'
 import { executionStateOf, guardsWithOpenWork } from '../execution/executionState';
 import { fileStorageOf } from '../execution/fileStorage';
 import type { NodeRun } from '../execution/nodeRun';
-import { renameNodes, restoreRun, type SavedRun } from '../execution/savedRun';
+import { nextNodeOf, renameNodes, restoreRun, type SavedRun } from '../execution/savedRun';
 import { openStore } from '../store/openStore';
 import { changeAlong, presentNames } from '../wiring/route';
 import { Checkpointer, giveUp, jobLost, type SavedJob } from './checkpointer';
@@ -38,7 +38,7 @@ export async function resume(
 		return checkpointer.start(() => engine.due.failAt(engine.node, problem));
 	}
 
-	const next = saved.stack.at(0)?.name ?? Object.keys(saved.waiting).at(0);
+	const next = nextNodeOf(saved);
 	const restored = quoteList(Object.keys(saved.runData));
 	run.hint(
 		`This attempt resumes ${next === undefined ? 'at the end' : `at ${quote(next)}`}. Restored from the checkpoint, and not run again: ${restored}.`,

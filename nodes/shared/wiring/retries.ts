@@ -57,7 +57,7 @@ export function mayAskForRetry(graph: Graph, due: INode, trigger: INode): boolea
 		isEnabled(node, 'code')
 			? !/helpers|fetch|require|import/.test(JSON.stringify(node.parameters))
 			: !doesWork(node) && !isLoop(node);
-	if (!onlyReads(due)) return false;
+	if (!graph.nodes.some((node) => isQueueNode(node, 'retryLater')) || !onlyReads(due)) return false;
 	return [due, ...graph.reach(due, undefined, (node) => !onlyReads(node))].some(
 		(node) => onlyReads(node) && putsOff(graph, node) && readsAnswer(node, trigger),
 	);
