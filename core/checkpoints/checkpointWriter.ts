@@ -27,7 +27,7 @@ export class CheckpointWriter {
 	private parts = 0;
 	private bytes = 0;
 	/** By ID or by content. */
-	private filePositions = new Map<string, number>();
+	private readonly filePositions = new Map<string, number>();
 
 	constructor(
 		private readonly write: Write,
@@ -47,7 +47,8 @@ export class CheckpointWriter {
 		const reply = await this.write({ place: this.parts++, text });
 		this.saved = snapshot;
 		if (reply !== 'gap') return reply;
-		[this.saved, this.parts, this.bytes, this.filePositions] = [undefined, 0, 0, new Map()];
+		[this.saved, this.parts, this.bytes] = [undefined, 0, 0];
+		this.filePositions.clear();
 		return await this.save(state);
 	}
 
@@ -71,11 +72,16 @@ export class CheckpointWriter {
 			return { ...value, data: String(this.filePositions.get(id ?? value.data)) };
 		});
 		for (const file of files) {
-			if (!file.id || bytes + ((await this.storage.sizeOf(file.id)) * 4) / 3 > ROOM_FOR_FILES)
-				continue;
-			file.base64 = (await this.storage.read(file.id)).toString('base64');
-			bytes += file.base64.length;
+			if (!file.id) continue;
+			// A file that cannot be read now is referred to, as a large one is.
+			file.base64 = await this.contentOf(file.id, ROOM_FOR_FILES - bytes).catch(() => undefined);
+			bytes += file.base64?.length ?? 0;
 		}
 		return `{"patch":${patchText},"files":${JSON.stringify(files)}}`;
+	}
+
+	private async contentOf(id: string, roomBytes: number): Promise<string | undefined> {
+		if (((await this.storage.sizeOf(id)) * 4) / 3 > roomBytes) return undefined;
+		return (await this.storage.read(id)).toString('base64');
 	}
 }

@@ -45,7 +45,7 @@ async function copyOf(
 		if (file.base64 !== undefined) throw error;
 		throw new Problem(
 			'checkpoint_failed',
-			`The file ${quote(about.fileName ?? about.mimeType)} was too large to keep in the checkpoint, and n8n's copy from the earlier execution cannot be read`,
+			`The file ${quote(about.fileName ?? about.mimeType)} is not in the checkpoint, which holds only smaller ones, and n8n's copy from the earlier execution cannot be read`,
 			'If that execution has been deleted, redrive the job with Start Over. To keep such files, have the workflow save failed executions.',
 		);
 	}

@@ -50,6 +50,8 @@ export interface CheckpointState {
 	writes: number;
 	/** Set once a node has asked to be tried again, so that the checkpoint must stay before it. */
 	isPinned?: boolean;
+	/** Set if an error must make the job dead, because another attempt is of no use or may do harm. */
+	advice?: string;
 }
 
 /** Gives the key of an unfinished claim that keeps a job from being done, if there is one. */
@@ -95,7 +97,8 @@ export function outcomeOf(
 	const { decision, forcedOutcome } = job;
 	const { doneBy, inherited, isTest, storeFailed, checkpoints } = jobBatch;
 	const succeeded = ending.kind === 'success' && !ending.partial;
-	const isDone = decision === 'done' || (succeeded && !isLeftUnfinished(job, doneBy));
+	const isDone =
+		decision === 'done' || (succeeded && !isLeftUnfinished(job, doneBy) && !checkpoints?.isPinned);
 	if (isDone && !forcedOutcome && unfinishedKey === undefined) return { outcome: 'done' };
 	if (ending.kind === 'waiting') return undefined;
 	if (forcedOutcome && forcedOutcome.outcome !== 'later') return withCause(forcedOutcome, job);
@@ -106,6 +109,12 @@ export function outcomeOf(
 	if (isError && storeFailed) return postponement(jobBatch);
 	if (ending.kind === 'unfinished') {
 		const { reason, message } = ending;
+		if (checkpoints?.advice)
+			return {
+				outcome: 'dead',
+				reason,
+				message: `${message.replace(/\.?$/, '.')} ${checkpoints.advice}`,
+			};
 		const needsReview = jobBatch.stopsForReview && reason !== 'failed';
 		return { outcome: needsReview ? 'dead' : outcome, reason, message };
 	}

@@ -73,6 +73,8 @@ export interface Progress {
 	resumesAt?: string;
 	/** The IDs of the nodes that did work while no checkpoint could be written. */
 	unsavedNodes: string[];
+	/** The names of those among them that no Guard keeps from running again, since the last checkpoint. */
+	unguardedNodes?: string[];
 	/** The executions that completed a Guard's keys at such a time. */
 	unsavedExecutions: string[];
 }

@@ -145,7 +145,7 @@ export const triggerFields: INodeProperties[] = [
 	},
 	{
 		displayName:
-			'The node that was running can run twice, with all its items. If it must not, turn on Include Details and send "idempotency.providerKey" as the API\'s idempotency key, or set the option After an Unknown Outcome.',
+			'The node that was running can run twice, with all its items. If it must not, set the option After an Unknown Outcome. Or turn on Include Details, and give the API an idempotency key made of "idempotency.providerKey", a word for that call, and the item\'s own ID.',
 		name: 'resumeNotice',
 		type: 'notice',
 		default: '',

@@ -17,7 +17,7 @@ export async function reclaimForRetry(run: NodeRun): Promise<void> {
 			job.decision = 'later';
 			forceOutcome(job, postponement(jobBatch));
 		}
-		return run.engine.due.clear();
+		return run.engine.due.keepOnly(() => false);
 	}
 	const keys = [...new Set([...lost].map(({ key }) => key))];
 	throw new Problem(

@@ -65,7 +65,12 @@ export async function waitIsNotRepeated(site: Site): Promise<void> {
 		workflow({ Start: subWorkflowTrigger(), In: call('/In') }, ['Start > In']),
 		{ active: cluster.api.publishesSubWorkflows },
 	);
-	const nodes = { ...approval, Sub: callWorkflow(sub.id) };
+	const jsonBody = "={{ JSON.stringify([$json.body, $('Jobs').first().json]) }}";
+	const nodes = {
+		...approval,
+		Sub: callWorkflow(sub.id),
+		C: withParameters(call('/C'), { jsonBody }),
+	};
 	failFirst(site, '/C');
 	await (
 		await site.deploy(resuming(['Jobs > A > Sub > Link > Ask > Wait > C'], nodes))
@@ -81,7 +86,7 @@ export async function waitIsNotRepeated(site: Site): Promise<void> {
 	await until('the approval', async () => (await fetch(body.url, answer)).ok);
 	expect(await site.drained(QUEUE)).toBe(0);
 	expect(trail(site)).toBe('A In Ask C C');
-	expect(site.provider.at('/C').map((made) => made.body.body)).toEqual(
-		Array(2).fill({ yes: true }),
+	expect(site.provider.at('/C').map((made) => made.body)).toEqual(
+		Array(2).fill([{ yes: true }, { id: 1 }]),
 	);
 }

@@ -110,7 +110,16 @@ describe('a checkpoint', () => {
 		const [restored] = (await read()).runs;
 		expect(files.get(restored.id)).toHaveLength(MAX_CHECKPOINT_BYTES);
 		files.clear();
-		await expect(read()).rejects.toThrow('The file "clip.mp4" was too large to keep');
+		await expect(read()).rejects.toThrow('The file "clip.mp4" is not in the checkpoint');
+	});
+
+	it("is written although n8n's storage of files fails", async () => {
+		const files = new Map<string, Buffer>();
+		const { writer, read } = setUp(files);
+		expect(await writer.save({ runs: [kept] })).toBe('saved');
+		files.set(kept.id, Buffer.of(7));
+		const [restored] = (await read()).runs;
+		expect(files.get(restored.id)).toEqual(Buffer.of(7));
 	});
 
 	it('counts its limit over all parts, in bytes', async () => {

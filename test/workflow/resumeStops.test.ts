@@ -13,15 +13,7 @@ import {
 	trail,
 } from '../support/n8n/pipeline';
 import type { Site } from '../support/n8n/site';
-import {
-	branch,
-	builtIn,
-	call,
-	code,
-	queueStep,
-	set,
-	type Workflow,
-} from '../support/n8n/workflow';
+import { branch, call, code, queueStep, type Workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 import { until } from '../support/until';
 
@@ -176,39 +168,18 @@ describe.each(STORES)('a job with a checkpoint on %s', (store) => {
 		expect(trail(site)).toBe('A');
 	});
 
-	const Later = queueStep({ operation: 'retryLater', retryAfter: '10 ms' });
-	const handled = { onError: 'continueErrorOutput' };
-	for (const [what, chains, nodes] of [
-		[
-			'its error output leads to Retry Later',
-			['B > C', 'B:1 > Later'],
-			{ B: call('/B', handled), Later },
-		],
-		[
-			'its error output leads through a notice to Retry Later',
-			['B > C', 'B:1 > Note > Later'],
-			{ B: call('/B', handled), Note: set('$json'), Later },
-		],
-		[
-			'its answer leads to Retry Later',
-			['B > Copy > If > C', 'If:1 > Later'],
-			{
-				B: call('/B', {}, { response: { response: { fullResponse: true, neverError: true } } }),
-				...{ Copy: set('$json'), If: branch('$json.statusCode === 200'), Later },
-			},
-		],
-		[
-			'its error output leads to Stop and Error',
-			['B > C', 'B:1 > Stop'],
-			{ B: call('/B', handled), Stop: builtIn('stopAndError', 1)({ errorMessage: 'No' }) },
-		],
-	] as const)
-		test(`calls a node again when ${what}`, async (site) => {
-			failFirst(site, '/B');
-			await (await site.deploy(resuming(['Jobs > A > B', ...chains], nodes))).send(rows(1));
-			expect(await site.drained(QUEUE)).toBe(0);
-			expect(trail(site)).toBe('A B B C');
+	test('is dead when another trigger takes it', async (site) => {
+		await (
+			await deadAtC(site)
+		).edit((source) => {
+			source.nodes.push({ ...nodeIn(source, 'Jobs'), id: 'new', name: 'Other' });
+			source.connections.Other = leadTo('A');
+			nodeIn(source, 'Jobs').disabled = true;
 		});
+		await askQueue(site, 'redriveDead', { jobId: 1 });
+		expect(await deadJobs(site)).toMatchObject([{ reason: 'workflow_changed' }]);
+		expect(trail(site)).toBe('A B C');
+	});
 
 	test('says so when it runs from the top because its trigger no longer resumes', async (site) => {
 		const flow = await deadAtC(site);

@@ -43,7 +43,9 @@ export const retryLater: Operation = {
 		const holdsQueue = run.settings.flag('holdQueue', false) && !jobBatch?.isTest;
 		if (jobBatch?.checkpoints) {
 			const { resumesAt } = jobBatch.checkpoints.progress;
-			run.hint(`The next attempt begins at ${resumesAt ? quote(resumesAt) : 'the top'}.`);
+			run.hint(
+				`The next attempt begins at ${resumesAt ? quote(resumesAt) : 'the top'}, and runs all that follows it again.`,
+			);
 		}
 		await endAttempts(run, 'delayed', (index) => {
 			const asked = parseRetryAfter(run.context.getNodeParameter('retryAfter', index), Date.now());

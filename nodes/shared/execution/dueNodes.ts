@@ -51,10 +51,21 @@ export class DueNodes {
 		this.detour(node, { kind: 'stop', code, message, remedy });
 	}
 
-	/** Lets the execution end without running another node. */
-	clear(): void {
-		this.stack.length = 0;
-		Object.assign(this.data.executionData!, { waitingExecution: {}, waitingExecutionSource: {} });
+	/** Has the matching entries run before the others. */
+	moveToFront(matches: (entry: IExecuteData) => boolean): void {
+		this.stack.sort((a, b) => Number(matches(b)) - Number(matches(a)));
+	}
+
+	/** Drops the nodes that are due, or that wait for more inputs, unless they match. */
+	keepOnly(matches: (name: string, sources: Array<ISourceData | null>) => boolean): void {
+		const { waitingExecution, waitingExecutionSource } = this.data.executionData!;
+		const kept = this.stack.filter(({ node, source }) => matches(node.name, source?.main ?? []));
+		this.stack.splice(0, Infinity, ...kept);
+		for (const [name, waits] of Object.entries(waitingExecutionSource ?? {})) {
+			if (Object.values(waits).some(({ main }) => matches(name, main))) continue;
+			delete waitingExecution[name];
+			delete waitingExecutionSource![name];
+		}
 	}
 
 	/**

@@ -112,9 +112,11 @@ export class Engine {
 		return this.internals.runExecutionData;
 	}
 
-	/** Has n8n number the coming runs of nodes from here, which is the order of its logs. */
-	set nextExecutionIndex(index: number) {
-		this.internals.additionalData.currentNodeExecutionIndex = index;
+	/** Has n8n number the coming runs of nodes after all that it holds, which is the order of its logs. */
+	continueNumbering(): void {
+		const tasks = Object.values(this.runData).flat();
+		this.internals.additionalData.currentNodeExecutionIndex =
+			tasks.reduce((last, { executionIndex }) => Math.max(last, executionIndex), 0) + 1;
 	}
 
 	get savesSuccess(): boolean {

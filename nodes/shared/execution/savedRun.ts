@@ -162,15 +162,13 @@ export function restoreRun(engine: Engine, state: ExecutionState, saved: SavedRu
 	executionData.waitingExecutionSource = saved.waiting;
 	executionData.waitingExecution = mapValues(saved.waiting, (runs) => mapValues(runs, inputAt));
 
-	let lastIndex = 0;
 	for (const task of Object.values(saved.runData).flat()) {
 		task.hints = [
 			RESTORED,
 			...(task.hints ?? []).filter(({ message }) => message !== RESTORED.message),
 		];
-		lastIndex = Math.max(lastIndex, task.executionIndex);
 	}
-	engine.nextExecutionIndex = lastIndex + 1;
+	engine.continueNumbering();
 }
 
 function mapValues<From, To>(

@@ -1,5 +1,7 @@
 // Picks a job up where its checkpoint left it, at the start of an attempt and after a long Wait.
 
+import type { IWorkflowExecutionCustomData } from 'n8n-workflow';
+
 import { readCheckpoint } from '../../../core/checkpoints/readCheckpoint';
 import { randomToken } from '../../../core/ids';
 import type { HeldJob } from '../../../core/jobs/heldJobs';
@@ -12,7 +14,9 @@ import { fileStorageOf } from '../execution/fileStorage';
 import type { NodeRun } from '../execution/nodeRun';
 import { nextNodeOf, renameNodes, restoreRun, type SavedRun } from '../execution/savedRun';
 import { openStore } from '../store/openStore';
+import { endsAttempt } from '../wiring/retries';
 import { changeAlong, presentNames } from '../wiring/route';
+import { renewLinks } from './approvalLinks';
 import { Checkpointer, giveUp, jobLost, type SavedJob } from './checkpointer';
 
 const START_OVER = 'redrive the job with Start Over, which repeats the nodes that have run';
@@ -24,35 +28,76 @@ export async function resume(
 	tracker: JobTracker,
 	job: Job,
 ): Promise<void> {
-	const checkpointer = new Checkpointer(run, tracker);
-	if (job.checkpointParts === 0) return checkpointer.start();
-
 	const { engine, context } = run;
-	let saved: SavedRun;
+	const checkpointer = new Checkpointer(run, tracker);
+	let saved: SavedRun | undefined;
 	try {
-		const parts = await store.readCheckpoint(tracker.jobBatch.queue.id, job.id);
-		saved = await load(run, job, parts);
+		await refuseToRepeat(tracker);
+		if (job.checkpointParts > 0) saved = await load(run, store, tracker, job);
 	} catch (error) {
 		// Not thrown, because the trigger's error output would then start the workflow from the top.
 		const problem = problemOf(error as Error, tracker);
 		return checkpointer.start(() => engine.due.failAt(engine.node, problem));
 	}
+	if (!saved) return checkpointer.start();
 
-	const next = nextNodeOf(saved);
-	const restored = quoteList(Object.keys(saved.runData));
-	run.hint(
-		`This attempt resumes ${next === undefined ? 'at the end' : `at ${quote(next)}`}. Restored from the checkpoint, and not run again: ${restored}.`,
-	);
-	if (next) context.getWorkflowDataProxy(0).$execution.customData.set('resumedAt', next);
+	announce(run, saved);
 	checkpointer.start(() => {
+		const { due, graph } = engine;
 		const state = executionStateOf(context);
 		restoreRun(engine, state, saved);
+		// What was due after such a node has run already, when the job was no longer held.
+		const next = due.stack.at(0)?.node;
+		if (next && endsAttempt(next)) due.keepOnly((name) => name === next.name);
 		for (const name of guardsWithOpenWork(state))
-			engine.due.detour(engine.graph.named(name)!, { kind: 'resume' });
+			due.detour(graph.named(name)!, { kind: 'resume' });
 	});
 }
 
-async function load({ engine, context }: NodeRun, job: Job, parts: string[]): Promise<SavedRun> {
+function announce(run: NodeRun, saved: SavedRun): void {
+	const [next, restored] = [nextNodeOf(saved), Object.keys(saved.runData)];
+	const where = `This attempt resumes ${next === undefined ? 'at the end' : `at ${quote(next)}`}.`;
+	run.hint(
+		restored.length === 0
+			? where
+			: `${where} Restored from the checkpoint, and not run again: ${quoteList(restored)}.`,
+	);
+	if (Object.keys(saved.locks).length > 0) {
+		const summary =
+			'A lock was free between two attempts of this job, so what was read under it may be out of date';
+		run.alert(
+			`${summary}. To have a retry read it again, put the reading and the writing into one sub-workflow.`,
+			summary,
+		);
+	}
+	const { $execution } = run.context.getWorkflowDataProxy(0) as {
+		$execution?: { customData: IWorkflowExecutionCustomData };
+	};
+	if (next) $execution?.customData.set('resumedAt', next);
+}
+
+/** Refuses only once, so that a redrive goes on. */
+async function refuseToRepeat(tracker: JobTracker): Promise<void> {
+	const { progress } = tracker.jobBatch.checkpoints!;
+	const { unguardedNodes } = progress;
+	if (!unguardedNodes) return;
+	progress.unguardedNodes = undefined;
+	await tracker.checkpoint();
+	throw new Problem(
+		'partly_done',
+		`Another attempt would repeat ${quoteList(unguardedNodes)}, which ran on another branch while a Guard's claim was open`,
+		'Redrive the job if that may run again. To avoid this, draw that branch above the Guard, or have a Complete node settle every item before it.',
+	);
+}
+
+async function load(
+	run: NodeRun,
+	store: JobStore,
+	{ jobBatch }: JobTracker,
+	job: Job,
+): Promise<SavedRun> {
+	const { graph, node: trigger } = run.engine;
+	const parts = await store.readCheckpoint(jobBatch.queue.id, job.id);
 	if (parts.length !== job.checkpointParts) {
 		throw new Problem(
 			'lost',
@@ -61,8 +106,8 @@ async function load({ engine, context }: NodeRun, job: Job, parts: string[]): Pr
 		);
 	}
 	const checkpoint = readCheckpoint(parts);
-	const { run, route } = checkpoint.state as SavedJob;
-	const change = changeAlong(route, engine.graph);
+	const { run: saved, route, isCompleted } = checkpoint.state as SavedJob;
+	const change = changeAlong(route, graph, trigger);
 	if (change) {
 		throw new Problem(
 			'workflow_changed',
@@ -70,8 +115,10 @@ async function load({ engine, context }: NodeRun, job: Job, parts: string[]): Pr
 			`Restore the earlier version of the workflow and redrive the job. Or ${START_OVER}.`,
 		);
 	}
-	await checkpoint.restoreFiles(fileStorageOf(context));
-	return renameNodes(run, presentNames(route, engine.graph));
+	await checkpoint.restoreFiles(fileStorageOf(run.context));
+	const renewed = renewLinks(run, renameNodes(saved, presentNames(route, graph)));
+	if (isCompleted) jobBatch.jobs[0].decision = 'done';
+	return renewed;
 }
 
 function problemOf(error: Error, { jobBatch }: JobTracker): Problem {
@@ -90,6 +137,7 @@ function problemOf(error: Error, { jobBatch }: JobTracker): Problem {
 /** A resumed execution has none of the handlers from before its Wait, so this takes its job up again. */
 export async function goOnAfterWait(run: NodeRun): Promise<void> {
 	run.engine.due.goOnAfterWait();
+	run.engine.continueNumbering();
 	const jobBatch = executionStateOf(run.context).jobs!;
 	const [job]: HeldJob[] = jobBatch.jobs;
 	if (job.settled) return;

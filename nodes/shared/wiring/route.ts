@@ -29,11 +29,13 @@ export function visit(route: Route, node: INode): Route[string] {
 }
 
 /** Says how a workflow has changed along a route, if it has. */
-export function changeAlong(route: Route, graph: Graph): string | undefined {
+export function changeAlong(route: Route, graph: Graph, trigger: INode): string | undefined {
 	const nodes = new Map(graph.nodes.map((node) => [idOf(node), node]));
 	const visited = Object.entries(route);
 	const missing = visited.find(([id]) => !nodes.has(id));
 	if (missing) return `${quote(missing[1].name)} is no longer in it`;
+	if (!Object.hasOwn(route, idOf(trigger)))
+		return `it was begun by another trigger than ${quote(trigger.name)}`;
 	for (const [id, { outputs }] of visited) {
 		const node = nodes.get(id)!;
 		const isRewired = Object.entries(outputs).some(

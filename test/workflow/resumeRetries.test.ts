@@ -1,0 +1,229 @@
+// Wiring that asks for a node to be tried again, in a job that resumes. The store plays no part.
+
+import { cluster, onSite } from '../support/jest/sites';
+import {
+	askQueue,
+	deadJobs,
+	failFirst,
+	QUEUE,
+	resuming,
+	rows,
+	trail,
+} from '../support/n8n/pipeline';
+import type { Site } from '../support/n8n/site';
+import {
+	aggregate,
+	branch,
+	builtIn,
+	call,
+	code,
+	guard,
+	loop,
+	merge,
+	queueStep,
+	set,
+	splitOut,
+	wait,
+	withParameters,
+	type Node,
+} from '../support/n8n/workflow';
+
+const Handled = call('/B', { onError: 'continueErrorOutput' });
+const Asked = call('/B', {}, { response: { response: { fullResponse: true, neverError: true } } });
+const nodes = {
+	Later: queueStep({ operation: 'retryLater', retryAfter: '10 ms' }),
+	Fail: queueStep({ operation: 'fail', message: 'No' }),
+	Stop: builtIn('stopAndError', 1)({ errorMessage: 'No' }),
+	Copy: set('$json'),
+	If: branch('$json.statusCode === 200'),
+	IfB: branch("$('B').first().json.statusCode === 200"),
+	Always: branch('$json !== null'),
+	Rows: splitOut(),
+	Loop: loop({ batchSize: 1 }),
+	Merge: merge(),
+	All: aggregate(),
+	Guard: guard({ key: "={{ $('Jobs').item.json.id }}", afterUnfinished: 'runAgainIfFailed' }),
+	Release: guard({ operation: 'release' }),
+	Done: guard({ operation: 'complete' }),
+	// Low on the canvas, so that it runs after the branches beside it.
+	Low: call('/Low', { position: [0, 900] }),
+};
+
+async function start(site: Site, chains: string[], more: Record<string, Node>, trigger = {}) {
+	const used = Object.entries(nodes).filter(([name]) =>
+		chains.join(' ').split(/[ :]/).includes(name),
+	);
+	const flow = await site.deploy(
+		resuming(chains, { ...Object.fromEntries(used), ...more }, trigger),
+	);
+	await flow.send([{ id: 1, body: rows(1, 2) }]);
+	return flow;
+}
+const test = (name: string, body: (site: Site) => Promise<void>) =>
+	it.concurrent(name, onSite('redis', body));
+const redrive = (site: Site) => askQueue(site, 'redriveDead', { jobId: 1 });
+
+describe('a call that failed once is made again when', () => {
+	const cases: Array<[string, Node, string[], string]> = [
+		['its error leads to Retry Later', Handled, ['A > B > C', 'B:1 > Copy > Later'], 'A B B C'],
+		['its error leads to Stop and Error', Handled, ['A > B > C', 'B:1 > Stop'], 'A B B C'],
+		[
+			'its error leads there through an If',
+			Handled,
+			['A > B > C', 'B:1 > Always > Stop'],
+			'A B B C',
+		],
+		[
+			'its answer leads to Retry Later',
+			Asked,
+			['A > B > Copy > If > C', 'If:1 > Later'],
+			'A B B C',
+		],
+		[
+			'an If reads it past another call',
+			Asked,
+			['A > B > Log > IfB > C', 'IfB:1 > Later'],
+			'A B Log B Log C',
+		],
+		[
+			'another branch is still due',
+			Handled,
+			['A > B > C', 'B:1 > Later', 'A > Low'],
+			'A B B C Low',
+		],
+		['another item succeeded', Handled, ['Rows > B > C', 'B:1 > Always > Later'], 'B B B B C C'],
+		['it is in a loop', Handled, ['Rows > Loop:1 > A > B > Loop', 'B:1 > Later'], 'A B B A B'],
+		[
+			'a Merge is before the If',
+			Asked,
+			['A > Merge > All > IfB > C', 'Jobs > B > 1:Merge', 'IfB:1 > Later'],
+			'A B B C',
+		],
+		[
+			'its claim is released',
+			Handled,
+			['A > Guard > Pre > B > Done', 'B:1 > Release > Later', 'A > Low'],
+			'A Pre B Pre B Low',
+		],
+		[
+			'its claim was released before the If',
+			Asked,
+			['A > Guard > Pre > B > Release > If > C', 'If:1 > Later'],
+			'A Pre B Pre B C',
+		],
+	];
+	for (const [when, B, [first, ...rest], expected] of cases)
+		test(when, async (site) => {
+			failFirst(site, '/B');
+			await start(site, [`Jobs > ${first}`, ...rest], { B });
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe(expected);
+			if (first.includes('Merge')) expect(site.provider.at('/C')[0].body.data).toHaveLength(2);
+		});
+});
+
+describe('a job', () => {
+	test('does not repeat a call when only the condition after it fails', async (site) => {
+		failFirst(site, '/B');
+		const Read = code({ jsCode: 'throw new Error("No")' });
+		const chains = ['Jobs > B > Read > If > C', 'If:1 > Later'];
+		const flow = await start(site, chains, { B: Asked, Read }, { attempts: 2 });
+		expect(await deadJobs(site)).toMatchObject([{ resumesAt: 'Read' }]);
+		expect(trail(site)).toBe('B');
+
+		await flow.edit((source) => {
+			source.nodes.find(({ name }) => name === 'Read')!.parameters.jsCode = 'return $input.all()';
+		});
+		await redrive(site);
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('B B C');
+	});
+
+	test('does not repeat a call when the condition does not read it', async (site) => {
+		const Ready = branch("$('Jobs').item.json.idempotency.executionIds.length > 1");
+		await start(
+			site,
+			['Jobs > A > Ready > C', 'Ready:1 > Later'],
+			{ Ready },
+			{ includeDetails: true },
+		);
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('A C');
+	});
+
+	for (const [what, B, chains, before] of [
+		['an alert and Stop and Error', Handled, ['A > B > C', 'B:1 > Alert > Stop'], 'A B Alert'],
+		['Stop and Error by its answer', Asked, ['A > B > If > C', 'If:1 > Stop'], 'A B'],
+		['Fail for Good', Handled, ['A > B > C', 'B:1 > Alert > Fail'], 'A B Alert'],
+	] as const)
+		test(`is dead at once after ${what}, and a redrive makes only that call again`, async (site) => {
+			failFirst(site, '/B');
+			await start(site, [`Jobs > ${chains[0]}`, chains[1]], { B });
+			expect(await deadJobs(site)).toMatchObject([{ attempt: 1, resumesAt: 'B' }]);
+			expect(trail(site)).toBe(before);
+			await redrive(site);
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe(`${before} B C`);
+		});
+
+	for (const end of ['Stop', 'Fail'])
+		test(`does not repeat the work for its good items after a bad one reached ${end}`, async (site) => {
+			const Good = branch('$json.id === 1');
+			await start(site, ['Jobs > Rows > Good > C', `Good:1 > ${end}`, 'Jobs > Low'], { Good });
+			const [{ attempt }] = await deadJobs(site);
+			const calls = trail(site);
+			await redrive(site);
+			expect(await site.drained(QUEUE)).toBe(1);
+			expect([attempt, trail(site)]).toEqual([1, calls]);
+			expect(site.provider.at('/C')).toHaveLength(1);
+		});
+
+	test('is not done when the way to Retry Later loses its item', async (site) => {
+		failFirst(site, '/B');
+		const Nothing = code({ jsCode: 'return []' });
+		await start(site, ['Jobs > B > C', 'B:1 > Nothing > Later'], { B: Handled, Nothing });
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('B B C');
+	});
+
+	test('is dead, and does not repeat a branch that ran beside an open claim', async (site) => {
+		failFirst(site, '/B');
+		await start(site, ['Jobs > Guard > B > Done', 'Jobs > Low'], { B: Handled });
+		expect(await deadJobs(site)).toMatchObject([
+			{ reason: 'partly_done', message: expect.stringContaining('would repeat "Low"') },
+		]);
+		expect(trail(site)).toBe('B Low');
+		await redrive(site);
+		expect(await site.drained(QUEUE)).toBe(0);
+		expect(trail(site)).toBe('B Low B Low');
+	});
+});
+
+describe('a link to a Wait', () => {
+	const Link = set('{ url: $execution.resumeUrl }');
+	const Wait = wait({ resume: 'webhook', options: {} });
+	const sender = withParameters(call('/Ask'), {
+		jsonBody: '={{ JSON.stringify({ url: $execution.resumeUrl }) }}',
+	});
+
+	for (const [what, chain, failing, more, expected] of [
+		['could not be sent', 'Link > Ask', '/Ask', { Link }, 'A Ask Ask C'],
+		['was sent before a failure', 'Ask > Log', '/Log', { Ask: sender }, 'A Ask Log Ask Log C'],
+	] as const)
+		test(`that ${what} is made again`, async (site) => {
+			failFirst(site, failing);
+			await start(site, [`Jobs > A > ${chain} > Wait > C`], { ...more, Wait });
+			const [, { headers, body }] = await site.provider.waitFor('/Ask', 2);
+			await cluster.api.outcome(headers.execution as string);
+			expect((await fetch(body.url)).ok).toBe(true);
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe(expected);
+		});
+
+	test('that cannot be made again without repeating other work makes the job dead', async (site) => {
+		failFirst(site, '/Ask');
+		await start(site, ['Jobs > Link > A > Ask > Wait'], { Link, Wait });
+		expect((await deadJobs(site))[0].message).toContain('The link that "Link" made');
+		expect(trail(site)).toBe('A Ask');
+	});
+});
