@@ -23,6 +23,7 @@ function readOptions() {
 			faults: { type: 'string' },
 			seed: { type: 'string', default: '1' },
 			store: { type: 'string' },
+			workflow: { type: 'string' },
 			'remove-duplicates': { type: 'boolean' },
 			json: { type: 'boolean' },
 		},
@@ -32,13 +33,18 @@ function readOptions() {
 		throw new Error(
 			`--store is "${values.store}". Give postgres or redis, or leave it out for both.`,
 		);
+	const strands = OURS.filter((strand) => strand === foldName(values.workflow ?? strand));
+	if (strands.length === 0)
+		throw new Error(
+			`--workflow is "${values.workflow}". Give one of ${OURS.join(', ')}, or leave it out for all.`,
+		);
 	const events = wholeNumber('events', values.events, 1);
 	return {
 		stores,
 		events,
 		faults: wholeNumber('faults', values.faults ?? String(Math.max(Math.ceil(events / 100), 7)), 0),
 		seed: wholeNumber('seed', values.seed, 0),
-		strands: values['remove-duplicates'] ? ['removeDuplicates' as const] : [...OURS],
+		strands: values['remove-duplicates'] ? ['removeDuplicates' as const] : strands,
 		json: values.json,
 	};
 }

@@ -6,7 +6,6 @@ describe('a short chaos run', () => {
 	beforeAll(async () => {
 		while (cluster.workers.length < WORKERS) await cluster.startWorker();
 	});
-	afterAll(() => cluster.killWorkers(cluster.workers.slice(2)));
 
 	it('duplicates, loses and misorders nothing through one fault of each kind', async () => {
 		const { verdicts, struck } = await runChaos(cluster, {

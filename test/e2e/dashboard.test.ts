@@ -9,6 +9,7 @@ import type { Site } from '../support/n8n/site';
 import { queueIn } from '../support/queues';
 import { seedClaims, seedJobs } from '../support/seeds';
 import { freePort, PASSWORD, STORES, type StoreName } from '../support/servers';
+import { sized } from '../support/sized';
 import { names } from '../support/stores';
 
 const MARKUP = '<img src=x onerror="document.title=1"> & "q"';
@@ -58,7 +59,7 @@ const search = async (page: Page, text: string) => {
 	await follow(page, 'button', 'Search');
 };
 
-describe.each(STORES)('the dashboard on %s', (store) => {
+describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (store) => {
 	it(
 		'shows what needs attention, as text, and resolves claims',
 		inTab(store, async (site, page, url) => {

@@ -65,16 +65,17 @@ describe('a queue on both stores', () => {
 		}),
 	);
 
+	const attempts = sized(2, 3);
 	it(
-		'Q7: a job that kills its worker is dead after three attempts, and its neighbours finish',
+		'Q7: a job that kills its worker is dead after its attempts, and its neighbours finish',
 		onBothStores(async (site, together) => {
 			const flow = await site.deploy(
-				pipeline({ trigger: { ...options, attempts: 3, batchSize: 11 } }),
+				pipeline({ trigger: { ...options, attempts, batchSize: 11 } }),
 			);
 			const poisonCalls = () => site.provider.calls.filter(({ body }) => body.id === 'poison');
 			site.provider.hold(({ body }) => body.id === 'poison');
 			await flow.send(rows(...upTo(10), 'poison'));
-			for (const attempt of [1, 2, 3]) {
+			for (const attempt of upTo(attempts)) {
 				await until('the poison to run', () => poisonCalls().length === attempt);
 				await until('its neighbours to finish', async () => {
 					const { waiting, delayed, running } = await site.counts(QUEUE);
@@ -84,7 +85,7 @@ describe('a queue on both stores', () => {
 			}
 			expect(await site.drained(QUEUE)).toBe(1);
 			expect(await askQueue(site, 'listDead')).toMatchObject([
-				{ id: 'poison', idempotency: { attempt: 3, reason: 'crashed', interrupted: true } },
+				{ id: 'poison', idempotency: { attempt: attempts, reason: 'crashed', interrupted: true } },
 			]);
 			const retries = site.provider.calls.filter(({ body }) => body.idempotency.attempt === 2);
 			expect(new Set(retries.map(({ headers }) => headers.execution)).size).toBe(11);

@@ -1,28 +1,26 @@
-import { cluster, onSite } from '../support/jest/sites';
+import { cluster, onBothStores, onSite } from '../support/jest/sites';
 import { example } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 
-afterEach(() => cluster.restoreWorkers());
+it(
+	'G6: in n8n 1, on both stores, the replay of an execution killed mid-call is Interrupted',
+	onBothStores(async (site, together) => {
+		const flow = await site.deploy(
+			example('guarded-webhook', { Guard: { options: { lease: '20 s' } } }),
+		);
+		site.provider.hold(({ path }) => path === '/charges');
+		const id = await flow.start({ id: 'evt_1' });
+		await site.provider.waitFor('/charges');
+		await together(() => cluster.replaceWorkers());
+
+		const replay = await cluster.api.outcome(id);
+		expect(replay.items('Guard', 1)).toEqual([]);
+		expect(replay.details('Guard', 2)).toMatchObject([{ reason: 'crashed', executionId: id }]);
+		expect(site.provider.calls.map(({ path }) => path)).toEqual(['/charges', '/alerts']);
+	}),
+);
 
 describe.each(STORES)('n8n 1 on %s', (store) => {
-	it(
-		'G6: the replay of an execution killed mid-call is Interrupted',
-		onSite(store, async (site) => {
-			const flow = await site.deploy(
-				example('guarded-webhook', { Guard: { options: { lease: '20 s' } } }),
-			);
-			site.provider.hold(({ path }) => path === '/charges');
-			const id = await flow.start({ id: 'evt_1' });
-			await site.provider.waitFor('/charges');
-			await (await cluster.workerOf(id)).stop('SIGKILL');
-
-			const replay = await cluster.api.outcome(id);
-			expect(replay.items('Guard', 1)).toEqual([]);
-			expect(replay.details('Guard', 2)).toMatchObject([{ reason: 'crashed', executionId: id }]);
-			expect(site.provider.calls.map(({ path }) => path)).toEqual(['/charges', '/alerts']);
-		}),
-	);
-
 	it(
 		'a redelivery gets the stored answer',
 		onSite(store, async (site) => {

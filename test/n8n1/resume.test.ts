@@ -1,4 +1,4 @@
-import { cluster, onBothStores } from '../support/jest/sites';
+import { onBothStores } from '../support/jest/sites';
 import {
 	fileOutlivesExecution,
 	killedNodeAloneRepeats,
@@ -15,8 +15,6 @@ describe('a job that resumes in n8n 1, on both stores', () => {
 });
 
 describe('a job whose worker is killed in n8n 1, on both stores', () => {
-	afterAll(() => cluster.restoreWorkers());
-
 	it(
 		'R2: repeats only the node that was running, with the same key',
 		onBothStores(killedNodeAloneRepeats),

@@ -95,50 +95,6 @@ describe.each(STORES)('a job that resumes on %s', (store) => {
 		expect(calls.at(-1).data).toEqual(upTo(5).map((n) => ({ n, by: '/B' })));
 	});
 
-	for (const executionOrder of ['v1', 'v0'])
-		test(`R5: merges two branches, in the execution order ${executionOrder}`, async (site) => {
-			const source = resuming(['Jobs > Rows > If > A > Merge > All > End', 'If:1 > B > 1:Merge'], {
-				Rows,
-				If: branch('$json.n < 3'),
-				A: once('/A'),
-				B: once('/B'),
-				Merge: merge(),
-				All: aggregate(),
-			});
-			source.settings.executionOrder = executionOrder;
-			const calls = await expectSameAfterEachFailure(site, source, 'A B End');
-			expect(calls.at(-1).data).toEqual([
-				{ n: 1, by: '/A' },
-				{ n: 3, by: '/B' },
-			]);
-		});
-
-	test('R5: runs a Merge that only one branch reaches, after the other branches', async (site) => {
-		const source = resuming(['Jobs > If > A > Merge > End', 'If:1 > B > 1:Merge', 'A > C'], {
-			If: branch('true'),
-			Merge: merge(),
-		});
-		await expectSameAfterEachFailure(site, source, 'A C End');
-	});
-
-	test('R6: gives expressions the earlier nodes, their pairing and the run index', async (site) => {
-		const Read = set(
-			"{ n: $('A').item.json.n, row: $('Rows').item.json.n, all: $('Rows').all().length, job: $('Jobs').item.json.body.length, round: $runIndex, last: $('Loop').context.noItemsLeft, from: $prevNode.name }",
-		);
-		const chains = ['Jobs > Rows > Loop:1 > A > B > Read > C > Loop'];
-		const source = resuming(chains, { Rows, Loop, Read });
-		const calls = await expectSameAfterEachFailure(site, source, 'A B C '.repeat(5).trim());
-		expect(calls[8]).toMatchObject({ n: 3, row: 3, all: 5, job: 5, round: 2, from: 'B' });
-	});
-
-	test('reaches a Complete node, and goes on past a node with no output', async (site) => {
-		const source = resuming(['Jobs > A > Empty > Never', 'A > B > Done'], {
-			Empty: code({ jsCode: 'return []' }),
-			Done: queueStep({ operation: 'complete' }),
-		});
-		await expectSameAfterEachFailure(site, source, 'A B');
-	});
-
 	test('R7: has its file after the first execution is gone', fileOutlivesExecution);
 
 	test('R8: repeats neither a sub-workflow nor a Wait for a webhook', waitIsNotRepeated);
@@ -194,6 +150,69 @@ describe.each(STORES)('a job that resumes on %s', (store) => {
 		expect(other.providerKey).not.toBe(first.providerKey);
 	});
 
+	test('runs from the top under Start Over, as in version 1', async (site) => {
+		const Jobs = queueTrigger2({ queue: QUEUE, onRetry: 'restart', options: { backoff: '10 ms' } });
+		for (const [id, trigger] of [{ Jobs }, {}].entries()) {
+			site.provider.calls.length = 0;
+			failFirst(site, '/B');
+			const nodes = { A: call('/A'), B: call('/B'), ...trigger };
+			const flow = await site.deploy(pipeline({ nodes, chains: ['Jobs > A > B'] }));
+			await flow.send(rows(id));
+			expect(await site.drained(QUEUE)).toBe(0);
+			expect(trail(site)).toBe('A B A B');
+			await site.cluster.api.deactivate(flow.id);
+		}
+	});
+});
+
+describe('a job that resumes, where the store plays no part', () => {
+	const test = (name: string, body: (site: Site) => Promise<void>) =>
+		it.concurrent(name, onSite('redis', body));
+
+	for (const executionOrder of ['v1', 'v0'])
+		test(`R5: merges two branches, in the execution order ${executionOrder}`, async (site) => {
+			const source = resuming(['Jobs > Rows > If > A > Merge > All > End', 'If:1 > B > 1:Merge'], {
+				Rows,
+				If: branch('$json.n < 3'),
+				A: once('/A'),
+				B: once('/B'),
+				Merge: merge(),
+				All: aggregate(),
+			});
+			source.settings.executionOrder = executionOrder;
+			const calls = await expectSameAfterEachFailure(site, source, 'A B End');
+			expect(calls.at(-1).data).toEqual([
+				{ n: 1, by: '/A' },
+				{ n: 3, by: '/B' },
+			]);
+		});
+
+	test('R5: runs a Merge that only one branch reaches, after the other branches', async (site) => {
+		const source = resuming(['Jobs > If > A > Merge > End', 'If:1 > B > 1:Merge', 'A > C'], {
+			If: branch('true'),
+			Merge: merge(),
+		});
+		await expectSameAfterEachFailure(site, source, 'A C End');
+	});
+
+	test('R6: gives expressions the earlier nodes, their pairing and the run index', async (site) => {
+		const Read = set(
+			"{ n: $('A').item.json.n, row: $('Rows').item.json.n, all: $('Rows').all().length, job: $('Jobs').item.json.body.length, round: $runIndex, last: $('Loop').context.noItemsLeft, from: $prevNode.name }",
+		);
+		const chains = ['Jobs > Rows > Loop:1 > A > B > Read > C > Loop'];
+		const source = resuming(chains, { Rows, Loop, Read });
+		const calls = await expectSameAfterEachFailure(site, source, 'A B C '.repeat(5).trim());
+		expect(calls[8]).toMatchObject({ n: 3, row: 3, all: 5, job: 5, round: 2, from: 'B' });
+	});
+
+	test('reaches a Complete node, and goes on past a node with no output', async (site) => {
+		const source = resuming(['Jobs > A > Empty > Never', 'A > B > Done'], {
+			Empty: code({ jsCode: 'return []' }),
+			Done: queueStep({ operation: 'complete' }),
+		});
+		await expectSameAfterEachFailure(site, source, 'A B');
+	});
+
 	test('is written in bytes that grow with the rounds of a loop, and not with their square', async (site) => {
 		const chains = ['Jobs > Rows > Loop:1 > Step > Loop', 'Loop > All > End'];
 		const nodes = { Rows, Loop, Step: noOp(), All: aggregate() };
@@ -207,19 +226,5 @@ describe.each(STORES)('a job that resumes on %s', (store) => {
 		);
 		expect(many.length / few.length).toBeGreaterThan(9);
 		expect(many.length / few.length).toBeLessThan(11);
-	});
-
-	test('runs from the top under Start Over, as in version 1', async (site) => {
-		const Jobs = queueTrigger2({ queue: QUEUE, onRetry: 'restart', options: { backoff: '10 ms' } });
-		for (const [id, trigger] of [{ Jobs }, {}].entries()) {
-			site.provider.calls.length = 0;
-			failFirst(site, '/B');
-			const nodes = { A: call('/A'), B: call('/B'), ...trigger };
-			const flow = await site.deploy(pipeline({ nodes, chains: ['Jobs > A > B'] }));
-			await flow.send(rows(id));
-			expect(await site.drained(QUEUE)).toBe(0);
-			expect(trail(site)).toBe('A B A B');
-			await site.cluster.api.deactivate(flow.id);
-		}
 	});
 });
