@@ -1,4 +1,5 @@
 import { cluster, onBothStores } from '../support/jest/sites';
+import { resendUntil } from '../support/n8n/pipeline';
 import { call, example, guard, schedule, webhook, workflow } from '../support/n8n/workflow';
 import type { Call } from '../support/receiver';
 import { until } from '../support/until';
@@ -93,9 +94,7 @@ describe('a frozen or dead worker beside a live one, on both stores', () => {
 
 			const finishCharging = site.provider.hold(({ path }) => path === '/charge');
 			try {
-				// n8n may hand a copy to the frozen worker, whose request for a job was already waiting.
-				await Promise.all([flow.send({ id: 1 }), flow.send({ id: 1 })]);
-				await site.provider.waitFor('/charge');
+				await resendUntil(flow, { id: 1 }, () => site.provider.at('/charge').length > 0);
 				await together();
 			} finally {
 				frozen.signal('SIGCONT');

@@ -1,6 +1,7 @@
 import { Client } from 'pg';
 
 import { cluster, onSite } from '../support/jest/sites';
+import { resendUntil } from '../support/n8n/pipeline';
 import type { Site } from '../support/n8n/site';
 import { call, example, set, workflow, type Node } from '../support/n8n/workflow';
 import { until } from '../support/until';
@@ -77,7 +78,8 @@ describe('a write with idempotency_complete_claim, into a table with no unique c
 		'happens once when a frozen worker thaws after another has taken over',
 		onSite('postgres', async (site) => {
 			const flow = await deploy(site);
-			const send = () => flow.send({ id: 'frozen', amount: 5 });
+			const event = { id: 'frozen', amount: 5 };
+			const send = () => flow.send(event);
 			const proceed = site.provider.hold();
 			void send().catch(() => undefined);
 			const execution = (await site.provider.waitFor('/prepare'))[0].headers.execution as string;
@@ -85,9 +87,7 @@ describe('a write with idempotency_complete_claim, into a table with no unique c
 			frozen.signal('SIGSTOP');
 			proceed();
 			try {
-				// n8n may hand a copy to the frozen worker, whose request for a job was already waiting.
-				void Promise.allSettled([send(), send()]);
-				await until('the other worker to write', async () => (await written()).length > 0);
+				await resendUntil(flow, event, async () => (await written()).length > 0);
 			} finally {
 				frozen.signal('SIGCONT');
 			}

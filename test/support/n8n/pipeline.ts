@@ -1,4 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { Call } from '../receiver';
+import { until } from '../until';
 import type { Deployed, Site } from './site';
 import {
 	call,
@@ -84,6 +87,16 @@ export async function deadJobs(site: Site, queue = QUEUE): Promise<any[]> {
 export function failFirst(site: Site, path: string, times = 1): void {
 	site.provider.answer = (made) =>
 		made.path === path && site.provider.at(path).length <= times ? { status: 500 } : {};
+}
+
+/** n8n may hand any number of copies to a frozen worker, whose requests for a job were already waiting. */
+export async function resendUntil(flow: Deployed, body: object, hasArrived: () => unknown) {
+	await until('a copy to reach a live worker', async () => {
+		// Not awaited, since a copy on the frozen worker may get no answer.
+		flow.send(body).catch(() => undefined);
+		await sleep(1000);
+		return await hasArrived();
+	});
 }
 
 export const rows = (...ids: Array<string | number>) => ids.map((id) => ({ id }));
