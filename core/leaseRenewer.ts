@@ -4,20 +4,25 @@ const LONGEST_INTERVAL_MS = 2000;
 const RETRY_FOR_MS = 30_000;
 const LONGEST_RETRY_MS = 300_000;
 
-const ticks = new Map<number, { timer: NodeJS.Timeout; listeners: Set<() => void> }>();
+const listenersByInterval = new Map<number, Set<() => void>>();
 
 /** All executions of a process share a timer, so that their renewals reach the store as one batch. */
 function onEachTick(intervalMs: number, listener: () => void): () => void {
-	const listeners = ticks.get(intervalMs)?.listeners ?? new Set<() => void>();
-	const timer =
-		ticks.get(intervalMs)?.timer ??
-		setInterval(() => listeners.forEach((each) => each()), intervalMs).unref();
-	ticks.set(intervalMs, { timer, listeners: listeners.add(listener) });
-	return () => {
-		if (!listeners.delete(listener) || listeners.size > 0) return;
+	const listeners = listenersByInterval.get(intervalMs) ?? startTicking(intervalMs);
+	listeners.add(listener);
+	return () => void listeners.delete(listener);
+}
+
+/** The timer ends at a tick without listeners, so that short executions need not each start one. */
+function startTicking(intervalMs: number): Set<() => void> {
+	const listeners = new Set<() => void>();
+	const timer = setInterval(() => {
+		if (listeners.size > 0) return listeners.forEach((each) => each());
 		clearInterval(timer);
-		ticks.delete(intervalMs);
-	};
+		listenersByInterval.delete(intervalMs);
+	}, intervalMs).unref();
+	listenersByInterval.set(intervalMs, listeners);
+	return listeners;
 }
 
 /** Renews a lease, and describes what was lost, if anything. `mayHaveLapsed` is set after a gap as long as the lease. */

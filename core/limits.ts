@@ -8,6 +8,8 @@ export const MAX_KEY_BYTES = 8 * KIB;
 export const MAX_KEPT_INPUT_BYTES = 64 * KIB;
 export const MAX_RESULT_BYTES = 1024 * KIB;
 export const MAX_JOB_BYTES = 16 * 1024 * KIB;
+/** In one step of the store, which must not stall Redis or pass the time limit. */
+export const MAX_JOBS_AT_ONCE = 2500;
 export const MAX_CHECKPOINT_BYTES = 32 * 1024 * KIB;
 const MAX_DIGESTED_BYTES = getHeapStatistics().heap_size_limit / 8;
 export const MAX_DEPTH = 256;

@@ -6,7 +6,7 @@ import { listOf } from './wire';
 const REMEMBER_MS = 60_000;
 
 export interface CatalogEntry extends Scope {
-	/** What lists show. A Guard's own scope is named after IDs, which users would not recognise. */
+	/** What lists show. A node's own scope or queue is named after IDs, which users would not recognise. */
 	label: string;
 }
 
@@ -25,16 +25,17 @@ export class Catalog {
 
 	/**
 	 * Call it before the first write there, or alerts would not know where to look. It costs a round
-	 * trip once a minute, so that a store which was emptied learns the name again.
+	 * trip once a minute, so that a store which was emptied learns the name again. Without a label,
+	 * it keeps the one that it has.
 	 */
-	async add({ id, name }: Scope, label = name): Promise<void> {
+	async add({ id, name }: Scope, label?: string): Promise<void> {
 		if (performance.now() - this.addedSince > REMEMBER_MS) {
 			this.added.clear();
 			this.addedSince = performance.now();
 		}
-		const entry = JSON.stringify({ name, label });
+		const entry = JSON.stringify({ name, label: label ?? name });
 		if (this.added.has(entry)) return;
-		await this.transport.run('add_name', this.id, { id, entry });
+		await this.transport.run('add_name', this.id, { id, entry, ifAbsent: label === undefined });
 		this.added.add(entry);
 	}
 

@@ -10,6 +10,7 @@ import { listenToPostgres } from './postgres/notifications';
 import type { PostgresSettings } from './postgres/settings';
 import { listenToRedis, openRedis } from './redis/driver';
 import type { RedisSettings } from './redis/settings';
+import { WebhookStore } from './webhookStore';
 
 export type { Address, Topology } from './redis/settings';
 
@@ -26,6 +27,7 @@ export interface Store {
 	scopes: Catalog;
 	queues: Catalog;
 	consumers: Consumers;
+	webhooks: WebhookStore;
 	notifications: Notifications;
 	close(): Promise<void>;
 }
@@ -51,6 +53,7 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		scopes: new Catalog(connection, 'claims'),
 		queues: new Catalog(connection, 'jobs'),
 		consumers: new Consumers(connection, async () => await claims.now()),
+		webhooks: new WebhookStore(connection),
 		close: async () => void (await Promise.all([connection.close(), forRenewals.close()])),
 		notifications: new Notifications(
 			async (listening) =>

@@ -32,6 +32,7 @@ import { decodeJob, encodeHolder, listOf } from './wire';
 const MOST_SURVEYED = 10_000;
 const FINDS_PER_CALL = 500;
 
+const encodeMessage = (message: string): string => JSON.stringify(message.slice(0, 2000));
 const encodeLease = ({ leaseId, token }: JobLease): WireLease => ({ run: leaseId, token });
 
 /** The job operations of either store. Both take the same requests and give the same replies. */
@@ -43,15 +44,23 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 
 	async enqueue(
 		queue: string,
-		{ token, jobs, blocksGroup, ...rest }: EnqueueRequest,
+		{ token, jobs, blocksGroup, allOrNone, ...rest }: EnqueueRequest,
 	): Promise<EnqueueResult[]> {
-		const entries = jobs.map(({ group, labels, ...job }) => ({
-			...job,
-			lane: group,
-			labels: JSON.stringify(labels),
+		const entries = jobs.map((job) => ({
+			event: job.event,
+			lane: job.group,
+			labels: JSON.stringify(job.labels),
+			payload: job.payload,
+			bytes: job.bytes,
+			priority: job.priority,
+			delayMs: job.delayMs,
+			fault: job.fault && encodeMessage(job.fault),
 		}));
+		const requests = allOrNone
+			? [entries]
+			: chunks(entries, ({ payload, labels }) => payload.length + labels.length);
 		const placed: EnqueueResult[] = [];
-		for (const chunk of chunks(entries, ({ payload, labels }) => payload.length + labels.length)) {
+		for (const chunk of requests) {
 			const { base, others } = await this.send('enqueue', queue, {
 				...rest,
 				blocksLane: blocksGroup,
@@ -103,7 +112,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 
 	async settle(queue: string, lease: JobLease, settlements: Settlement[]): Promise<Set<number>> {
 		const encoded = settlements.map((each) =>
-			'message' in each ? { ...each, message: JSON.stringify(each.message.slice(0, 2000)) } : each,
+			'message' in each ? { ...each, message: encodeMessage(each.message) } : each,
 		);
 		return new Set(
 			listOf(await this.send('settle', queue, { ...encodeLease(lease), settlements: encoded })),

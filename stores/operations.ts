@@ -18,6 +18,7 @@ import type {
 	Settlement,
 	TakeRequest,
 } from '../core/jobs/store';
+import type { RequestCounts, RequestTally } from '../core/webhooks/requestCounts';
 import type { List, Nullable, WireJob, WireRecord } from './wire';
 
 interface Call<Request, Reply = null> {
@@ -75,7 +76,7 @@ export interface QueueCommon {
 /** The operations on a queue, by what they take besides `QueueCommon`. */
 export interface QueueOperations {
 	enqueue: Call<
-		Omit<EnqueueRequest, 'token' | 'jobs' | 'blocksGroup'> & {
+		Omit<EnqueueRequest, 'token' | 'jobs' | 'blocksGroup' | 'allOrNone'> & {
 			blocksLane: boolean;
 			receipt: string;
 			newcomers: Array<Omit<NewJob, 'labels' | 'group'> & { labels: string; lane?: string }>;
@@ -146,7 +147,9 @@ export interface Operations
 	notice: Call<{ most: number }, boolean>;
 	list_claims: Call<ListQuery, List<Cursor & { key: string; record: WireRecord }>>;
 	count_claims: Call<{ olderThanMs: number }, ClaimCounts>;
-	add_name: Call<{ id: string; entry: string }>;
+	add_name: Call<{ id: string; entry: string; ifAbsent?: boolean }>;
+	add_requests: Call<RequestTally & { receipt: string }>;
+	count_requests: Call<object, RequestCounts | null>;
 	list_names: Call<object, List<string>>;
 }
 

@@ -62,10 +62,13 @@ export interface WireJob extends Pick<
 }
 
 export function decodeJob(wire: WireJob): Job {
-	const { id, priority, attempts, enqueuedAt, dueAt } = wire;
-	const state = wire.suspended ? 'suspended' : wire.state;
 	return {
-		...{ id, state, priority, attempts, enqueuedAt, dueAt },
+		id: wire.id,
+		state: wire.suspended ? 'suspended' : wire.state,
+		priority: wire.priority,
+		attempts: wire.attempts,
+		enqueuedAt: wire.enqueuedAt,
+		dueAt: wire.dueAt,
 		payloads: listOf(wire.payloads),
 		labels: JSON.parse(wire.labels) as JobLabels,
 		collects: wire.rule === 'collect',

@@ -96,11 +96,7 @@ export async function resume(stage: Stage, report: Report): Promise<void> {
 		stage.defer(() => site.close());
 		runners.push(await tenNodes(site, 'resume'), await tenNodes(site, 'restart'));
 	}
-	const rates = await race(runners, 50, 9);
-	const [worse, better] = [rates.slice(0, 2), rates.slice(2)].sort(
-		(a, b) => a[0].perSecond / a[1].perSecond - b[0].perSecond / b[1].perSecond,
-	);
-	report.row('n8n-resume', 0.9, worse, better);
+	report.worseRow('n8n-resume', 0.9, await race(runners, 50, 9));
 }
 
 async function workerHeap({ workers: [worker] }: Cluster): Promise<number> {

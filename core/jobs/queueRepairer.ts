@@ -1,5 +1,4 @@
 import { quote } from '../problem';
-import type { Scope } from '../scope';
 import type { Loss, QueueAdmin } from './store';
 
 const START = '0';
@@ -12,8 +11,8 @@ const DESCRIPTIONS: Record<Loss['kind'], string> = {
 	settings: "record(s) of the queue's own state. If it was paused, it is running again",
 };
 
-export function lossSummary(queue: Scope, { kind, count }: Loss): string {
-	return `Of the queue ${quote(queue.name)}, Redis has lost at least ${count} ${DESCRIPTIONS[kind]}. Check its maxmemory-policy and its persistence.`;
+export function lossSummary(queueLabel: string, { kind, count }: Loss): string {
+	return `Of the queue ${quote(queueLabel)}, Redis has lost at least ${count} ${DESCRIPTIONS[kind]}. Check its maxmemory-policy and its persistence.`;
 }
 
 /** Looks for what Redis has evicted or lost: at one page of jobs each time, or at all once it finds any. */

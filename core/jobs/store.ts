@@ -30,6 +30,8 @@ export interface NewJob {
 	/** Higher runs first. */
 	priority: number;
 	delayMs: number;
+	/** Why it cannot run. Such a job is stored as dead, and has no group. */
+	fault?: string;
 }
 
 export interface EnqueueRequest {
@@ -43,6 +45,8 @@ export interface EnqueueRequest {
 	blocksGroup: boolean;
 	/** Stores them even if Redis is at its memory limit, which an alert must be able to report. */
 	evenWhenFull?: boolean;
+	/** Stores them in one step, however large they are. There may be `MAX_JOBS_AT_ONCE`. */
+	allOrNone?: boolean;
 	debounce?: { quietMs: number; maxWaitMs: number; maxCount: number };
 }
 
@@ -56,7 +60,8 @@ export interface EnqueueResult {
  * Why an attempt did not finish a job. `rejected` is a Fail node, `unresolved` a Guard's interrupted
  * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped. `lost`
  * is a job of which the store has lost a part. `workflow_changed` is a checkpoint that no longer
- * fits, and `checkpoint_failed` one that could not be written or restored.
+ * fits, and `checkpoint_failed` one that could not be written or restored. `invalid_event` is a webhook
+ * event that was dead on arrival.
  */
 export type JobReason =
 	| Reason
@@ -65,7 +70,8 @@ export type JobReason =
 	| 'partly_done'
 	| 'lost'
 	| 'workflow_changed'
-	| 'checkpoint_failed';
+	| 'checkpoint_failed'
+	| 'invalid_event';
 
 /** How far a job that resumes has got. */
 export interface Progress {

@@ -3,7 +3,7 @@ import { fieldAt } from './fields';
 
 /** The levels of a delivery. Split Out can leave any of them as the item. */
 const LEVELS = ['entry', 'changes', 'value'];
-const EVENT_LISTS = ['messages', 'statuses', 'calls', 'message_echoes'];
+export const EVENT_LISTS = ['messages', 'statuses', 'calls', 'message_echoes'];
 /** An account has an `id` too, but none of these. */
 const EVENT_FIELDS = ['from', 'status', 'event', 'type', 'timestamp'];
 

@@ -9,11 +9,12 @@ import { failClosed, type Outputs } from '../shared/execution/nodeRun';
 import { answerSender } from '../shared/execution/webhookAnswer';
 import { listSearch } from '../shared/fields/catalogs';
 import { labelledOutputs } from '../shared/fields/operation';
+import { MODE_LABELS } from '../shared/queue/jobFields';
 import { queueField } from '../shared/queue/queueField';
 import { credentialTest } from '../shared/store/credentialTests';
 import { storeCredentials, storeField } from '../shared/store/openStore';
 import { enqueue, OUTPUTS } from './enqueue';
-import { enqueueFields, MODE_LABELS } from './fields';
+import { enqueueFields } from './fields';
 import { editorHints } from './warnings';
 
 export class DedupEnqueue implements INodeType {

@@ -1,17 +1,14 @@
-import { parseDurationMs } from '../../core/duration';
-import { encodePayload } from '../../core/jobs/jobPayload';
 import { PartlyEnqueued } from '../../core/jobs/partlyEnqueued';
 import type { NewJob } from '../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../core/limits';
 import { Problem, quote } from '../../core/problem';
 import type { NodeRun } from '../shared/execution/nodeRun';
-import { readKeepMs } from '../shared/fields/options';
-import { wholeNumber } from '../shared/fields/settings';
 import { labelDetails, payloadOf } from '../shared/queue/jobItems';
+import { jobFor, readJobRules, timingReader, warningAbout } from '../shared/queue/jobRules';
 import { namedQueue, workingQueue } from '../shared/queue/queueField';
 import { openStore } from '../shared/store/openStore';
 import { refuseBrokenLoop } from '../shared/wiring/loops';
-import { identityReader, readRule } from './modes';
+import { identityReader } from './identity';
 import { warnOfEarlyAnswer, warnOfNoTrigger } from './warnings';
 
 export const OUTPUTS = ['Enqueued', 'Duplicate'];
@@ -25,13 +22,10 @@ export async function enqueue(run: NodeRun): Promise<void> {
 		settings.choice('options.onDuplicate', ['skip', 'stop'], 'skip') === 'stop';
 	refuseBrokenLoop(run, new Map(OUTPUTS.slice(0, stopOnDuplicate ? 1 : 2).entries()));
 	const { queue, isTest } = workingQueue(run);
-	const request = {
-		...readRule(run),
-		token: run.token,
-		keepMs: readKeepMs(settings, isTest),
-		blocksGroup: settings.flag('options.blockOnDead', false),
-	};
+	const rules = readJobRules(settings, isTest);
 
+	const warning = warningAbout(rules);
+	if (warning) run.warn(warning);
 	warnOfEarlyAnswer(run);
 	const store = await openStore(run);
 	const { jobs, claims, queues } = store;
@@ -42,7 +36,7 @@ export async function enqueue(run: NodeRun): Promise<void> {
 	if (isTest) await jobs.dropStale(queue.id, TEST_KEEP_MS);
 	const newJobs = arrivals.map(({ job }) => job);
 	const placed = await jobs
-		.enqueue(queue.id, { ...request, jobs: newJobs })
+		.enqueue(queue.id, { ...rules, token: run.token, jobs: newJobs })
 		.catch((error: unknown) => {
 			if (!(error instanceof PartlyEnqueued)) throw error;
 			for (const { index } of arrivals.slice(error.placed.length)) run.reject(index, error);
@@ -72,27 +66,14 @@ async function readArrivals(
 	now: () => Promise<number>,
 ): Promise<Array<{ index: number; job: NewJob }>> {
 	const { settings, context } = run;
-	const deduplicate = settings.flag('options.deduplicate', true);
-	const readIdentity = await identityReader(run, now);
-	const [hasDelay, hasPriority] = [settings.raw('options.delay'), settings.raw('options.priority')];
-
+	const [readIdentity, readTiming] = [await identityReader(run, now), timingReader(settings)];
 	return await run.readEach(async (index) => {
-		const { key, event, group, caseless } = await readIdentity(index);
-		const option = (name: string): unknown => context.getNodeParameter(`options.${name}`, index);
-		const job = {
-			event: deduplicate ? event?.digest : undefined,
-			group: group?.digest,
-			labels: {
-				key: key.text,
-				eventId: event === key ? undefined : event?.text,
-				group: group === key ? undefined : group?.text,
-				caseless: caseless.length > 0 ? caseless : undefined,
-			},
-			delayMs: hasDelay ? parseDurationMs(option('delay'), 'Delay', 0) : 0,
-			priority: hasPriority ? wholeNumber(option('priority'), 'Priority', -1000, 1000) : 0,
-			...encodePayload(await payloadOf(run, index)),
+		const identity = await readIdentity(index);
+		const timing = readTiming((parameter) => context.getNodeParameter(parameter, index));
+		return {
+			index,
+			job: { ...jobFor(settings, identity, await payloadOf(run, index)), ...timing },
 		};
-		return { index, job };
 	});
 }
 

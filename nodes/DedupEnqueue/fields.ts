@@ -1,4 +1,4 @@
-import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
 
 import { durationCheck } from '../shared/fields/durationChecks';
 import { keyField, keyOptions, keySourceFields, senderChoices } from '../shared/fields/keyFields';
@@ -6,34 +6,21 @@ import {
 	duplicateNameOption,
 	includeDetailsOption,
 	optionsField,
-	rememberForOption,
+	shownIf,
 } from '../shared/fields/options';
+import {
+	GROUP_MODES,
+	groupField,
+	ignoreGroupCaseOption,
+	jobOptions,
+	keepField,
+	modeField,
+	pendingUntilField,
+	quietPeriodField,
+} from '../shared/queue/jobFields';
 import { productionQueueOption } from '../shared/queue/queueField';
 
-export const DEFAULTS = { quietPeriod: '5 seconds', maximumWait: '60 seconds', maximumCount: 1000 };
-
-const GROUP_MODES = ['whilePending', 'latest', 'debounce'];
-
-export const MODE_LABELS = {
-	once: 'Once',
-	whilePending: 'While Pending',
-	latest: 'Latest',
-	debounce: 'Debounce',
-};
-
-const shownIf = (show: IDisplayOptions['show'], ...fields: INodeProperties[]): INodeProperties[] =>
-	fields.map((field) => ({ ...field, displayOptions: { show } }));
-
 const [V1, V2] = [{ '@version': [1] }, { '@version': [2] }];
-
-const groupField: INodeProperties = {
-	displayName: 'Group',
-	name: 'group',
-	type: 'string',
-	default: '',
-	placeholder: 'e.g. {{ $json.body.customerId }}',
-	description: 'Jobs of one group run one at a time, in the order stored',
-};
 
 const MERGING_GROUP = {
 	placeholder: 'e.g. {{ $json.body.chatId }}',
@@ -76,22 +63,8 @@ const options: INodeProperties[] = [
 	includeDetailsOption,
 	duplicateNameOption,
 	productionQueueOption,
-	rememberForOption('an event ID'),
-	{
-		displayName: 'Delay',
-		name: 'delay',
-		type: 'string',
-		default: '',
-		placeholder: 'e.g. 10 minutes',
-		description: 'How long the job waits before it may start',
-	},
-	{
-		displayName: 'Priority',
-		name: 'priority',
-		type: 'number',
-		default: 0,
-		description: 'From -1000 to 1000. Higher starts first, but never ahead of its own group.',
-	},
+	...jobOptions('/mode'),
+	...shownIf(V2, ignoreGroupCaseOption),
 	{
 		displayName: 'On Duplicate',
 		name: 'onDuplicate',
@@ -102,33 +75,7 @@ const options: INodeProperties[] = [
 		],
 		default: 'skip',
 	},
-	{
-		displayName: 'Deduplicate',
-		name: 'deduplicate',
-		type: 'boolean',
-		default: true,
-		description:
-			'Whether to drop or merge anything. Turned off, every item becomes a job, and groups still run in order.',
-	},
-	...shownIf(V2, {
-		displayName: 'Ignore Letter Case in Group',
-		name: 'ignoreGroupCase',
-		type: 'boolean',
-		default: false,
-		description: 'Whether groups that differ only in letter case are the same',
-	}),
 	...shownIf({ ...V1, '/mode': ['once'] }, groupField),
-	...shownIf(
-		{ '/mode': ['once'] },
-		{
-			displayName: 'Dead Job Blocks Its Group',
-			name: 'blockOnDead',
-			type: 'boolean',
-			default: false,
-			description:
-				'Whether the group waits until a dead job is redriven or deleted, for strict order',
-		},
-	),
 	...shownIf(
 		{ ...V1, '/mode': GROUP_MODES },
 		{
@@ -148,98 +95,19 @@ const options: INodeProperties[] = [
 			description: "Fills the event ID from a known service's webhook",
 		},
 	),
-	...shownIf(
-		{ '/mode': ['debounce'] },
-		{
-			displayName: 'Maximum Wait',
-			name: 'maximumWait',
-			type: 'string',
-			default: DEFAULTS.maximumWait,
-			description:
-				'How long after its first item a job starts, even if items keep arriving. Without this option, 60 seconds, or 12 Quiet Periods if one is a minute or more.',
-		},
-		{
-			displayName: 'Maximum Count',
-			name: 'maximumCount',
-			type: 'number',
-			default: DEFAULTS.maximumCount,
-			description: 'How many items make a job start at once',
-		},
-	),
 ];
 
 export const enqueueFields: INodeProperties[] = [
-	{
-		displayName: 'Mode',
-		name: 'mode',
-		type: 'options',
-		noDataExpression: true,
-		options: [
-			{
-				name: MODE_LABELS.once,
-				value: 'once',
-				description: 'Run each event once, and drop its redeliveries',
-			},
-			{
-				name: MODE_LABELS.whilePending,
-				value: 'whilePending',
-				description: 'Drop an item if its group already has a job',
-			},
-			{
-				name: MODE_LABELS.latest,
-				value: 'latest',
-				description: "Run a group's newest item last, and skip older ones",
-			},
-			{
-				name: MODE_LABELS.debounce,
-				value: 'debounce',
-				description: 'Wait until a group goes quiet, then run once',
-			},
-		],
-		default: 'once',
-	},
+	modeField,
 	...identityFields,
 	...version1IdentityFields,
-	{
-		displayName: 'Pending Until',
-		name: 'pendingUntil',
-		type: 'options',
-		noDataExpression: true,
-		options: [
-			{ name: 'The Job Has Finished', value: 'finished' },
-			{ name: 'The Job Has Started', value: 'started', description: 'A later item runs after it' },
-		],
-		default: 'finished',
-		displayOptions: { show: { mode: ['whilePending'] } },
-	},
-	{
-		displayName: 'Quiet Period',
-		name: 'quietPeriod',
-		type: 'string',
-		default: DEFAULTS.quietPeriod,
-		description: 'How long a group must go without a new item before its job starts',
-		displayOptions: { show: { mode: ['debounce'] } },
-	},
+	pendingUntilField,
+	quietPeriodField,
 	durationCheck('quietPeriod', {
 		'/mode': [{ _cnd: { not: 'debounce' } }],
 		'/options.deduplicate': [false],
 	}),
-	{
-		displayName: 'Keep',
-		name: 'keep',
-		type: 'options',
-		noDataExpression: true,
-		options: [
-			{
-				name: 'All Items',
-				value: 'all',
-				description: 'They arrive as one item with a "payloads" list',
-			},
-			{ name: 'The Latest Item', value: 'latest' },
-		],
-		default: 'all',
-		displayOptions: { show: { mode: ['debounce'] } },
-	},
+	keepField,
 	optionsField(options),
 	durationCheck('options.maximumWait', { '/options.deduplicate': [false] }),
 	durationCheck('options.delay'),

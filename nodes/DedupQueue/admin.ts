@@ -1,12 +1,14 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
+import { foldName } from '../../core/ids';
 import { deadPages } from '../../core/jobs/deadPages';
 import type { JobQuery, Match, QueueAdmin } from '../../core/jobs/store';
 import { toKey } from '../../core/keys/key';
 import { Problem, quote, quoteList } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import type { NodeRun } from '../shared/execution/nodeRun';
+import { entriesNamed } from '../shared/fields/catalogs';
 import { templateReader } from '../shared/fields/keyReader';
 import { wholeNumber } from '../shared/fields/settings';
 import { namedQueue, queueField } from '../shared/queue/queueField';
@@ -19,11 +21,24 @@ export interface OpenQueue {
 
 /** Operations that inspect or repair act on production, even in the editor. */
 export async function openQueue(run: NodeRun): Promise<OpenQueue> {
-	const queue = namedQueue(run.settings);
+	const typed = namedQueue(run.settings);
 	const { jobs, queues } = await openStore(run);
-	const names = (await queues.list()).map(({ name }) => name);
-	if (!names.includes(queue.name)) objectToUnknown(run, queue.name, names);
-	return { admin: jobs, queue };
+	const entries = await queues.list();
+	const [queue, other] = entriesNamed(entries, typed.name) as Array<Scope | undefined>;
+	if (other) {
+		throw new Problem(
+			'ambiguous_queue',
+			`More than one queue is called ${quote(typed.name)}`,
+			'Pick the one that you mean from the list, or rename one of their workflows.',
+		);
+	}
+	if (!queue)
+		objectToUnknown(
+			run,
+			typed.name,
+			entries.map(({ label }) => foldName(label)),
+		);
+	return { admin: jobs, queue: queue ?? typed };
 }
 
 function objectToUnknown(run: NodeRun, typed: string, names: string[]): void {
@@ -73,7 +88,7 @@ export function findFields(operation: string): INodeProperties[] {
 		default: '',
 		required: true,
 		placeholder,
-		description: 'As it was given to Dedup Enqueue',
+		description: 'As it was when the job was enqueued',
 		displayOptions: { show: { operation: [operation], findBy: [findBy] } },
 	});
 	return [

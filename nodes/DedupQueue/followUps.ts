@@ -10,18 +10,20 @@ import type { Details, NodeRun } from '../shared/execution/nodeRun';
 import { combined, reportNodeNotRun, tracer, untraceable } from '../shared/execution/pairing';
 import { allowCombinedOption, includeDetailsOption } from '../shared/fields/options';
 import { openStore } from '../shared/store/openStore';
+import { isJobTrigger } from '../shared/wiring/work';
 
 export const followUpOptions: INodeProperties[] = [includeDetailsOption, allowCombinedOption];
 
 /** Returns a function that finds an item's jobs by following its pairing back to the trigger. */
 export function jobsReader(run: NodeRun): (index: number) => HeldJob[] {
 	const jobBatch = executionStateOf(run.context).jobs;
-	const trace = tracer(run, ({ type }) => type.endsWith('.dedupQueueTrigger'));
+	const trace = tracer(run, isJobTrigger);
 	const allowCombined = run.settings.flag('options.allowCombined', false);
 	return (index) => {
 		const ancestry = trace(index);
 		const { origins } = ancestry;
-		if (origins.length === 0) throw untraceable(ancestry, 'a Dedup Queue Trigger');
+		if (origins.length === 0)
+			throw untraceable(ancestry, 'a Dedup Queue Trigger or a Dedup Webhook Trigger');
 		if (origins.length > 1 && !allowCombined) throw combined(`${origins.length} jobs`);
 		if (!jobBatch) reportNodeNotRun(run, origins[0].node.name);
 		return origins.flatMap((origin) => jobBatch?.jobs[origin.index] ?? []);

@@ -9,12 +9,26 @@ import {
 
 import { failClosed, toActivationError, type Outputs } from '../shared/execution/nodeRun';
 import { listSearch } from '../shared/fields/catalogs';
-import { queueField } from '../shared/queue/queueField';
+import { optionsField } from '../shared/fields/options';
+import { Settings } from '../shared/fields/settings';
+import {
+	namedQueue,
+	productionQueueOption,
+	queueField,
+	workingQueue,
+} from '../shared/queue/queueField';
+import { take, takeDetour } from '../shared/queue/take';
+import {
+	durationChecks,
+	retryFields,
+	triggerOptions,
+	version1Options,
+} from '../shared/queue/triggerOptions';
+import { wake } from '../shared/queue/wake';
 import { credentialTest } from '../shared/store/credentialTests';
 import { storeCredentials, storeField } from '../shared/store/openStore';
-import { durationChecks, triggerFields } from './options';
-import { take, takeDetour } from './take';
-import { wake } from './wake';
+
+const [V1, V2] = [{ '@version': [1] }, { '@version': [2] }];
 
 export class DedupQueueTrigger implements INodeType {
 	description: INodeTypeDescription = {
@@ -31,7 +45,14 @@ export class DedupQueueTrigger implements INodeType {
 		inputs: [],
 		outputs: [NodeConnectionTypes.Main],
 		credentials: storeCredentials,
-		properties: [storeField, queueField, ...triggerFields, ...durationChecks],
+		properties: [
+			storeField,
+			queueField,
+			...retryFields(V2),
+			optionsField([...version1Options, productionQueueOption], V1),
+			optionsField([...triggerOptions, productionQueueOption], V2),
+			...durationChecks,
+		],
 	};
 
 	methods = { credentialTest, listSearch };
@@ -39,7 +60,7 @@ export class DedupQueueTrigger implements INodeType {
 	/** Runs on the main process while the workflow is active. */
 	async trigger(this: ITriggerFunctions): Promise<ITriggerResponse> {
 		try {
-			return await wake(this);
+			return await wake(this, namedQueue(Settings.ofTrigger(this)));
 		} catch (error) {
 			throw toActivationError(this, error);
 		}
@@ -47,6 +68,10 @@ export class DedupQueueTrigger implements INodeType {
 
 	/** Runs on a worker, as the first node of each execution that `trigger` starts. */
 	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
-		return await failClosed(this, () => ({ outputCount: 1, work: take, onDetour: takeDetour }));
+		return await failClosed(this, () => ({
+			outputCount: 1,
+			work: async (run) => await take(run, workingQueue(run)),
+			onDetour: takeDetour,
+		}));
 	}
 }

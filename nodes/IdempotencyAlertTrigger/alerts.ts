@@ -7,10 +7,11 @@ import { lossSummary, QueueRepairer } from '../../core/jobs/queueRepairer';
 import type { Limits, Loss } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
 import { toScope, type Scope } from '../../core/scope';
+import { alarmingRunIn, refusalSummary, type RefusalRun } from '../../core/webhooks/requestCounts';
 import type { Store } from '../../stores';
 import type { CatalogEntry } from '../../stores/catalog';
 import { claimDetails, executionUrl, type Linker } from '../shared/execution/claimDetails';
-import type { Details } from '../shared/execution/nodeRun';
+import { isoTime, type Details } from '../shared/execution/nodeRun';
 import { entriesNamed, locatorPath } from '../shared/fields/catalogs';
 import type { Settings } from '../shared/fields/settings';
 import { jobDetails } from '../shared/queue/jobItems';
@@ -91,11 +92,13 @@ export async function* alertsSince(
 	for (const queue of queues) {
 		const losses = await new QueueRepairer(store.jobs, queue.id).check();
 		if (losses.length > 0) yield losses.map((loss) => lossAlert(queue, loss));
+		const refusals = alarmingRunIn(await store.webhooks.countRequests(queue.id));
+		if (refusals && refusals.lastAt >= since) yield [refusalAlert(queue, refusals)];
 		for await (const page of deadPages(store.jobs, queue.id, { since })) {
 			yield page.map((job) => ({
 				id: digestOf(queue.id, String(job.id), String(job.diedAt)),
 				details: {
-					summary: `Job ${job.id} of the queue ${quote(queue.name)}, with the key ${quote(job.labels.key)}, is dead (${job.reason})`,
+					summary: `Job ${job.id} of the queue ${quote(queue.label)}, with the key ${quote(job.labels.key)}, is dead (${job.reason})`,
 					...jobDetails(job, queue),
 					executionUrl: executionUrl(context, job.executions.at(-1)),
 				},
@@ -104,12 +107,28 @@ export async function* alertsSince(
 	}
 }
 
-function lossAlert(queue: Scope, loss: Loss): Alert {
+/** One for each day that the run lasts. */
+function refusalAlert(queue: CatalogEntry, run: RefusalRun): Alert {
+	const day = Math.floor((run.lastAt - run.since) / 86_400_000);
+	return {
+		id: digestOf(queue.id, 'refused', String(run.since), String(day)),
+		details: {
+			status: 'refused',
+			summary: refusalSummary(queue.label, run),
+			queue: queue.name,
+			reason: run.reason,
+			count: run.count,
+			since: isoTime(run.since),
+		},
+	};
+}
+
+function lossAlert(queue: CatalogEntry, loss: Loss): Alert {
 	return {
 		id: digestOf(queue.id, loss.kind, String(loss.at)),
 		details: {
 			status: 'lost',
-			summary: lossSummary(queue, loss),
+			summary: lossSummary(queue.label, loss),
 			queue: queue.name,
 			reason: loss.kind,
 		},

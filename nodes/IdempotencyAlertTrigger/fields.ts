@@ -14,9 +14,13 @@ export const alertFields: INodeProperties[] = [
 		type: 'options',
 		noDataExpression: true,
 		options: [
-			{ name: 'Interrupted Claims and Dead Jobs', value: 'both' },
+			{
+				name: 'Interrupted Claims and Dead Jobs',
+				value: 'both',
+				description: 'And webhooks that refuse requests',
+			},
 			{ name: 'Interrupted Claims', value: 'claims' },
-			{ name: 'Dead Jobs', value: 'jobs' },
+			{ name: 'Dead Jobs', value: 'jobs', description: 'And webhooks that refuse requests' },
 		],
 		default: 'both',
 	},

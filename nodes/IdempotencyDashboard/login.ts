@@ -1,19 +1,17 @@
-import { createHmac, hash, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 
 import basicAuth from 'basic-auth';
 import type { ICredentialsDecrypted, INodeCredentialTestResult } from 'n8n-workflow';
 
 import { foldName } from '../../core/ids';
 import { Problem } from '../../core/problem';
+import { isSameSecret } from '../../core/secrets';
+import { testByReading } from '../shared/store/credentialTests';
 
 export const LOGIN = 'idempotencyDashboardLogin';
 
 const SHORTEST_PASSWORD = 12;
 const FORM_LIFE_MS = 12 * 3_600_000;
-
-function same(one: string, other: string): boolean {
-	return timingSafeEqual(hash('sha256', one, 'buffer'), hash('sha256', other, 'buffer'));
-}
 
 function secretOf(user: string, password: string): string {
 	return `${foldName(user)}:${password.normalize('NFC')}`;
@@ -43,7 +41,7 @@ export class Login {
 
 	admits(authorization = ''): boolean {
 		const given = basicAuth.parse(authorization);
-		return given !== undefined && same(secretOf(given.name, given.pass), this.secret);
+		return given !== undefined && isSameSecret(secretOf(given.name, given.pass), this.secret);
 	}
 
 	/**
@@ -56,18 +54,12 @@ export class Login {
 
 	issued(formToken: string): boolean {
 		const expiresAt = parseInt(formToken);
-		return expiresAt > Date.now() && same(formToken, this.formToken(expiresAt));
+		return expiresAt > Date.now() && isSameSecret(formToken, this.formToken(expiresAt));
 	}
 }
 
 export function testIdempotencyDashboardLogin({
 	data,
 }: ICredentialsDecrypted): Promise<INodeCredentialTestResult> {
-	try {
-		new Login(data);
-		return Promise.resolve({ status: 'OK', message: 'This login can be used' });
-	} catch (error) {
-		const { message, remedy } = error as Problem;
-		return Promise.resolve({ status: 'Error', message: `${message}. ${remedy}` });
-	}
+	return testByReading(() => new Login(data), 'This login can be used');
 }

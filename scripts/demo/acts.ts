@@ -102,7 +102,7 @@ export async function crashWithoutResending(
 	const ids = eventIds('queued', events);
 	const cutShort = await killMidCall(cluster, contenders, ids);
 	for (const { site } of contenders)
-		await Promise.all([site.drained('stripe'), site.drained('orders')]);
+		await Promise.all([site.drained('stripe'), site.drained(flow.queue)]);
 	return contenders.map((contender) => {
 		const { calls } = contender.receiver;
 		const answered = calls.filter((call) => !cutShort.includes(call));

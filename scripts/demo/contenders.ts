@@ -1,7 +1,12 @@
 import type { Cluster } from '../../test/support/n8n/cluster';
 import { PACKAGE } from '../../test/support/n8n/install';
 import { Site, type Deployed } from '../../test/support/n8n/site';
-import { example, removeDuplicates, type Workflow } from '../../test/support/n8n/workflow';
+import {
+	example,
+	released,
+	removeDuplicates,
+	type Workflow,
+} from '../../test/support/n8n/workflow';
 import type { Receiver } from '../../test/support/receiver';
 import type { StoreName } from '../../test/support/servers';
 
@@ -41,7 +46,7 @@ async function enter(
 
 /** The example, with n8n's own node where the Guard was. */
 function withRemoveDuplicates(): Workflow {
-	const { nodes, connections, settings } = example('guarded-webhook', {
+	const { nodes, connections, settings } = released('guarded-webhook', {
 		Charge: { sendHeaders: false },
 	});
 	const named = (name: string) => nodes.find((node) => node.name === name)!;
@@ -61,7 +66,7 @@ export async function enterGuards(cluster: Cluster): Promise<Contender[]> {
 	const contenders = [];
 	for (const [store, label] of STORE_NAMES) {
 		// A short lease, so that the demo need not wait half a minute for the dead worker's to lapse.
-		const guarded = example('guarded-webhook', { Guard: { options: { lease: '10 seconds' } } });
+		const guarded = released('guarded-webhook', { Guard: { options: { lease: '10 seconds' } } });
 		contenders.push(
 			await enter(cluster, store, { ...guarded, name: `Idempotency Guard, ${label}` }),
 		);
@@ -73,8 +78,8 @@ export async function enterGuards(cluster: Cluster): Promise<Contender[]> {
 export async function enterQueues(cluster: Cluster): Promise<Contender[]> {
 	const options = { lease: '10 seconds' };
 	const Jobs = { options: { ...options, backoff: '1 second' } };
-	const resumed = example('charge-ship-mail', { Jobs });
-	const queued = example('stored-then-charged', {
+	const resumed = example('charge-ship-mail', { Events: Jobs });
+	const queued = released('stored-then-charged', {
 		Jobs,
 		Guard: { options, afterUnfinished: 'runAgain' },
 	});

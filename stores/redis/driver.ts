@@ -11,7 +11,7 @@ import type { RedisSettings } from './settings';
 
 type Scripts = Record<string, (base: string, twin: string, request: string) => Promise<string>>;
 
-export const FORMAT = 2;
+export const FORMAT = 3;
 /** Releases back to this format keep working on the keys, so it is what the store is marked with. */
 const OLDEST_COMPATIBLE = 1;
 
@@ -47,19 +47,20 @@ export async function openRedis(settings: RedisSettings): Promise<Driver> {
 }
 
 function driverFor(client: Client, settings: RedisSettings, warnings: Warning[]): Driver {
+	const withScripts = client as unknown as Scripts;
 	async function runOne(name: string, { scope, request }: ScopedRequest): Promise<unknown> {
 		const base = `${settings.prefix}:{${scope}}:`;
 		// While a cluster moves a slot, a script would see only some of its keys. Naming two that do not
 		// exist makes the cluster answer TRYAGAIN until the move is over.
-		const script = (client as unknown as Scripts)[`run_${name}`].bind(client);
-		return JSON.parse(await script(base, `${base}-`, JSON.stringify(request))) as unknown;
+		const reply = await withScripts[`run_${name}`](base, `${base}-`, JSON.stringify(request));
+		return JSON.parse(reply) as unknown;
 	}
 	const driver = {
 		warnings,
 		isBroken: false,
 		async run(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
 			try {
-				return await Promise.all(requests.map(async (each) => await runOne(name, each)));
+				return await Promise.all(requests.map((each) => runOne(name, each)));
 			} catch (error) {
 				driver.isBroken ||= breaksConnection(error as Error);
 				throw redisFault(error as Error, settings);

@@ -44,12 +44,12 @@ export class Provider {
 		const { path, body, headers } = call;
 		if (path.startsWith('/lookups/'))
 			return { body: { charged: this.chargedKeys.has(path.split('/')[2]) } };
-		if (this.random.bool(path === '/resumed' ? 0.03 : 0.005)) return { status: 500 };
+		if (this.random.bool(body.step ? 0.03 : 0.005)) return { status: 500 };
 		if (path === '/recovered') this.charge(body.body.id, body.idempotency.providerKey);
 		if (path === '/charges') this.charge(body.event, headers['idempotency-key'] as string);
 		await sleep(this.random.integer(0, 400));
 		if (call.endedAt === undefined) this.answered.add(call);
-		return path === '/resumed' ? { body: { receipt: receiptFor(body.body.id, body.step) } } : {};
+		return body.step ? { body: { receipt: receiptFor(body.body.id, body.step) } } : {};
 	}
 
 	private charge(event: string, key: string): void {

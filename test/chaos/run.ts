@@ -107,7 +107,7 @@ function judge(
 	late: Set<Effect>,
 ): Findings {
 	if (strand === 'recovered') return judgeRecovered(evidence, charges);
-	if (strand === 'resumed') return judgeResumed(evidence);
+	if (['resumed', 'webhook'].includes(strand)) return judgeResumed(evidence);
 	if (!['groups', 'latest', 'debounce'].includes(strand)) return judgeGuarded(evidence);
 	return judgeGroups(evidence, strand === 'latest', (effect) => late.has(effect));
 }
@@ -143,7 +143,7 @@ async function atRest(store: Store, strand: Strand, everAccepted: Evidence['acce
 			for (const { key } of page) listed.add(key);
 		for await (const page of deadPages(store.jobs, queue, { withPayloads: true })) {
 			for (const { json } of page.map(decodePayload))
-				for (const { body } of (json.payloads ?? [json]) as any[]) listed.add(body.id);
+				for (const { body } of (json.payloads ?? [json]) as any[]) listed.add([body].flat()[0].id);
 		}
 		return { accepted, listed, isQuiet: wasQuiet && (await isQuiet()) };
 	};

@@ -38,7 +38,7 @@ export class Sender {
 	private async isTurnedAway({ strand, events }: Delivery): Promise<boolean> {
 		try {
 			const { status, body } = await this.flows.get(strand)!.send(events);
-			if (status !== 200 || !body.receipts) return [404, 503].includes(status);
+			if (status !== 200 || !(body.receipts ?? body.received)) return [404, 503].includes(status);
 			const jobIds = new Map<string, number>(body.receipts);
 			for (const { id, group } of events)
 				this.accepted.get(strand)!.set(id, { group, jobId: jobIds.get(id) });

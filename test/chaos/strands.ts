@@ -5,7 +5,7 @@ import { upTo } from '../support/n8n/pipeline';
 import {
 	call,
 	enqueue,
-	example,
+	released,
 	guard,
 	queueTrigger,
 	queueTrigger2,
@@ -13,6 +13,7 @@ import {
 	respond,
 	splitOut,
 	webhook,
+	webhookTrigger,
 	withParameters,
 	workflow,
 	type Node,
@@ -29,6 +30,7 @@ export const OURS = [
 	'latest',
 	'debounce',
 	'resumed',
+	'webhook',
 ] as const;
 
 export type Strand = (typeof OURS)[number] | 'removeDuplicates';
@@ -77,7 +79,7 @@ function guarded(
 
 /** The Guard, with the lower row of the recovery example. */
 function recovered(): Workflow {
-	const { nodes, connections } = example('recovery', {
+	const { nodes, connections } = released('recovery', {
 		'Every Minute': { rule: { interval: [{ field: 'seconds', secondsInterval: 3 }] } },
 		Recover: { interruptedFor: '2 seconds', options: { lease } },
 	});
@@ -114,19 +116,29 @@ function queued(
 	);
 }
 
-/** Unguarded calls in a row. Each passes on what the one before it returned. */
-function resumed(): Workflow {
-	const options = { lease, includeDetails: true, backoff: '300 ms', pollInterval: '1 second' };
-	const steps = upTo(STEPS).map((step) => {
-		const jsonBody = `={{ JSON.stringify({ ...$('Jobs').item.json, step: ${step}, received: $json.receipt }) }}`;
-		return [`Step ${step}`, withParameters(call('/resumed'), { jsonBody })] as const;
+const RESUMING = { lease, includeDetails: true, backoff: '300 ms', pollInterval: '1 second' };
+
+/** Unguarded calls in a row after the trigger "Jobs". Each passes on what the one before it returned. */
+function steps(strand: Strand): [Record<string, Node>, string] {
+	const nodes = upTo(STEPS).map((step) => {
+		const jsonBody = `={{ JSON.stringify({ ...$('Jobs').item.json, body: [$('Jobs').item.json.body].flat()[0], step: ${step}, received: $json.receipt }) }}`;
+		return [`Step ${step}`, withParameters(call(`/${strand}`), { jsonBody })] as const;
 	});
-	return queued(
-		'resumed',
-		{ key, options: { includeDetails: true } },
-		{ Jobs: queueTrigger2({ queue: 'resumed', options }), ...Object.fromEntries(steps) },
-		['Jobs', ...steps.map(([name]) => name)].join(' > '),
-	);
+	return [Object.fromEntries(nodes), ['Jobs', ...nodes.map(([name]) => name)].join(' > ')];
+}
+
+function resumed(): Workflow {
+	const [nodes, chain] = steps('resumed');
+	const Jobs = queueTrigger2({ queue: 'resumed', options: RESUMING });
+	return queued('resumed', { key, options: { includeDetails: true } }, { Jobs, ...nodes }, chain);
+}
+
+/** The same calls after Dedup Webhook Trigger alone. It takes the lists as HubSpot's signed batches. */
+function fromWebhookTrigger(): Workflow {
+	const [nodes, chain] = steps('webhook');
+	const options = { ...RESUMING, queue: 'webhook', eventId: '={{ $json.body[0].id }}' };
+	const Jobs = webhookTrigger({ sender: 'hubspot' }, options);
+	return workflow({ Jobs, ...nodes }, [chain], { saveDataSuccessExecution: 'none' });
 }
 
 const group = '={{ $json.body.group }}';
@@ -146,6 +158,7 @@ export const WORKFLOWS: Record<Strand, () => Workflow> = {
 	latest: () => queued('latest', { ...byGroup, mode: 'latest' }),
 	debounce: () => queued('debounce', { ...byGroup, mode: 'debounce', quietPeriod: '1 second' }),
 	resumed,
+	webhook: fromWebhookTrigger,
 	removeDuplicates: () =>
 		intake(
 			removeDuplicates({

@@ -36,6 +36,21 @@ describe.each(STORES)('jobs in %s', (name) => {
 		expect(outcomes(await queue.enqueue(again))).toEqual(['seen', 'added', 'seen']);
 	});
 
+	it('stores a job with a fault as dead, beside the others, and remembers its event ID', async () => {
+		const faulty = { payload: 'bad', event: 'e', fault: 'No "é"\0', delayMs: LONG_MS };
+		expect(outcomes(await queue.enqueue([faulty, 'good', faulty]))).toEqual([
+			'added',
+			'added',
+			'seen',
+		]);
+		expect(await queue.dead()).toMatchObject([
+			{ payloads: ['bad'], reason: 'invalid_event', message: faulty.fault, attempts: 0 },
+		]);
+		expect((await queue.take({ batchSize: 9 })).payloads).toEqual(['good']);
+		await queue.store.redrive(queue.id, [(await queue.dead())[0].id]);
+		expect((await queue.take()).payloads).toEqual(['bad']);
+	});
+
 	it('gives each job to one of many simultaneous takers, within the concurrency', async () => {
 		await queue.enqueue(names(30));
 		const runs = await Promise.all(

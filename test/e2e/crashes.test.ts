@@ -1,6 +1,6 @@
 import { cluster, onBothStores } from '../support/jest/sites';
 import { resendUntil } from '../support/n8n/pipeline';
-import { call, example, guard, schedule, webhook, workflow } from '../support/n8n/workflow';
+import { call, released, guard, schedule, webhook, workflow } from '../support/n8n/workflow';
 import type { Call } from '../support/receiver';
 import { until } from '../support/until';
 
@@ -44,7 +44,7 @@ describe('crashes on both stores', () => {
 		'G6: the redelivery after a worker is killed mid-call is Interrupted',
 		onBothStores(async (site, together) => {
 			const flow = await site.deploy(
-				example('guarded-webhook', { Guard: { options, afterUnfinished: 'runAgainIfFailed' } }),
+				released('guarded-webhook', { Guard: { options, afterUnfinished: 'runAgainIfFailed' } }),
 			);
 			site.provider.hold(({ path }) => path === '/charges');
 			const first = await flow.start({ id: 'evt_1' });

@@ -3,7 +3,7 @@ import { Client } from 'pg';
 import { cluster, onSite } from '../support/jest/sites';
 import { resendUntil } from '../support/n8n/pipeline';
 import type { Site } from '../support/n8n/site';
-import { call, example, set, workflow, type Node } from '../support/n8n/workflow';
+import { call, released, set, workflow, type Node } from '../support/n8n/workflow';
 import { until } from '../support/until';
 
 let database: Client;
@@ -21,7 +21,7 @@ const written = async () =>
 /** The example, with a call before its write and a statement after, at which a test can hold it. */
 async function deploy(site: Site, queryBatching = 'single') {
 	const named = Object.fromEntries(
-		example('exactly-once-write', { Guard: { options: { lease: '4 s' } } }).nodes.map((node) => [
+		released('exactly-once-write', { Guard: { options: { lease: '4 s' } } }).nodes.map((node) => [
 			node.name,
 			node,
 		]),

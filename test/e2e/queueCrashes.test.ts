@@ -14,7 +14,7 @@ import {
 	upTo,
 } from '../support/n8n/pipeline';
 import { Site } from '../support/n8n/site';
-import { example } from '../support/n8n/workflow';
+import { released } from '../support/n8n/workflow';
 import { Proxy } from '../support/proxy';
 import { longJobOutlivesMain, nothingIsResent } from '../support/scenarios';
 import { sized } from '../support/sized';
@@ -37,9 +37,9 @@ describe('a queue on both stores', () => {
 	it(
 		'Q3, Q17: after a crash the latest push is deployed last, and a guarded job is dead, not repeated',
 		onBothStores(async (site, together) => {
-			const deploys = await site.deploy(example('deploy-latest', { Jobs: { options } }));
+			const deploys = await site.deploy(released('deploy-latest', { Jobs: { options } }));
 			const charges = await site.deploy(
-				example('stored-then-charged', {
+				released('stored-then-charged', {
 					Jobs: { options },
 					Guard: { options: { lease: options.lease } },
 				}),
@@ -106,7 +106,7 @@ describe('a queue on both stores', () => {
 					'={{ JSON.stringify({ texts: $json.payloads.map((each) => each.body.message.text), ...$json.idempotency }) }}',
 			};
 			const flow = await site.deploy(
-				example('chat-buffer', { Enqueue, Reply, Jobs: { options: { includeDetails: true } } }),
+				released('chat-buffer', { Enqueue, Reply, Jobs: { options: { includeDetails: true } } }),
 			);
 			const texts = upTo(messages).map(String);
 			for (const text of texts) {

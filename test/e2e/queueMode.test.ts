@@ -3,7 +3,7 @@
 import { cluster, onSite } from '../support/jest/sites';
 import { askQueue, pipeline, QUEUE, rows, upTo } from '../support/n8n/pipeline';
 import { CREDENTIAL_TYPES } from '../support/n8n/site';
-import { call, example, guard, noOp, webhook, workflow } from '../support/n8n/workflow';
+import { call, released, guard, noOp, webhook, workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 import { sized } from '../support/sized';
 import { names } from '../support/stores';
@@ -72,7 +72,7 @@ describe.each(STORES)('queue mode on %s', (store) => {
 		'has the recovery example complete what the provider did, and redo what it did not',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(
-				example('recovery', {
+				released('recovery', {
 					'Every Minute': { rule: { interval: [{ field: 'seconds', secondsInterval: 2 }] } },
 					Recover: { interruptedFor: '0' },
 				}),

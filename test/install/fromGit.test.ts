@@ -7,7 +7,7 @@ import execa from 'execa';
 import { Cluster } from '../support/n8n/cluster';
 import { npm, ROOT } from '../support/n8n/install';
 import { Site } from '../support/n8n/site';
-import { example } from '../support/n8n/workflow';
+import { released } from '../support/n8n/workflow';
 import { cleanUp, scratchFolder } from '../support/process';
 import { STORES } from '../support/servers';
 
@@ -49,7 +49,7 @@ describe('installed from a git URL into single-process n8n', () => {
 
 	it.each(STORES)('the package guards a webhook on %s', async (store) => {
 		const site = await Site.open(cluster, store);
-		const flow = await site.deploy(example('guarded-webhook'));
+		const flow = await site.deploy(released('guarded-webhook'));
 		await Promise.all([1, 1, 1, 2].map((id) => flow.send({ id: `evt_${id}` })));
 		await flow.settled(4);
 		await site.close();

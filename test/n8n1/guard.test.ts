@@ -1,12 +1,12 @@
 import { cluster, onBothStores, onSite } from '../support/jest/sites';
-import { example } from '../support/n8n/workflow';
+import { example, released } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 
 it(
 	'G6: in n8n 1, on both stores, the replay of an execution killed mid-call is Interrupted',
 	onBothStores(async (site, together) => {
 		const flow = await site.deploy(
-			example('guarded-webhook', { Guard: { options: { lease: '20 s' } } }),
+			released('guarded-webhook', { Guard: { options: { lease: '20 s' } } }),
 		);
 		site.provider.hold(({ path }) => path === '/charges');
 		const id = await flow.start({ id: 'evt_1' });
@@ -37,7 +37,7 @@ describe.each(STORES)('n8n 1 on %s', (store) => {
 	it(
 		'"Save execution progress" is refused, even under Continue',
 		onSite(store, async (site) => {
-			const source = example('guarded-webhook');
+			const source = released('guarded-webhook');
 			source.settings.saveExecutionProgress = true;
 			source.nodes.find(({ name }) => name === 'Guard')!.onError = 'continueRegularOutput';
 			const { error } = await (await site.deploy(source)).run({ id: 'evt_1' });

@@ -1,26 +1,34 @@
 // The examples under their senders' ordinary mix of events.
 
+import { Pool } from 'pg';
+
 import { toScope } from '../../core/scope';
-import { onSite } from '../support/jest/sites';
-import { push, rows, say, upTo } from '../support/n8n/pipeline';
-import { example } from '../support/n8n/workflow';
+import { cluster, onSite } from '../support/jest/sites';
+import { statusesOf } from '../support/n8n/intake';
+import { idsOf, push, rows, say, upTo } from '../support/n8n/pipeline';
+import { example, webhook, type Workflow } from '../support/n8n/workflow';
+import { SECRET } from '../support/senders';
 import { STORES } from '../support/servers';
 
-const statuses = (answers: Array<{ status: number }>) => [
-	...new Set(answers.map(({ status }) => status)),
-];
+/** So that a test can start what a schedule would. */
+const startedByWebhooks = (source: Workflow): Workflow => ({
+	...source,
+	nodes: source.nodes.map((node) =>
+		node.type.endsWith('.scheduleTrigger') ? { ...node, ...webhook() } : node,
+	),
+});
 
 describe.each(STORES)('the examples on %s', (store) => {
 	it.concurrent(
 		'charge-ship-mail repeats only a mail that failed, however often the event comes',
 		onSite(store, async (site) => {
-			const Jobs = { options: { backoff: '10 ms' } };
-			const flow = await site.deploy(example('charge-ship-mail', { Jobs }));
+			const Events = { options: { backoff: '10 ms' } };
+			const flow = await site.deploy(example('charge-ship-mail', { Events }));
 			site.provider.answer = ({ path }) =>
 				site.provider.calls.length === 3 ? { status: 503 } : { body: { id: path } };
 			const answers = await Promise.all(upTo(3).map(() => flow.send({ id: 'evt_1' })));
-			expect(statuses(answers)).toEqual([200]);
-			expect(await site.drained('orders')).toBe(0);
+			expect(statusesOf(answers)).toEqual([200]);
+			expect(await site.drained(flow.queue)).toBe(0);
 			const { calls } = site.provider;
 			const mail = { event: 'evt_1', charge: '/charges', shipment: '/shipments' };
 			expect(calls.map(({ body }) => body)).toEqual([
@@ -38,7 +46,7 @@ describe.each(STORES)('the examples on %s', (store) => {
 		'F30: chat-buffer answers every Telegram update, and replies only to texts',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(
-				example('chat-buffer', { Enqueue: { quietPeriod: '100 ms' } }),
+				example('chat-buffer', { Events: { options: { quietPeriod: '100 ms' } } }),
 			);
 			const chat = { id: 7 };
 			const updates = [
@@ -50,8 +58,8 @@ describe.each(STORES)('the examples on %s', (store) => {
 			const answers = await Promise.all(
 				updates.map((update, update_id) => flow.send({ update_id, ...update })),
 			);
-			expect(statuses([...answers, await say(flow, 9, 'hi')])).toEqual([200]);
-			expect(await site.drained('chat')).toBe(0);
+			expect(statusesOf([...answers, await say(flow, 9, 'hi')])).toEqual([200]);
+			expect(await site.drained(flow.queue)).toBe(0);
 			expect(site.provider.calls.map(({ body }) => body.texts)).toEqual([['hi']]);
 		}),
 	);
@@ -72,38 +80,55 @@ describe.each(STORES)('the examples on %s', (store) => {
 					flow.send(body, { headers: { 'x-github-event': name, 'x-github-delivery': name } }),
 				),
 			);
-			expect(statuses([...answers, await push(flow, 1)])).toEqual([200]);
-			expect(await site.drained('deployments')).toBe(0);
+			expect(statusesOf([...answers, await push(flow, 1)])).toEqual([200]);
+			expect(await site.drained(flow.queue)).toBe(0);
 			expect(site.provider.calls.map(({ body }) => body.commit)).toEqual([1]);
 		}),
 	);
 
-	it.concurrent.each(['guarded-webhook', 'stored-then-charged', 'recovery'])(
-		'F30: %s answers every Stripe event, and acts once for each',
-		(name) =>
-			onSite(store, async (site) => {
-				const flow = await site.deploy(example(name));
-				const event = (id: string, type: string) => ({
-					id,
-					object: 'event',
-					type,
-					data: { object: { id: 'in_1' } },
-				});
-				const answers = [];
-				for (const body of [
-					event('evt_1', 'invoice.paid'),
-					event('evt_2', 'customer.updated'),
-					event('evt_1', 'invoice.paid'),
-				])
-					answers.push(await flow.send(body));
-				expect(statuses(answers)).toEqual([200]);
-				await site.drained('stripe');
-				await flow.settled(3);
-				expect(site.provider.calls.map(({ body }) => body.event).sort()).toEqual([
-					'evt_1',
-					'evt_2',
-				]);
-			})(),
+	it.concurrent.each([
+		['stored-then-charged', ['evt_1', 'evt_2', 'evt_3'].map((event) => ({ event }))],
+		['guarded-webhook', [{ invoice: 'in_1' }]],
+	])('F30: %s answers every Stripe event, and charges once', (name, charges) =>
+		onSite(store, async (site) => {
+			const flow = await site.deploy(example(name, { Events: { options: { concurrency: 1 } } }));
+			const events = ['invoice.paid', 'customer.updated', 'invoice.payment_succeeded'].map(
+				(type, index) => ({ id: `evt_${index + 1}`, type, data: { object: { id: 'in_1' } } }),
+			);
+			for (const event of [...events, events[0]]) expect((await flow.send(event)).status).toBe(200);
+			expect(await site.drained(flow.queue)).toBe(0);
+			expect(site.provider.calls.map(({ body }) => body)).toEqual(charges);
+		})(),
+	);
+
+	it.concurrent(
+		'rate-limited-cleanup deletes each record once, and makes a dead job of a refusal',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(example('rate-limited-cleanup'));
+			site.provider.answer = ({ body }) => ({ status: body.id === 2 ? 404 : 200 });
+			const headers = { authorization: `Bearer ${SECRET}` };
+			for (const list of [rows(1, 2), rows(2, 3)]) await flow.send(list, { headers });
+			expect([await site.drained(flow.queue), await site.drained('cleanup')]).toEqual([0, 1]);
+			expect(idsOf(site.provider.calls).sort()).toEqual([1, 2, 3]);
+		}),
+	);
+
+	it.concurrent(
+		'recovery charges each invoice once, and makes a charge that failed again with its key',
+		onSite(store, async (site) => {
+			const source = example('recovery', { Recover: { interruptedFor: '0' } });
+			const flow = await site.deploy(startedByWebhooks(source));
+			site.provider.answer = ({ path }) => {
+				if (path === '/due-invoices') return { body: rows('in_1') };
+				return site.provider.calls.length === 2 ? { status: 500 } : { body: { charged: false } };
+			};
+			for (const to of ['Every Night', 'Every Minute', 'Every Night']) await flow.run({}, { to });
+			const [first, ...others] = site.provider
+				.at('/charges')
+				.map(({ body, headers }) => [body, headers['idempotency-key']]);
+			expect(first[0]).toEqual({ invoice: 'in_1' });
+			expect(others).toEqual([first]);
+		}),
 	);
 
 	it.concurrent.each([50, 20])(
@@ -111,18 +136,24 @@ describe.each(STORES)('the examples on %s', (store) => {
 		(batchSize) =>
 			onSite(store, async (site) => {
 				const flow = await site.deploy(
-					example('batch-import', {
-						Loop: { batchSize },
-						Guard: { options: { scopeName: 'rows' } },
-					}),
+					startedByWebhooks(
+						example('batch-import', {
+							Loop: { batchSize },
+							Guard: { options: { scopeName: 'rows' } },
+						}),
+					),
 				);
-				site.provider.answer = ({ body }) => ({ status: body.id === 7 ? 500 : 200 });
-				const first = await flow.run(rows(...upTo(50)));
+				const importUpTo = (count: number) => {
+					site.provider.answer = ({ body }) =>
+						body ? { status: body.id === 7 ? 500 : 200 } : { body: rows(...upTo(count)) };
+					return flow.run({});
+				};
+				const first = await importUpTo(50);
 				expect(await site.direct.claims.count(toScope('rows', 'claims').id, 0)).toMatchObject({
 					interrupted: { count: 1 },
 					running: { count: 0 },
 				});
-				const second = await flow.run(rows(...upTo(55)));
+				const second = await importUpTo(55);
 				expect([0, 1, 2].map((output) => second.items('Guard', output).length)).toEqual([5, 49, 1]);
 				expect(
 					[first, second].map((each) => [
@@ -136,3 +167,28 @@ describe.each(STORES)('the examples on %s', (store) => {
 			})(),
 	);
 });
+
+it(
+	'exactly-once-write writes one row for an event, however often it comes',
+	onSite('postgres', async (site) => {
+		const { schema } = site.credential;
+		const database = new Pool(cluster.stores.postgres.credential);
+		await site.direct.connection.ready();
+		await database.query(`CREATE TABLE ${schema}.payments (event text, amount integer)`);
+		const source = example('exactly-once-write');
+		const write = source.nodes.find(({ name }) => name === 'Write')!;
+		write.parameters.query = write.parameters.query.replace(
+			/idempotency\.|(?=payments)/g,
+			`${schema}.`,
+		);
+		write.credentials = {
+			postgres: await cluster.api.addCredential('postgres', cluster.stores.postgres.credential),
+		};
+		const flow = await site.deploy(source);
+		await Promise.all(upTo(3).map(() => flow.send({ id: 'pay_1', amount: 7 })));
+		expect(await site.drained(flow.queue)).toBe(0);
+		const { rows: written } = await database.query(`TABLE ${schema}.payments`);
+		await database.end();
+		expect(written).toEqual([{ event: 'pay_1', amount: 7 }]);
+	}),
+);

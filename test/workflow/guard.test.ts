@@ -3,6 +3,7 @@ import {
 	call,
 	code,
 	example,
+	released,
 	guard,
 	noOp,
 	set,
@@ -32,7 +33,7 @@ describe.each(STORES)('Claim on %s', (store) => {
 		'G2: charges a Stripe event once, with one key for the provider on every attempt',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(
-				example('guarded-webhook', { Guard: { afterUnfinished: 'runAgainIfFailed' } }),
+				released('guarded-webhook', { Guard: { afterUnfinished: 'runAgainIfFailed' } }),
 			);
 			const deliver = (id: string, signature: string) =>
 				flow.run({ id }, { headers: { 'stripe-signature': signature } });
@@ -64,7 +65,7 @@ describe.each(STORES)('Claim on %s', (store) => {
 	it.concurrent(
 		'G3: sends the redelivery of a failed event to Interrupted until it is resolved',
 		onSite(store, async (site) => {
-			const flow = await site.deploy(example('guarded-webhook'));
+			const flow = await site.deploy(released('guarded-webhook'));
 			site.provider.answer = ({ path }) => ({ status: path === '/charges' ? 500 : 200 });
 			const failed = await flow.run({ id: 'evt_1' });
 			for (const redelivery of [await flow.run({ id: 'evt_1' }), await flow.run({ id: 'evt_1' })]) {

@@ -1,5 +1,5 @@
 import { cluster, onSite } from '../support/jest/sites';
-import { example, guard, splitOut, webhook, workflow } from '../support/n8n/workflow';
+import { released, guard, splitOut, webhook, workflow } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 import { sized } from '../support/sized';
 
@@ -14,7 +14,7 @@ describe.each([1, 50])(`${ROWS} rows in batches of %i, of which one throws`, (ba
 		'G18: are each imported or listed, on %s',
 		(store) =>
 			onSite(store, async (site) => {
-				const flow = await site.deploy(example('batch-import', { Loop: { batchSize } }));
+				const flow = await site.deploy(released('batch-import', { Loop: { batchSize } }));
 				const rows = ids(1, ROWS).map((id) => ({ id }));
 				site.provider.answer = ({ body }) => ({ status: body.id === BAD_ROW ? 500 : 200 });
 				await flow.send(rows);

@@ -12,7 +12,7 @@ import {
 	startOf,
 	upTo,
 } from '../support/n8n/pipeline';
-import { call, example, queueStep, set, wait } from '../support/n8n/workflow';
+import { call, released, queueStep, set, wait } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 import { sized } from '../support/sized';
 
@@ -22,7 +22,7 @@ describe.each(STORES)('a queue on %s', (store) => {
 	it.concurrent(
 		'a Stripe event is stored, and charged once behind a Guard',
 		onSite(store, async (site) => {
-			const flow = await site.deploy(example('stored-then-charged'));
+			const flow = await site.deploy(released('stored-then-charged'));
 			const answers = await Promise.all([1, 1, 1, 2].map((id) => flow.send({ id: `evt_${id}` })));
 			expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
 			expect(await site.drained('stripe')).toBe(0);
@@ -35,7 +35,7 @@ describe.each(STORES)('a queue on %s', (store) => {
 		['Q3: the latest push is deployed last when the running one fails', 500],
 	])('%s', (_name, status) =>
 		onSite(store, async (site) => {
-			const flow = await site.deploy(example('deploy-latest'));
+			const flow = await site.deploy(released('deploy-latest'));
 			await site.pause('deployments');
 			for (const number of [1, 2]) await push(flow, number);
 			const finish = site.provider.hold();
@@ -81,9 +81,9 @@ describe.each(STORES)('a queue on %s', (store) => {
 				quietPeriod: '1 hour',
 				options: { maximumWait: '1 hour', maximumCount: 3 },
 			};
-			const byCount = await site.deploy(example('chat-buffer', { Enqueue }));
+			const byCount = await site.deploy(released('chat-buffer', { Enqueue }));
 			const bySilence = await site.deploy(
-				example('chat-buffer', { Enqueue: { quietPeriod: '1 s' } }),
+				released('chat-buffer', { Enqueue: { quietPeriod: '1 s' } }),
 			);
 			const finish = site.provider.hold();
 			for (const [update, text] of [
@@ -162,7 +162,7 @@ describe.each(STORES)('a queue on %s', (store) => {
 	it.concurrent(
 		'Q15: the sender is not told 2xx while the store is down',
 		behindProxy(store, async (site, proxy) => {
-			const source = example('stored-then-charged');
+			const source = released('stored-then-charged');
 			source.nodes.find(({ name }) => name === 'Enqueue')!.onError = 'continueRegularOutput';
 			const flow = await site.deploy(source);
 			proxy.close();
@@ -201,7 +201,7 @@ describe('a busy queue', () => {
 		`Q11: two consumers share a rate limit over ${jobs} jobs, and a 429 holds both, on %s`,
 		(store) =>
 			onSite(store, async (site) => {
-				const cleanup = example('rate-limited-cleanup', {
+				const cleanup = released('rate-limited-cleanup', {
 					Jobs: { options: { rateWindow: `${windowMs} ms`, includeDetails: true } },
 					Delete: { jsonBody: '={{ JSON.stringify($json) }}' },
 				});

@@ -1,5 +1,6 @@
 import { isoTime } from '../../shared/execution/nodeRun';
 import type { Operation } from '../../shared/fields/operation';
+import { openStore } from '../../shared/store/openStore';
 import { openQueue, queueFieldOf } from '../admin';
 
 export const getCounts: Operation = {
@@ -15,10 +16,13 @@ export const getCounts: Operation = {
 	async execute(run) {
 		const { admin, queue } = await openQueue(run);
 		const { paused, heldUntil, waitingSince, deadSince, ...counts } = await admin.count(queue.id);
+		const requests = await (await openStore(run)).webhooks.countRequests(queue.id);
 		const details = {
 			status: paused ? 'paused' : 'active',
 			queue: queue.name,
 			...counts,
+			refused: requests?.refused,
+			filtered: requests?.filtered,
 			waitingSince: isoTime(waitingSince),
 			deadSince: isoTime(deadSince),
 			heldUntil: isoTime(heldUntil),

@@ -1,4 +1,5 @@
 import { cursorAt } from '../../../core/claims/unfinished';
+import { alarmingRunIn, refusalSummary } from '../../../core/webhooks/requestCounts';
 import type { CatalogEntry } from '../../../stores/catalog';
 import { watchSuspendedClaims } from '../../shared/execution/endedWaits';
 import { ageOf, claimRow, countOf, jobRow, type Row } from '../display';
@@ -11,6 +12,8 @@ interface Summary {
 	line: object;
 	stuck: number;
 	rows: Row[];
+	/** Set if its webhook refuses requests. */
+	warning?: string;
 }
 
 async function summariseScope(request: PageRequest, scope: CatalogEntry): Promise<Summary> {
@@ -53,7 +56,12 @@ async function summariseQueue(
 		await jobs.count(queue.id);
 	const query = { after: { at: 0, id: 0 }, limit: SHOWN, withPayloads: false };
 	const oldest = dead > 0 ? await jobs.listDead(queue.id, query) : [];
+	const requests = await request.store.webhooks.countRequests(queue.id);
+	const refusals = alarmingRunIn(requests);
 	return {
+		warning:
+			refusals &&
+			`${refusalSummary(queue.label, refusals)} That was ${ageOf(request, refusals.lastAt)} ago.`,
 		stuck: dead,
 		rows: oldest.map((job) => jobRow(request, queue, job)),
 		line: {
@@ -69,6 +77,9 @@ async function summariseQueue(
 			delayed: countOf(delayed),
 			running: countOf(running),
 			suspended: countOf(suspended),
+			requests: requests
+				? `${countOf(requests.refused)} refused, ${countOf(requests.filtered)} filtered out`
+				: '',
 			hasTrigger: consumed.has(queue.id),
 		},
 	};
@@ -85,19 +96,22 @@ export async function overviewPage(request: PageRequest): Promise<Page> {
 
 	const all = [...scopes, ...queues];
 	const stuck = all.reduce((sum, each) => sum + each.stuck, 0);
+	const warnings = all.flatMap(({ warning }) => warning ?? []);
+	const count = stuck + warnings.length;
 	const stuckFirst = (summaries: Summary[]): object[] =>
 		summaries.toSorted((a, b) => Math.sign(b.stuck) - Math.sign(a.stuck)).map(({ line }) => line);
 	return {
 		view: 'overview',
 		title:
-			stuck === 0
+			count === 0
 				? 'Nothing needs attention'
-				: `${countOf(stuck)} ${stuck === 1 ? 'needs' : 'need'} attention`,
+				: `${countOf(count)} ${count === 1 ? 'needs' : 'need'} attention`,
 		data: {
 			rows: all
 				.flatMap(({ rows }) => rows)
 				.sort((a, b) => a.at - b.at)
 				.slice(0, SHOWN),
+			warnings,
 			hasMore: stuck > SHOWN,
 			scopes: stuckFirst(scopes),
 			queues: stuckFirst(queues),

@@ -10,7 +10,7 @@ import type {
 } from 'n8n-workflow';
 
 import type { Problem } from '../../../core/problem';
-import { detourTo, type Detour } from './detours';
+import { detourTo, stopWith, type Detour } from './detours';
 import { unsupportedN8n } from './savedExecutions';
 
 /** n8n's stack of the nodes that are due to run, each with its input. The first runs next. */
@@ -47,8 +47,8 @@ export class DueNodes {
 	}
 
 	/** Has the execution fail at that node of ours, before any other runs. */
-	failAt(node: INode, { code, message, remedy }: Problem): void {
-		this.detour(node, { kind: 'stop', code, message, remedy });
+	failAt(node: INode, problem: Problem): void {
+		this.detour(node, stopWith(problem));
 	}
 
 	/** Has the matching entries run before the others. */

@@ -3,6 +3,7 @@
 import { createRequire } from 'node:module';
 
 import type {
+	IDataObject,
 	IExecuteFunctions,
 	INode,
 	IRun,
@@ -210,6 +211,14 @@ export function graphOf(context: ITriggerFunctions): Graph {
 	const { workflow } = context as Partial<Internals>;
 	if (!workflow?.connectionsBySourceNode) throw unsupportedN8n();
 	return new Graph(workflow.nodes, workflow.connectionsBySourceNode);
+}
+
+/** Evaluates expressions as if this were the node's input. A trigger's context has none. */
+export function evaluatorFor(context: object, json: IDataObject): (expression: string) => unknown {
+	const withInput = Object.create(context, {
+		connectionInputData: { value: [{ json }] },
+	}) as Pick<IExecuteFunctions, 'evaluateExpression'>;
+	return (expression) => withInput.evaluateExpression(expression, 0);
 }
 
 function cannotResume(): Problem {

@@ -106,15 +106,17 @@ export function keySourceFields(
 	];
 }
 
+export const ignoreCaseOption: INodeProperties = {
+	displayName: 'Ignore Letter Case',
+	name: 'ignoreCase',
+	type: 'boolean',
+	default: false,
+	description:
+		'Whether keys that differ only in letter case are the same, as emails are. Changing this starts afresh: keys with capital letters that were seen before count as new once more.',
+};
+
 export const keyOptions: INodeProperties[] = [
-	{
-		displayName: 'Ignore Letter Case',
-		name: 'ignoreCase',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether keys that differ only in letter case are the same, as emails are. Changing this starts afresh: keys with capital letters that were seen before count as new once more.',
-	},
+	ignoreCaseOption,
 	{
 		displayName: 'Slot Time',
 		name: 'slotTime',

@@ -1,27 +1,20 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
-import { ExpressionParser } from 'n8n-workflow';
-
 import { foldName } from '../../../core/ids';
 import { keyFromFields, keyFromItem, parseFieldList } from '../../../core/keys/fields';
-import { emptyKey, toKey, type Key } from '../../../core/keys/key';
+import { toKey, type Key } from '../../../core/keys/key';
 import { keyFromSender, SENDERS, type Sender } from '../../../core/keys/senders';
-import { compileTemplate } from '../../../core/keys/template';
 import { keyFromTimeSlot } from '../../../core/keys/timeSlot';
-import { Problem, quote } from '../../../core/problem';
 import type { NodeRun } from '../execution/nodeRun';
 import { tracer } from '../execution/pairing';
-import { isExpression } from './settings';
+import { isJobTrigger } from '../wiring/work';
+import { readTemplate, type TemplateRules } from './template';
 
 type TextReader = (index: number) => string | Promise<string>;
 
-export interface KeyRules {
-	/** What the editor calls the key here. */
-	label?: string;
+export interface KeyRules extends TemplateRules {
 	ignoreCase: boolean;
-	/** Whether fixed text is a sensible key here, as it is for a lock or a look-up. */
-	allowPlainText: boolean;
 	/** The time on the store's clock. */
 	now: () => Promise<number>;
 }
@@ -68,52 +61,28 @@ async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
 	}
 }
 
-/** Reads a text parameter that identifies something, evaluating each of its parts by itself. */
+/** Reads a text parameter that identifies something, for each input item. */
 export function templateReader(
 	run: NodeRun,
 	parameter: string,
-	{ allowPlainText, label = 'Key' }: Pick<KeyRules, 'allowPlainText' | 'label'>,
+	rules: TemplateRules,
 ): (index: number) => string {
-	const raw = run.settings.raw(parameter) ?? '';
-	const typed = typeof raw === 'string' ? raw : JSON.stringify(raw);
-	const chunks = isExpression(raw)
-		? ExpressionParser.splitExpression(typed.slice(1))
-		: [{ type: 'text' as const, text: typed }];
-
-	if (chunks.every(({ type }) => type === 'text')) {
-		const text = chunks.map((chunk) => chunk.text).join('');
-		if (text.trim() === '') throw emptyKey(`"${label}"`);
-		// Braces in fixed text are an expression that was not switched on, even in a lock.
-		if (!allowPlainText || /\{\{\s*\$/.test(text)) throw plainText(text, label);
-	}
-
-	const read = compileTemplate(chunks);
+	const read = readTemplate(run.settings, parameter, rules);
 	return (index) =>
-		read(run.items[index].json, (text) => {
-			const source = ExpressionParser.joinExpression([
-				{ type: 'code', text, hasClosingBrackets: true },
-			]);
-			return run.context.evaluateExpression(source, index);
-		});
+		read(run.items[index].json, (expression) => run.context.evaluateExpression(expression, index));
 }
 
 /** Reads the event ID of the sender that a parameter names. */
 export function senderReader(run: NodeRun, parameter: string): (index: number) => string {
 	const sender = run.settings.choice(parameter, Object.keys(SENDERS) as Sender[], 'stripe');
 	// A job's item may have come from the sender's trigger in another workflow.
-	const triggers = [`n8n-nodes-base.${sender}Trigger`, '.dedupQueueTrigger'];
-	const trace = tracer(run, ({ type }) => triggers.some((trigger) => type.endsWith(trigger)));
+	const trace = tracer(
+		run,
+		(node) => node.type === `n8n-nodes-base.${sender}Trigger` || isJobTrigger(node),
+	);
 	const isFromTrigger = (index: number): boolean =>
 		trace(index).origins.some(({ json }) => isDeepStrictEqual(json, run.items[index].json));
 	return (index) => keyFromSender(run.items[index].json, sender, () => isFromTrigger(index));
-}
-
-function plainText(text: string, label: string): Problem {
-	return new Problem(
-		'plain_text_key',
-		`"${label}" is the plain text ${quote(text.trim())}, so it would be the same for every item`,
-		`Drag a field into "${label}", or switch it to Expression and type {{ $json.id }}. If you do mean one key for all items, take it from "Constant".`,
-	);
 }
 
 async function slotReader(run: NodeRun, { now }: KeyRules): Promise<TextReader> {

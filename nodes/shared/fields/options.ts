@@ -1,4 +1,4 @@
-import type { INodeProperties } from 'n8n-workflow';
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
 import { parseRetentionMs } from '../../../core/duration';
 import { TEST_KEEP_MS } from '../../../core/limits';
@@ -66,3 +66,8 @@ export function optionsField(
 		...(show && { displayOptions: { show } }),
 	};
 }
+
+export const shownIf = (
+	show: IDisplayOptions['show'],
+	...fields: INodeProperties[]
+): INodeProperties[] => fields.map((field) => ({ ...field, displayOptions: { show } }));

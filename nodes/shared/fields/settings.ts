@@ -37,7 +37,7 @@ export class Settings {
 		);
 	}
 
-	static ofTrigger(context: ITriggerFunctions): Settings {
+	static ofTrigger(context: Pick<ITriggerFunctions, 'getNodeParameter'>): Settings {
 		return new Settings(
 			(name) => context.getNodeParameter(name, null, { rawExpressions: true }) ?? undefined,
 			(name) => [context.getNodeParameter(name)],
@@ -109,6 +109,6 @@ export class Settings {
 
 /** "options.scopeName" as the editor shows it, near enough: "Scope Name". */
 export function labelOf(name: string): string {
-	const words = name.replace(/^options\.|\.value$/, '').replace(/[A-Z]/g, ' $&');
+	const words = name.replace(/^options\.|\.value$/g, '').replace(/[A-Z]/g, ' $&');
 	return words[0].toUpperCase() + words.slice(1);
 }

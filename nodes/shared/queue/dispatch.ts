@@ -20,7 +20,9 @@ export function readPollMs(settings: Settings, fallback: string): number {
 	return Math.min(settings.duration('options.pollInterval', fallback, 100), 86_400_000);
 }
 
-export function warnerOf(context: ITriggerFunctions): (message: string) => void {
+export function warnerOf(
+	context: Pick<ITriggerFunctions, 'getWorkflow' | 'getNode' | 'logger'>,
+): (message: string) => void {
 	const workflowId = context.getWorkflow().id;
 	return (message) => context.logger.warn(`${context.getNode().name}: ${message}`, { workflowId });
 }

@@ -24,9 +24,14 @@ export const productionQueueOption: INodeProperties = {
 	description: 'Whether a run from the editor counts as real, instead of using a test queue',
 };
 
+export interface WorkingQueue {
+	queue: Scope;
+	isTest: boolean;
+}
+
 /** The production queue that a node names: picked, typed, or given as plain text. */
-export function namedQueue(settings: Settings): Scope {
-	const name = settings.text(locatorPath(settings, 'queue'));
+export function namedQueue(settings: Settings, parameter = 'queue'): Scope {
+	const name = settings.text(locatorPath(settings, parameter));
 	if (name === '' || Buffer.byteLength(name) > 256) {
 		throw new Problem(
 			'invalid_setting',
@@ -38,7 +43,7 @@ export function namedQueue(settings: Settings): Scope {
 }
 
 /** The queue that this node works on, which in the editor is a separate test queue. */
-export function workingQueue(run: NodeRun): { queue: Scope; isTest: boolean } {
+export function workingQueue(run: NodeRun): WorkingQueue {
 	const queue = namedQueue(run.settings);
 	if (!run.engine.isEditorRun || run.settings.flag('options.useProductionQueue', false)) {
 		return { queue, isTest: false };

@@ -53,6 +53,19 @@ async function test(
 	}
 }
 
+/** The test of a credential that has nothing to connect to. `read` throws a Problem for a wrong one. */
+export function testByReading(
+	read: () => unknown,
+	message: string,
+): Promise<INodeCredentialTestResult> {
+	try {
+		read();
+		return Promise.resolve({ status: 'OK', message });
+	} catch (error) {
+		return Promise.resolve({ status: 'Error', message: (error as Problem).withRemedy });
+	}
+}
+
 export const credentialTest = {
 	testIdempotencyPostgres: async ({ data }: ICredentialsDecrypted) => await test('postgres', data),
 	testIdempotencyRedis: async ({ data }: ICredentialsDecrypted) => await test('redis', data),

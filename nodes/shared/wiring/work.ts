@@ -21,6 +21,10 @@ export function isEnabled(node: INode, type: string): boolean {
 	return node.type.endsWith(`.${type}`) && !node.disabled;
 }
 
+export function isJobTrigger({ type }: INode): boolean {
+	return /\.dedup(Queue|Webhook)Trigger$/.test(type);
+}
+
 /** Whether a node acts on claims or jobs that the execution holds already, as Complete does. */
 export function isFollowUp({ type, parameters }: INode): boolean {
 	return (

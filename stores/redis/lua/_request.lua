@@ -33,3 +33,13 @@ local function unpackRecord(fields, packed)
   end
   return record
 end
+
+-- Numbers go to Redis as text where there are many, since it is slow to convert them.
+local function digits(number)
+  return string.format('%d', number)
+end
+
+-- One call with many arguments costs far less than a call for each.
+local function callWithAll(command, key, arguments)
+  return #arguments > 0 and redis.call(command, key, unpack(arguments)) or {}
+end

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
 import { Api } from '../n8n/api';
+import { hasAddress } from '../n8n/workflow';
 import type { Runner } from './runner';
 
 type Route = (id: string, body: any) => unknown;
@@ -8,7 +9,10 @@ type Route = (id: string, body: any) => unknown;
 /** The part of n8n's HTTP interface that tests use, answered in this process. */
 export class InProcessApi extends Api {
 	/** The published workflows, each with what stops its triggers. */
-	readonly active = new Map<string, Array<() => Promise<void>>>();
+	readonly active = new Map<string, Array<(() => Promise<void>) | undefined>>();
+
+	/** The workflows whose test URL waits for a request. */
+	readonly listening = new Set<string>();
 
 	private readonly routes: Record<string, Route> = {
 		'POST credentials': (_id, { data }) => this.add(this.runner.credentials, () => data),
@@ -84,12 +88,17 @@ export class InProcessApi extends Api {
 	}
 
 	private async unpublish(id: string): Promise<void> {
-		for (const close of this.active.get(id) ?? []) await close();
+		for (const close of this.active.get(id) ?? []) await close?.();
 		this.active.delete(id);
 	}
 
 	private runInEditor(id: string, { triggerToStartFrom, destinationNode }: any) {
 		const workflow = this.runner.workflow(id);
+		if (
+			!workflow.pinData?.[triggerToStartFrom.name] &&
+			hasAddress(workflow.getNode(triggerToStartFrom.name))
+		)
+			return { waitingForWebhook: Boolean(this.listening.add(id)) };
 		const target = destinationNode?.nodeName;
 		const data = this.runner.dataFrom(workflow.getNode(triggerToStartFrom.name), [{ json: {} }], {
 			resultData: { runData: {}, pinData: workflow.pinData },

@@ -22,11 +22,14 @@ export async function startInProcess(stores: Stores) {
 	for (const level of ['error', 'warn', 'info'])
 		modules.logger[level] = (message: string) => (cluster.logs += `${message}\n`);
 
-	server.on('request', (request, response) => {
-		answer(runner, api.active.keys(), request).then(
-			({ statusCode, body }) => response.writeHead(statusCode).end(JSON.stringify(body)),
+	const app = modules.load('express')();
+	app.use(modules.load('n8n/dist/middlewares/body-parser').rawBodyReader);
+	app.use((request: any, response: any) => {
+		answer(runner, api, request, response).then(
+			(given) => given && response.writeHead(given.statusCode).end(JSON.stringify(given.body)),
 			(error) => response.writeHead(599).end(JSON.stringify({ message: error.stack })),
 		);
 	});
+	server.on('request', app);
 	return cluster;
 }

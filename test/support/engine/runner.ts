@@ -95,6 +95,7 @@ export class Runner {
 			currentNodeExecutionIndex: 0,
 			variables: {},
 			instanceBaseUrl: this.url,
+			webhookBaseUrl: `${this.url}/webhook`,
 			webhookWaitingBaseUrl: `${this.url}/webhook-waiting`,
 			formWaitingBaseUrl: `${this.url}/form-waiting`,
 			credentialsHelper: {

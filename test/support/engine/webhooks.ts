@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 
+import type { InProcessApi } from './api';
 import type { Runner } from './runner';
 
 interface Response {
@@ -8,25 +9,55 @@ interface Response {
 	body?: unknown;
 }
 
-/** Answers a request to a Webhook or Wait node as n8n's main process does. */
+/** Answers a request as n8n's main process does. Gives nothing if the node has answered itself. */
 export async function answer(
 	runner: Runner,
-	published: Iterable<string>,
-	request: IncomingMessage,
-): Promise<Response> {
-	const [, kind, path] = /^\/([\w-]+)\/([^?]*)/.exec(request.url!)!;
-	const body = JSON.parse((await text(request)) || '{}');
-	const json = { headers: { ...request.headers }, params: {}, query: {}, body };
-	const items = [{ json: { ...json, webhookUrl: request.url, executionMode: 'production' } }];
+	api: InProcessApi,
+	request: any,
+	response: unknown,
+): Promise<Response | undefined> {
+	const [, kind, path] = /^\/([\w-]+)\/([^?]*)/.exec(request.url)!;
 	if (kind === 'webhook-waiting') {
-		void runner.resume(path, items);
+		void runner.resume(path, await itemsIn(request));
 		return { statusCode: 200 };
 	}
+	const isTest = kind === 'webhook-test';
 	const hasPath = ({ parameters }: any) => parameters.path === path;
-	const id = [...published].find((each) => runner.workflows.get(each).nodes.some(hasPath));
+	const id = [...(isTest ? api.listening : api.active).keys()].find((each) =>
+		runner.workflows.get(each).nodes.some(hasPath),
+	);
 	if (!id) return { statusCode: 404, body: { message: `No webhook is published at ${path}` } };
 
-	const node = Object.values<any>(runner.workflow(id).nodes).find(hasPath);
+	const workflow = runner.workflow(id);
+	const node = Object.values<any>(workflow.nodes).find(hasPath);
+	if (node.type.startsWith('n8n-nodes-base.'))
+		return await runFromWebhookNode(runner, id, node, await itemsIn(request));
+
+	const { core, nodeTypes, load } = runner.modules;
+	const mode = isTest ? 'manual' : 'webhook';
+	if (!node.parameters.options?.binaryData)
+		await load('n8n/dist/middlewares/body-parser').parseBody(request);
+	const data = { ...runner.additionalData(id, mode), httpRequest: request, httpResponse: response };
+	const context = new core.WebhookContext(workflow, node, data, mode, {}, [], null);
+	const { workflowData } = await nodeTypes.getByName(node.type).webhook.call(context);
+	if (!workflowData) return undefined;
+	api.listening.delete(id);
+	runner.start(id, mode, runner.dataFrom(node, workflowData[0]));
+	return undefined;
+}
+
+async function itemsIn(request: IncomingMessage): Promise<object[]> {
+	const body = JSON.parse((await text(request)) || '{}');
+	const json = { headers: { ...request.headers }, params: {}, query: {}, body };
+	return [{ json: { ...json, webhookUrl: request.url, executionMode: 'production' } }];
+}
+
+async function runFromWebhookNode(
+	runner: Runner,
+	id: string,
+	node: any,
+	items: object[],
+): Promise<Response> {
 	const { responseMode, responseData } = node.parameters;
 	return await new Promise((onResponse, reject) => {
 		const { ended } = runner.start(id, 'webhook', runner.dataFrom(node, items), {

@@ -1,13 +1,12 @@
 import { join } from 'node:path';
 
-import { TestEnvironment } from 'jest-environment-node';
-
 import { startInProcess } from '../engine/cluster';
+import WithCluster from './environment';
 
 let cluster: Promise<unknown> | undefined;
 
 /** Hands each test file this worker's engine, which is loaded outside Jest's sandbox and only once. */
-export default class WithEngine extends TestEnvironment {
+export default class WithEngine extends WithCluster {
 	override async setup(): Promise<void> {
 		await super.setup();
 		process.env.N8N_USER_FOLDER = join(process.env.TEST_FOLDER!, String(process.pid));

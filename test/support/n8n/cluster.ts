@@ -85,6 +85,17 @@ export class Cluster {
 		return worker;
 	}
 
+	/** Starts a process that only answers webhooks, and returns it with its address. */
+	async startWebhookProcess(): Promise<{ process: Process; url: string }> {
+		const port = await freePort();
+		const process = await this.launch('webhook', true, {
+			N8N_PORT: String(port),
+			WEBHOOK_URL: this.api.url,
+		});
+		await process.waitForLog('Webhook listener waiting for requests');
+		return { process, url: `http://${HOST}:${port}` };
+	}
+
 	/** Replaces the workers that have been killed. */
 	async restoreWorkers(): Promise<void> {
 		const missing = this.workerCount - this.workers.length;
@@ -159,11 +170,20 @@ export class Cluster {
 		};
 	}
 
-	private async launch(role: 'start' | 'worker', withPackage: boolean): Promise<Process> {
+	private async launch(
+		role: 'start' | 'worker' | 'webhook',
+		withPackage: boolean,
+		more = {},
+	): Promise<Process> {
 		const home = scratchFolder('n8n');
 		mkdirSync(join(home, '.n8n'));
 		if (withPackage) symlinkSync(this.nodesFolder, join(home, '.n8n/nodes'));
-		const env = { ...this.env, HOME: home, N8N_RUNNERS_BROKER_PORT: String(await freePort()) };
+		const env = {
+			...this.env,
+			...more,
+			HOME: home,
+			N8N_RUNNERS_BROKER_PORT: String(await freePort()),
+		};
 		return new Process(`n8n ${role}`, [...this.n8n.command, role], { cwd: home, env });
 	}
 }

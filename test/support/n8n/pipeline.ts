@@ -120,7 +120,7 @@ export const startOf = ({ body }: Call) => Date.parse(body.idempotency.startedAt
 export const push = (flow: Deployed, after: number) =>
 	flow.send(
 		{ repository: { full_name: 'shop/site' }, ref: 'refs/heads/main', after },
-		{ headers: { 'x-github-delivery': `delivery-${after}` } },
+		{ headers: { 'x-github-delivery': `delivery-${after}`, 'x-github-event': 'push' } },
 	);
 
 /** Sends a message to the chat-buffer example. */

@@ -4,11 +4,12 @@ import { toScope } from '../../../core/scope';
 import { toStoreSettings } from '../../../nodes/shared/store/credentials';
 import { createStore, type Store } from '../../../stores';
 import { Receiver } from '../receiver';
+import { SECRET, signed } from '../senders';
 import type { StoreName } from '../servers';
 import { until } from '../until';
 import type { Api, Execution } from './api';
 import type { Cluster } from './cluster';
-import { guard, hasAddress, localise, type Workflow } from './workflow';
+import { guard, hasAddress, isWebhookTrigger, localise, type Workflow } from './workflow';
 
 export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idempotencyRedis' };
 
@@ -42,7 +43,10 @@ export class Site {
 		return new Site(cluster, store, await Receiver.start(), { [type]: credential }, data);
 	}
 
-	async deploy(source: Workflow, { active = true } = {}): Promise<Deployed> {
+	async deploy(
+		source: Workflow,
+		{ active = true, secret = { secret: SECRET } as object } = {},
+	): Promise<Deployed> {
 		const { store, credentials, provider, cluster } = this;
 		const workflow = localise(source, {
 			store,
@@ -50,6 +54,14 @@ export class Site {
 			providerUrl: provider.url,
 			path: randomUUID(),
 		});
+		for (const node of workflow.nodes.filter(isWebhookTrigger)) {
+			const type = 'idempotencyWebhookSecret';
+			if (node.parameters.check !== 'none')
+				node.credentials = {
+					...credentials,
+					[type]: await cluster.api.addCredential(type, secret),
+				};
+		}
 		const deployed = new Deployed(cluster.api, await cluster.api.save(workflow), workflow);
 		if (active) await deployed.activate();
 		this.deployed.push(deployed);
@@ -95,7 +107,7 @@ export class Site {
 	async close(): Promise<void> {
 		// Those that only answer webhooks are idle from here on anyway.
 		const selfStarting = this.deployed.filter(({ workflow }) =>
-			workflow.nodes.some(({ type }) => /(schedule|Queue|Alert)Trigger$/.test(type)),
+			workflow.nodes.some(({ type }) => /(schedule|Queue|Webhook|Alert)Trigger$/.test(type)),
 		);
 		for (const { id } of selfStarting) await this.cluster.api.deactivate(id);
 		this.provider.close();
@@ -113,9 +125,26 @@ export class Deployed {
 
 	/** The address of the webhook node with that name, or of the first. */
 	url(name?: string): string {
+		return `${this.api.url}/webhook/${this.webhookNode(name).parameters.path}`;
+	}
+
+	/** The name of the first webhook node's own queue. */
+	get queue(): string {
+		return `${this.id}/${this.webhookNode().id}`;
+	}
+
+	private webhookNode(name?: string) {
 		const webhooks = this.workflow.nodes.filter(hasAddress);
-		const node = webhooks.find((each) => each.name === name) ?? webhooks[0];
-		return `${this.api.url}/webhook/${node.parameters.path}`;
+		return webhooks.find((each) => each.name === name) ?? webhooks[0];
+	}
+
+	/** Presses "Listen for test event", and returns the test URL. */
+	async listen(): Promise<string> {
+		await this.api.request('POST', `/workflows/${this.id}/run`, {
+			workflowData: await this.api.request('GET', `/workflows/${this.id}`),
+			triggerToStartFrom: { name: this.webhookNode().name },
+		});
+		return this.url().replace('/webhook/', '/webhook-test/');
 	}
 
 	async activate(): Promise<void> {
@@ -129,11 +158,20 @@ export class Deployed {
 		await this.activate();
 	}
 
-	async send(body: unknown, { headers = {}, to = '' } = {}) {
-		const response = await fetch(this.url(to), {
+	/** To a Dedup Webhook Trigger, it sends as that node's sender would. */
+	async send(json: unknown, { headers = {}, to = '', url = '' } = {}) {
+		const node = this.webhookNode(to);
+		const request = { url: url || this.url(to), body: JSON.stringify(json) };
+		const signature = isWebhookTrigger(node) && signed(node.parameters.sender ?? 'stripe', request);
+		const response = await fetch(request.url, {
 			method: 'POST',
-			headers: { 'content-type': 'application/json', connection: 'close', ...headers },
-			body: JSON.stringify(body),
+			headers: {
+				'content-type': 'application/json',
+				connection: 'close',
+				...signature,
+				...headers,
+			},
+			body: request.body,
 		});
 		const text = await response.text();
 		return { status: response.status, body: text && JSON.parse(text) };

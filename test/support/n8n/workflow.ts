@@ -52,6 +52,8 @@ export const enqueue2 = (parameters = {}, settings = {}) =>
 export const queueTrigger = ours('dedupQueueTrigger');
 export const queueTrigger2 = (parameters = {}, settings = {}) =>
 	queueTrigger(parameters, { typeVersion: 2, ...settings });
+export const webhookTrigger = (parameters = {}, options = {}) =>
+	ours('dedupWebhookTrigger')({ ...parameters, options: { binaryData: true, ...options } });
 export const queueStep = ours('dedupQueue');
 export const webhook = builtIn('webhook', 2, { httpMethod: 'POST', options: {} });
 export const respond = builtIn('respondToWebhook', 1.1, { options: {} });
@@ -147,9 +149,17 @@ export function workflow(nodes: Record<string, Node>, chains: string[], settings
 	};
 }
 
+type Changes = Record<string, Record<string, any>>;
+
 /** A workflow from examples/, with parameters of the named nodes changed. */
-export function example(name: string, changes: Record<string, Record<string, any>> = {}): Workflow {
-	const loaded: Workflow = JSON.parse(readFileSync(join(ROOT, 'examples', `${name}.json`), 'utf8'));
+export const example = (name: string, changes: Changes = {}) => load('examples', name, changes);
+
+/** An example of an earlier release, which begins with n8n's Webhook node. Users have these, so they must keep working. */
+export const released = (name: string, changes: Changes = {}) =>
+	load('test/support/released', name, changes);
+
+function load(folder: string, name: string, changes: Changes): Workflow {
+	const loaded: Workflow = JSON.parse(readFileSync(join(ROOT, folder, `${name}.json`), 'utf8'));
 	for (const [nodeName, { options, ...parameters }] of Object.entries(changes)) {
 		const node = loaded.nodes.find((each) => each.name === nodeName)!;
 		Object.assign(node.parameters, parameters);
@@ -158,7 +168,10 @@ export function example(name: string, changes: Record<string, Record<string, any
 	return loaded;
 }
 
-export const hasAddress = ({ type }: Node) => /\.(webhook|idempotencyDashboard)$/.test(type);
+export const hasAddress = ({ type }: Node) =>
+	/\.(webhook|dedupWebhookTrigger|idempotencyDashboard)$/.test(type);
+
+export const isWebhookTrigger = ({ type }: Node) => type.endsWith('.dedupWebhookTrigger');
 
 /** What a user does after importing: picks the store and credential, the provider and the path. */
 export function localise(

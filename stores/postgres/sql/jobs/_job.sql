@@ -97,9 +97,10 @@ BEGIN
   END IF;
 END $$;
 
--- A job as it is sent to the caller.
-CREATE OR REPLACE FUNCTION idempotency_describe_job(stored idempotency_jobs, with_payloads boolean)
-RETURNS json LANGUAGE plpgsql STABLE AS $$
+-- A job as it is sent to the caller. Its result has no subquery, which would start an executor for each job.
+CREATE OR REPLACE FUNCTION idempotency_describe_job(
+  stored idempotency_jobs, with_payloads boolean, is_suspended boolean
+) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
   payloads text[] := CASE WHEN with_payloads THEN ARRAY[stored.payload] END;
 BEGIN
@@ -115,9 +116,14 @@ BEGIN
     'enqueuedAt', idempotency_ms(stored.enqueued_at), 'dueAt', idempotency_ms(stored.due_at),
     'diedAt', idempotency_ms(stored.died_at), 'reason', stored.reason, 'message', stored.message,
     'executions', stored.executions, 'payloads', payloads,
-    'checkpointParts', stored.checkpoint_parts, 'progress', stored.progress,
-    'suspended', CASE WHEN stored.run IS NOT NULL THEN (
-      SELECT suspended FROM idempotency_runs WHERE queue = stored.queue AND id = stored.run
-    ) END
+    'checkpointParts', stored.checkpoint_parts, 'progress', stored.progress, 'suspended', is_suspended
   );
+END $$;
+
+CREATE OR REPLACE FUNCTION idempotency_describe_job(stored idempotency_jobs, with_payloads boolean)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN idempotency_describe_job(stored, with_payloads, (
+    SELECT suspended FROM idempotency_runs WHERE queue = stored.queue AND id = stored.run
+  ));
 END $$;

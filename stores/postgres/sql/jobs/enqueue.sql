@@ -1,5 +1,5 @@
 -- Stores new jobs. The one at position n, from 1, gets the ID base + n. Returns that base, and by
--- position the outcomes of all that were not simply added.
+-- position the outcomes of all that were not simply added. One with a "fault" has no group, and is dead.
 CREATE OR REPLACE FUNCTION idempotency_enqueue(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -24,7 +24,8 @@ BEGIN
 
   WITH asked AS (
     SELECT * FROM ROWS FROM (jsonb_to_recordset(newcomers) AS (
-      event uuid, lane uuid, labels text, payload text, bytes integer, priority integer, "delayMs" jsonb
+      event uuid, lane uuid, labels text, payload text, bytes integer, priority integer, "delayMs" jsonb,
+      fault text
     )) WITH ORDINALITY
   ), remembered AS (
     INSERT INTO idempotency_events AS existing (digest, queue, job, expires_at)
@@ -39,12 +40,14 @@ BEGIN
   ), added AS (
     INSERT INTO idempotency_jobs (
       id, queue, place, in_lane, blocks_lane, rule, enqueued_at, due_at, state,
-      priority, bytes, labels, payload
+      priority, bytes, labels, payload, died_at, reason, message
     )
     SELECT
       base + ordinality, in_queue, base + ordinality, false, false, 'append', now(),
-      idempotency_in("delayMs"), idempotency_waiting_state(idempotency_in("delayMs")),
-      priority, bytes, labels, payload
+      idempotency_in("delayMs"),
+      CASE WHEN fault IS NULL THEN idempotency_waiting_state(idempotency_in("delayMs")) ELSE 'dead' END,
+      priority, bytes, labels, payload, CASE WHEN fault IS NOT NULL THEN idempotency_now() END,
+      CASE WHEN fault IS NOT NULL THEN 'invalid_event' END, fault
     FROM judged WHERE is_new AND lane IS NULL
   )
   SELECT

@@ -49,6 +49,6 @@ BEGIN
   END IF;
 
   RETURN json_build_object('startedAt', idempotency_ms(moment), 'jobs', ARRAY(
-    SELECT idempotency_describe_job(job, true) FROM idempotency_jobs AS job WHERE run = own_run
+    SELECT idempotency_describe_job(job, true, false) FROM idempotency_jobs AS job WHERE run = own_run
   ));
 END $$;

@@ -18,6 +18,7 @@
 --   events        a hash, by event ID, of the jobs that are still there, and pe:<id> a list of the
 --                 event IDs that a job stands for besides its own.
 --   losses        a hash, by kind, of what was found to be missing from the other keys.
+--   requests      JSON text with the counts of the webhook requests that became no job.
 --   receipt:<id>  a reply, kept for a while for an operation that is sent again.
 
 -- This order is the stored format: add at the end only.
@@ -222,9 +223,16 @@ end
 
 local function payloadsOf(job)
   local payloads = job.rule == 'collect' and redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1) or {}
-  local first = redis.call('HGET', base .. 'payloads', job.id)
+  local first = redis.call('HGET', base .. 'payloads', digits(job.id))
   if first then table.insert(payloads, 1, first) end
   return payloads
+end
+
+local suspendedRuns = {}
+
+local function isSuspended(run)
+  if suspendedRuns[run] == nil then suspendedRuns[run] = redis.call('ZSCORE', base .. 'suspended', run) ~= false end
+  return suspendedRuns[run]
 end
 
 -- A job as it is sent to the caller.
@@ -235,6 +243,6 @@ local function describeJob(job, withPayloads)
     dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
     executions = job.executions or {}, checkpointParts = job.checkpointParts, progress = job.progress,
     payloads = withPayloads and (job.payloads or payloadsOf(job)),
-    suspended = job.run and redis.call('ZSCORE', base .. 'suspended', job.run) ~= false,
+    suspended = job.run and isSuspended(job.run) or nil,
   }
 end

@@ -1,5 +1,5 @@
 -- Stores new jobs. The one at position n, from 1, gets the ID base + n. Returns that base, and by
--- position the outcomes of all that were not simply added.
+-- position the outcomes of all that were not simply added. One with a "fault" has no group, and is dead.
 
 if request.evenWhenFull then evenWhenFull() end
 
@@ -67,11 +67,6 @@ local function joinLane(id, newcomer)
   return replaced and { outcome = 'replaced', jobId = id } or nil
 end
 
--- Numbers go as text from here on, since Redis is slow to convert them.
-local function digits(number)
-  return string.format('%d', number)
-end
-
 local eventPrefix, keepFor = base .. 'e:', request.keepMs and digits(request.keepMs)
 
 local function remember(event, id, ...)
@@ -107,10 +102,14 @@ local function place(id, newcomer)
     return placed
   end
   local job = newJob(id, newcomer)
-  job.state = waitingState(job.dueAt)
-  add('jobs', idText, packRecord(JOB_FIELDS, job))
   add('payloads', idText, newcomer.payload)
   if event then add('events', event, idText) end
+  if newcomer.fault then
+    job.reason, job.message = 'invalid_event', newcomer.fault
+    return move(job, 'dead')
+  end
+  job.state = waitingState(job.dueAt)
+  add('jobs', idText, packRecord(JOB_FIELDS, job))
   add(job.state, digits(job.state == 'ready' and readyScore(job.priority, id) or job.dueAt), idText)
 end
 
@@ -123,7 +122,7 @@ return once(function()
   end
   for name, arguments in pairs(additions) do
     local command = (name == 'ready' or name == 'delayed') and 'ZADD' or 'HSET'
-    if #arguments > 0 then redis.call(command, base .. name, unpack(arguments)) end
+    callWithAll(command, base .. name, arguments)
   end
   if anyNew then announce() end
   return { base = baseId, others = others }

@@ -28,14 +28,24 @@ local function nextBatch()
   return jobs
 end
 
-local function start(job)
-  job.isOpen, job.attempts, job.executions = nil, job.attempts + 1, job.executions or {}
-  if #job.executions == 25 then table.remove(job.executions, 1) end
-  table.insert(job.executions, request.holder)
-  move(job, 'running', request.run)
-  if request.rate then
-    redis.call('ZADD', base .. 'starts', after(request.rate.windowMs), request.run .. job.id)
+-- Moves the jobs from ready to running, with one call for each key.
+local function startAll(jobs)
+  local ids, records, starts = {}, {}, {}
+  for position, job in ipairs(jobs) do
+    job.isOpen, job.attempts, job.executions = nil, job.attempts + 1, job.executions or {}
+    if #job.executions == 25 then table.remove(job.executions, 1) end
+    table.insert(job.executions, request.holder)
+    job.state, job.run = 'running', request.run
+    local id = digits(job.id)
+    ids[position], records[2 * position - 1], records[2 * position] = id, id, packRecord(JOB_FIELDS, job)
+    if request.rate then
+      starts[2 * position - 1], starts[2 * position] = after(request.rate.windowMs), request.run .. id
+    end
   end
+  callWithAll('ZREM', base .. 'ready', ids)
+  callWithAll('SADD', base .. 'rj:' .. request.run, ids)
+  callWithAll('HSET', base .. 'jobs', records)
+  callWithAll('ZADD', base .. 'starts', starts)
 end
 
 local run, jobs = loadRun(request.run)
@@ -46,7 +56,7 @@ else
   run, jobs = { token = request.run, startedAt = now, policy = request.policy }, nextBatch()
   if #jobs > 0 then saveRun(request.run, run, request.leaseMs) end
   if request.rate then redis.call('ZREMRANGEBYSCORE', base .. 'starts', '-inf', now) end
-  for _, job in ipairs(jobs) do start(job) end
+  startAll(jobs)
   if request.wakeUp then
     keepReceipt(request.wakeUp, 'true')
     announce()

@@ -1,5 +1,5 @@
--- Adds a name to a catalog, or changes its label.
+-- Adds a name to a catalog, or changes its label unless ifAbsent is set.
 
 evenWhenFull()
-redis.call('HSET', base .. 'names', request.id, request.entry)
+redis.call(request.ifAbsent and 'HSETNX' or 'HSET', base .. 'names', request.id, request.entry)
 return 'null'

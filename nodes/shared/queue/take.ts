@@ -1,5 +1,5 @@
-import { randomToken } from '../../core/ids';
-import type { HeldJob } from '../../core/jobs/heldJobs';
+import { randomToken } from '../../../core/ids';
+import type { HeldJob } from '../../../core/jobs/heldJobs';
 import type {
 	Job,
 	JobStore,
@@ -7,38 +7,37 @@ import type {
 	RetryPolicy,
 	Taken,
 	TakeRequest,
-} from '../../core/jobs/store';
-import { TEST_KEEP_MS } from '../../core/limits';
-import { pollUntil } from '../../core/poll';
-import { Problem, quote } from '../../core/problem';
-import { settleEndedJobs } from '../shared/execution/endedWaits';
-import { shareWithSubWorkflows, sessionOf } from '../shared/execution/executionSession';
-import { executionStateOf } from '../shared/execution/executionState';
-import { isoTime, type NodeRun } from '../shared/execution/nodeRun';
-import { SavedExecutions } from '../shared/execution/savedExecutions';
-import { readLeasePolicy } from '../shared/fields/leases';
-import { holdJobs, wakeUpOf } from '../shared/queue/dispatch';
-import { itemOf, jobDetails, messageOf } from '../shared/queue/jobItems';
-import { workingQueue } from '../shared/queue/queueField';
-import { goOnAfterWait, resume } from '../shared/queue/resume';
-import { openStore, storeIdOf } from '../shared/store/openStore';
+} from '../../../core/jobs/store';
+import { TEST_KEEP_MS } from '../../../core/limits';
+import { pollUntil } from '../../../core/poll';
+import { Problem } from '../../../core/problem';
+import { settleEndedJobs } from '../execution/endedWaits';
+import { shareWithSubWorkflows, sessionOf } from '../execution/executionSession';
+import { executionStateOf } from '../execution/executionState';
+import { isoTime, type NodeRun } from '../execution/nodeRun';
+import { SavedExecutions } from '../execution/savedExecutions';
+import { readLeasePolicy } from '../fields/leases';
+import { holdJobs, wakeUpOf } from './dispatch';
+import { itemOf, jobDetails, messageOf } from './jobItems';
+import type { WorkingQueue } from './queueField';
+import { goOnAfterWait, resume } from './resume';
+import { openStore, storeIdOf } from '../store/openStore';
 import {
 	refuseReplayFromMiddle,
 	refuseFollowUpsElsewhere,
 	warnOfUnconfirmedWait,
 	warnWithoutComplete,
-} from '../shared/wiring/checks';
-import { isEnabled, isFollowUp, workAfterSubWorkflows } from '../shared/wiring/work';
-import { readLimits, readPolicy } from './options';
+} from '../wiring/checks';
+import { isEnabled, isFollowUp, workAfterSubWorkflows } from '../wiring/work';
+import { isVersion1, readLimits, readPolicy } from './triggerOptions';
 
 const EDITOR_WAIT_MS = 60_000;
 
 /** The worker's part: it takes the next jobs and holds them for as long as the execution lives. */
-export async function take(run: NodeRun): Promise<void> {
+export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promise<void> {
 	const { settings, engine, context } = run;
-	const policy = readPolicy(settings, engine.node.typeVersion);
+	const policy = readPolicy(settings, engine.node);
 	const doneBy = checkWiring(run, policy);
-	const { queue, isTest } = workingQueue(run);
 	if (isTest && policy.resumes)
 		run.hint('A test job always runs from the top. In the published workflow, a retry resumes.');
 	const lease = readLeasePolicy(settings, isTest);
@@ -74,7 +73,7 @@ export async function take(run: NodeRun): Promise<void> {
 			...executions.slice(0, -1).map(({ executionId }) => executionId),
 			...(progress?.unsavedExecutions ?? []),
 		]),
-		stopsForReview: engine.node.typeVersion >= 2 && !policy.retryCrashed,
+		stopsForReview: !isVersion1(engine.node) && !policy.retryCrashed,
 		checkpoints: request.policy.resumes
 			? { progress: jobs[0].progress ?? { unsavedNodes: [], unsavedExecutions: [] }, writes: 0 }
 			: undefined,
@@ -112,12 +111,12 @@ export async function takeDetour(run: NodeRun): Promise<void> {
 
 /** "Retry execution" would do a job's work beside the queue's own next attempt. */
 function refuseRetry({ context }: NodeRun): void {
-	const { jobs = [], queue } = executionStateOf(context).jobs ?? {};
+	const { jobs = [] } = executionStateOf(context).jobs ?? {};
 	const open = jobs.find(({ decision, settled }) => !(settled && decision === 'done'));
 	if (!open) return;
 	throw new Problem(
 		'job_lost',
-		`The queue ${quote(queue!.name)} has taken job ${open.id} back, so retrying this execution could do its work twice`,
+		`The queue has taken job ${open.id} back, so retrying this execution could do its work twice`,
 		'The queue tries the job again by itself. If the job is dead, use Redrive in the dashboard or in the Dedup Queue node.',
 	);
 }

@@ -1,12 +1,13 @@
-import type { INodeProperties } from 'n8n-workflow';
+// How a queue's jobs run, as both triggers offer it.
 
-import type { Limits, RetryPolicy } from '../../core/jobs/store';
-import { Problem } from '../../core/problem';
-import { durationCheck } from '../shared/fields/durationChecks';
-import { LEASE_PATHS, leaseOptions } from '../shared/fields/leases';
-import { includeDetailsOption, optionsField } from '../shared/fields/options';
-import { wholeNumber, type Settings } from '../shared/fields/settings';
-import { productionQueueOption } from '../shared/queue/queueField';
+import type { INode, INodeProperties } from 'n8n-workflow';
+
+import type { Limits, RetryPolicy } from '../../../core/jobs/store';
+import { Problem } from '../../../core/problem';
+import { durationCheck } from '../fields/durationChecks';
+import { LEASE_PATHS, leaseOptions } from '../fields/leases';
+import { includeDetailsOption } from '../fields/options';
+import { wholeNumber, type Settings } from '../fields/settings';
 
 export const DEFAULTS = {
 	concurrency: 10,
@@ -17,12 +18,17 @@ export const DEFAULTS = {
 	pollInterval: '5 seconds',
 };
 
-/** With the default backoff, those of version 2 last about 27 hours. */
-const attemptsOf = (version: number): number => (version < 2 ? 5 : 45);
+/** With the default backoff, they last about 27 hours. */
+const ATTEMPTS = 45;
+const VERSION_1_ATTEMPTS = 5;
+
+/** Version 1 of Dedup Queue Trigger has fewer attempts, and does not resume. */
+export function isVersion1({ type, typeVersion }: INode): boolean {
+	return type.endsWith('.dedupQueueTrigger') && typeVersion < 2;
+}
 
 const sharedOptions: INodeProperties[] = [
 	...leaseOptions,
-	productionQueueOption,
 	{
 		...includeDetailsOption,
 		description:
@@ -80,11 +86,11 @@ const sharedOptions: INodeProperties[] = [
 	},
 ];
 
-const attemptsOption = (version: number): INodeProperties => ({
+const attemptsOption = (attempts: number): INodeProperties => ({
 	displayName: 'Attempts',
 	name: 'attempts',
 	type: 'number',
-	default: attemptsOf(version),
+	default: attempts,
 	description: 'How many times a job is tried before it becomes a dead job',
 });
 
@@ -119,9 +125,15 @@ const unknownOutcomeOption: INodeProperties = {
 		'What happens when a node may or may not have done its work: its worker died, it timed out, or it was stopped',
 };
 
-const [V1, V2] = [{ '@version': [1] }, { '@version': [2] }];
+export const version1Options = [
+	...sharedOptions,
+	attemptsOption(VERSION_1_ATTEMPTS),
+	afterCrashOption,
+];
 
-export const triggerFields: INodeProperties[] = [
+export const triggerOptions = [...sharedOptions, attemptsOption(ATTEMPTS), unknownOutcomeOption];
+
+export const retryFields = (show: Record<string, number[]> = {}): INodeProperties[] => [
 	{
 		displayName: 'On Retry',
 		name: 'onRetry',
@@ -141,7 +153,7 @@ export const triggerFields: INodeProperties[] = [
 		],
 		default: 'resume',
 		description: 'Where the next attempt begins when a node fails or a worker dies',
-		displayOptions: { show: V2 },
+		displayOptions: { show },
 	},
 	{
 		displayName:
@@ -149,10 +161,8 @@ export const triggerFields: INodeProperties[] = [
 		name: 'resumeNotice',
 		type: 'notice',
 		default: '',
-		displayOptions: { show: { ...V2, onRetry: ['resume'] } },
+		displayOptions: { show: { ...show, onRetry: ['resume'] } },
 	},
-	optionsField([...sharedOptions, attemptsOption(1), afterCrashOption], V1),
-	optionsField([...sharedOptions, attemptsOption(2), unknownOutcomeOption], V2),
 ];
 
 export const durationChecks = [
@@ -176,8 +186,8 @@ export function readLimits(settings: Settings): Limits {
 	};
 }
 
-function readResumes(settings: Settings, version: number): boolean {
-	if (version < 2 || settings.choice('onRetry', ['resume', 'restart'], 'resume') === 'restart')
+function readResumes(settings: Settings, node: INode): boolean {
+	if (isVersion1(node) || settings.choice('onRetry', ['resume', 'restart'], 'resume') === 'restart')
 		return false;
 	const { batchSize } = readLimits(settings);
 	if (batchSize === 1) return true;
@@ -188,16 +198,17 @@ function readResumes(settings: Settings, version: number): boolean {
 	);
 }
 
-export function readPolicy(settings: Settings, version: number): RetryPolicy {
+export function readPolicy(settings: Settings, node: INode): RetryPolicy {
 	const backoffMs = settings.duration('options.backoff', DEFAULTS.backoff, 0);
 	const longestMs = settings.duration('options.longestBackoff', DEFAULTS.longestBackoff, 0);
 	const isUntouched = settings.raw('options.longestBackoff') === undefined;
+	const attempts = isVersion1(node) ? VERSION_1_ATTEMPTS : ATTEMPTS;
 	return {
-		maxAttempts: settings.number('options.attempts', attemptsOf(version), 1, 100),
+		maxAttempts: settings.number('options.attempts', attempts, 1, 100),
 		backoffMs,
 		// A default must not cut short what the user typed.
 		maxBackoffMs: isUntouched ? Math.max(longestMs, backoffMs) : longestMs,
 		retryCrashed: settings.choice('options.afterCrash', ['retry', 'dead'], 'retry') === 'retry',
-		resumes: readResumes(settings, version),
+		resumes: readResumes(settings, node),
 	};
 }

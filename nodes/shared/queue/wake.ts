@@ -1,17 +1,17 @@
 import type { INode, ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
-import { foldName } from '../../core/ids';
-import { lossSummary, QueueRepairer } from '../../core/jobs/queueRepairer';
-import { isFields } from '../../core/keys/canonical';
-import { Problem, quote } from '../../core/problem';
-import type { Scope } from '../../core/scope';
-import type { Store } from '../../stores';
-import { REPORT_EVERY_MS } from '../../stores/consumers';
-import { CHECK_EVERY_MS, settleEndedJobs } from '../shared/execution/endedWaits';
-import { graphOf, refuseEngineWithoutResume } from '../shared/execution/engine';
-import { SavedExecutions } from '../shared/execution/savedExecutions';
-import { readLeasePolicy } from '../shared/fields/leases';
-import { Settings } from '../shared/fields/settings';
+import { foldName } from '../../../core/ids';
+import { lossSummary, QueueRepairer } from '../../../core/jobs/queueRepairer';
+import { isFields, type Fields } from '../../../core/keys/canonical';
+import { Problem, quote } from '../../../core/problem';
+import type { Scope } from '../../../core/scope';
+import type { Store } from '../../../stores';
+import { REPORT_EVERY_MS } from '../../../stores/consumers';
+import { CHECK_EVERY_MS, settleEndedJobs } from '../execution/endedWaits';
+import { graphOf, refuseEngineWithoutResume } from '../execution/engine';
+import { SavedExecutions } from '../execution/savedExecutions';
+import { readLeasePolicy } from '../fields/leases';
+import { Settings } from '../fields/settings';
 import {
 	checkOnActivation,
 	isUnattended,
@@ -19,56 +19,61 @@ import {
 	startPeriodicTask,
 	startWaking,
 	warnerOf,
-} from '../shared/queue/dispatch';
-import { namedQueue } from '../shared/queue/queueField';
-import { storeNameIn, storeOf } from '../shared/store/openStore';
-import { isEnabled } from '../shared/wiring/work';
-import { DEFAULTS, readLimits, readPolicy } from './options';
+} from './dispatch';
+import { storeNameIn, storeOf } from '../store/openStore';
+import { isEnabled, isJobTrigger } from '../wiring/work';
+import { DEFAULTS, readLimits, readPolicy } from './triggerOptions';
 
-export async function wake(context: ITriggerFunctions): Promise<ITriggerResponse> {
+/** The main process's part: it starts executions for a queue's jobs, and looks after the queue. */
+export async function wake(
+	context: ITriggerFunctions,
+	queue: Scope,
+	label?: string,
+): Promise<ITriggerResponse> {
 	const settings = Settings.ofTrigger(context);
 	const plan = {
-		queue: namedQueue(settings),
+		queue,
 		limits: readLimits(settings),
 		pollMs: readPollMs(settings, DEFAULTS.pollInterval),
 	};
 	// Workers use these, but a mistake in them should show on activation.
-	const { resumes } = readPolicy(settings, context.getNode().typeVersion);
+	const { resumes } = readPolicy(settings, context.getNode());
 	readLeasePolicy(settings);
 
 	if (resumes) refuseEngineWithoutResume(context);
-	refuseEnqueueElsewhere(context, plan.queue);
+	refuseEnqueueElsewhere(context, queue);
 
 	const store = await storeOf(context, storeNameIn(settings));
 	const executions = new SavedExecutions(context);
 	await checkOnActivation(
 		context,
-		Promise.all([store.queues.add(plan.queue), store.consumers.report(plan.queue)]),
+		Promise.all([store.queues.add(queue, label), store.consumers.report(queue)]),
 	);
 	const stoppers = [
 		startWaking(context, store, plan),
 		startPeriodicTask(
 			context,
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
-			async (signal) => await settleEndedJobs(store, executions, plan.queue.id, signal),
+			async (signal) => await settleEndedJobs(store, executions, queue.id, signal),
 		),
-		startPeriodicTask(context, plan.pollMs, repairing(context, store, plan.queue)),
-		startPeriodicTask(
-			context,
-			REPORT_EVERY_MS,
-			async () => await store.consumers.report(plan.queue),
-		),
+		startPeriodicTask(context, plan.pollMs, repairing(context, store, queue, label)),
+		startPeriodicTask(context, REPORT_EVERY_MS, async () => await store.consumers.report(queue)),
 	];
 	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
 }
 
 /** Gives a task that repairs what Redis has lost of a queue, and logs each loss once. */
-function repairing(context: ITriggerFunctions, store: Store, queue: Scope): () => Promise<void> {
+function repairing(
+	context: ITriggerFunctions,
+	store: Store,
+	queue: Scope,
+	label = queue.name,
+): () => Promise<void> {
 	const repairer = new QueueRepairer(store.jobs, queue.id);
 	const logged = new Map<string, number>();
 	return async () => {
 		for (const loss of await repairer.check()) {
-			if (logged.get(loss.kind) !== loss.at) warnerOf(context)(lossSummary(queue, loss));
+			if (logged.get(loss.kind) !== loss.at) warnerOf(context)(lossSummary(label, loss));
 			logged.set(loss.kind, loss.at);
 		}
 	};
@@ -78,13 +83,13 @@ function repairing(context: ITriggerFunctions, store: Store, queue: Scope): () =
 function refuseEnqueueElsewhere(context: ITriggerFunctions, queue: Scope): void {
 	if (isUnattended(context)) return;
 	const graph = graphOf(context);
-	const ofQueue = (type: string): INode[] =>
-		graph.nodes.filter((node) => isEnabled(node, type) && typedQueueOf(node) === queue.name);
-	const triggers = ofQueue('dedupQueueTrigger');
+	const ofQueue = graph.nodes.filter((node) => !node.disabled && typedQueueOf(node) === queue.name);
+	const triggers = ofQueue.filter(isJobTrigger);
 	// One that follows a trigger passes the jobs on to the other store on purpose.
 	const passesOn = triggers.flatMap((trigger) => graph.reach(trigger, 0));
-	const stray = ofQueue('dedupEnqueue').find(
+	const stray = ofQueue.find(
 		(node) =>
+			isEnabled(node, 'dedupEnqueue') &&
 			!passesOn.includes(node) &&
 			triggers.every(({ parameters }) => parameters.store !== node.parameters.store),
 	);
@@ -97,7 +102,7 @@ function refuseEnqueueElsewhere(context: ITriggerFunctions, queue: Scope): void 
 }
 
 function typedQueueOf({ parameters }: INode): string {
-	const queue: unknown = parameters.queue;
+	const queue: unknown = parameters.queue ?? (parameters.options as Fields | undefined)?.queue;
 	const name = isFields(queue) ? queue.value : queue;
 	return typeof name === 'string' ? foldName(name) : '';
 }

@@ -1,0 +1,123 @@
+import { parse as parseForm } from 'node:querystring';
+import { TextDecoder } from 'node:util';
+
+import { parse as parseLosslessly } from 'lossless-json';
+
+import { groupBy } from '../groupBy';
+import type { File } from '../jobs/jobPayload';
+import type { Fields } from '../keys/canonical';
+import { excessOf, MAX_DEPTH } from '../limits';
+import type { Delivery } from './request';
+
+export interface Body {
+	value: unknown;
+	files: Map<string, File>;
+	/** Why it could not be parsed. Its content is then kept as text, or as a file. */
+	fault?: string;
+}
+
+const FORM = 'application/x-www-form-urlencoded';
+const TEXT = /^text\/|[/+](xml|x-ndjson|jwt|graphql)$/;
+const JSON_TYPE = /^application\/(.+\+)?json$/;
+const MAY_HAVE_LARGE_NUMBER = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]+e\+?\d{3})/i;
+
+export function mediaTypeOf({ headers }: Delivery): string {
+	return (headers['content-type'] ?? '').split(';')[0].trim().toLowerCase();
+}
+
+export function isForm(delivery: Delivery): boolean {
+	return mediaTypeOf(delivery) === FORM;
+}
+
+export function formFieldsIn(text: string): NodeJS.Dict<string | string[]> {
+	return { ...parseForm(text, undefined, undefined, { maxKeys: 0 }) };
+}
+
+/** A number that JavaScript would round becomes text, with every digit. */
+export function parseJson(text: string): unknown {
+	// The built-in parser is many times faster, and right for all other text.
+	if (!MAY_HAVE_LARGE_NUMBER.test(text)) return JSON.parse(text);
+	return parseLosslessly(text, undefined, {
+		parseNumber: (digits) => {
+			const number = Number(digits);
+			const isRounded = Math.abs(number) > Number.MAX_SAFE_INTEGER && /\d{16}/.test(digits);
+			return isRounded || !Number.isFinite(number) ? digits : number;
+		},
+		onDuplicateKey: ({ newValue }) => newValue,
+	});
+}
+
+/** Gives nothing for what is not JSON text. */
+export function jsonIn(text: unknown): unknown {
+	try {
+		return typeof text === 'string' ? parseJson(text) : undefined;
+	} catch {
+		return undefined;
+	}
+}
+
+/** The value at a path such as "entry.0.id". Senders spell their fields exactly, so letter case counts. */
+export function valueAt(body: unknown, path: string): unknown {
+	return path.split('.').reduce((parent, name) => (parent as Fields | undefined)?.[name], body);
+}
+
+/** Never throws and drops nothing: what is neither JSON, a form nor text is the file "data". */
+export async function parseBody(delivery: Delivery): Promise<Body> {
+	const { bytes } = delivery;
+	const type = mediaTypeOf(delivery);
+	const files = new Map<string, File>();
+	const asFile = (fault?: string): Body => ({
+		value: {},
+		files: files.set('data', { content: bytes, about: { mimeType: type || undefined } }),
+		fault,
+	});
+	if (bytes.length === 0) return { value: {}, files };
+	if (type === 'multipart/form-data') {
+		return await parseMultipart(delivery).catch(() => asFile('The body is not a valid form'));
+	}
+	if (!(type === '' || type === FORM || JSON_TYPE.test(type) || TEXT.test(type))) return asFile();
+
+	const text = textOf(delivery);
+	if (text === undefined)
+		return asFile(type && 'The body is not text in the character set that its Content-Type names');
+	if (TEXT.test(type)) return { value: text, files };
+	// Tools such as curl call any body a form.
+	const json = type === FORM && !/^\s*[{[]/.test(text) ? undefined : jsonIn(text);
+	if (json === undefined) {
+		const fault = JSON_TYPE.test(type) ? 'The body is not valid JSON' : undefined;
+		return { value: type === FORM ? formFieldsIn(text) : text, files, fault };
+	}
+	// One level less, because the body lies inside an item.
+	return excessOf([json], Infinity)
+		? { value: text, files, fault: `The body is nested more than ${MAX_DEPTH - 1} levels deep` }
+		: { value: json, files };
+}
+
+function textOf({ headers, bytes }: Delivery): string | undefined {
+	const charset = /charset="?([\w-]+)/i.exec(headers['content-type'] ?? '')?.[1];
+	try {
+		return new TextDecoder(charset, { fatal: true }).decode(bytes);
+	} catch {
+		return undefined;
+	}
+}
+
+async function parseMultipart({ headers, bytes }: Delivery): Promise<Body> {
+	const form = await new Response(bytes, {
+		headers: { 'content-type': headers['content-type']! },
+	}).formData();
+	const fields = new Map<string, unknown>();
+	const files = new Map<string, File>();
+	for (const [name, parts] of groupBy([...form], ([each]) => each)) {
+		const texts = parts.flatMap(([, part]) => (typeof part === 'string' ? part : []));
+		const uploads = parts.flatMap(([, part]) => (typeof part === 'string' ? [] : part));
+		if (texts.length > 0) fields.set(name, texts.length === 1 ? texts[0] : texts);
+		for (const [index, upload] of uploads.entries()) {
+			files.set(uploads.length === 1 ? name : `${name}${index}`, {
+				content: Buffer.from(await upload.arrayBuffer()),
+				about: { fileName: upload.name, mimeType: upload.type },
+			});
+		}
+	}
+	return { value: Object.fromEntries(fields), files };
+}

@@ -1,0 +1,63 @@
+import { isUtf8 } from 'node:buffer';
+
+import type { Fields } from '../keys/canonical';
+
+/** A request as the sender made it. */
+export interface WebhookRequest {
+	method: string;
+	/** The public address that the sender called, with its query. */
+	url: string;
+	/** By their names in lower case. */
+	headers: Partial<Record<string, string>>;
+	query: Fields;
+	bytes: Buffer;
+}
+
+/** What is kept of a verified request. */
+export type Delivery = Pick<WebhookRequest, 'headers' | 'query' | 'bytes'>;
+
+/** A delivery as JSON can hold it. */
+export interface PortableDelivery extends Omit<Delivery, 'bytes'> {
+	body: string;
+	encoding: 'utf8' | 'base64';
+}
+
+export function toPortable({ headers, query, bytes }: Delivery): PortableDelivery {
+	const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
+	return { headers, query, body: bytes.toString(encoding), encoding };
+}
+
+export function fromPortable({ headers, query, body, encoding }: PortableDelivery): Delivery {
+	return { headers, query, bytes: Buffer.from(body, encoding) };
+}
+
+export interface Answer {
+	status: number;
+	headers?: Record<string, string>;
+	/** Text is sent as plain text unless `headers` say otherwise, and an object as JSON. */
+	body?: string | object;
+}
+
+const SECRET_HEADER = /authorization|cookie|signature|hmac|secret|token|api[-_]?key|password/;
+
+/** Leaves out the headers that hold a signature or a secret, and the query fields that hold this webhook's. */
+export function withoutSecrets(
+	{ headers, query, bytes }: WebhookRequest,
+	secrets: string[],
+	signatureHeader?: string,
+): Delivery {
+	// A short secret, such as one for trying things out, would be found in values that have nothing to do with it.
+	const holdsSecret = (value: unknown): boolean =>
+		secrets.some((secret) =>
+			secret.length < 12 ? value === secret : JSON.stringify(value).includes(secret),
+		);
+	const isSecret = (name: string): boolean =>
+		name === signatureHeader || (SECRET_HEADER.test(name) && !name.includes('idempotency'));
+	return {
+		headers: Object.fromEntries(
+			Object.entries(headers).filter(([name, value]) => !isSecret(name) && !holdsSecret(value)),
+		),
+		query: Object.fromEntries(Object.entries(query).filter(([, value]) => !holdsSecret(value))),
+		bytes,
+	};
+}

@@ -1,0 +1,70 @@
+import {
+	NodeConnectionTypes,
+	type IExecuteFunctions,
+	type INodeType,
+	type INodeTypeDescription,
+	type ITriggerFunctions,
+	type ITriggerResponse,
+	type IWebhookFunctions,
+	type IWebhookResponseData,
+} from 'n8n-workflow';
+
+import { failClosed, toActivationError, type Outputs } from '../shared/execution/nodeRun';
+import { listSearch } from '../shared/fields/catalogs';
+import { credentialTest } from '../shared/store/credentialTests';
+import { storeCredentials, storeField } from '../shared/store/openStore';
+import { detour, takeEvents } from './execute';
+import { HTTP_METHODS, SUBTITLE, webhookFields } from './fields';
+import { publish } from './publish';
+import { receive } from './receive';
+import { secretCredential, testIdempotencyWebhookSecret } from './secrets';
+
+export class DedupWebhookTrigger implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Dedup Webhook Trigger',
+		name: 'dedupWebhookTrigger',
+		icon: { light: 'file:../../icons/queue.svg', dark: 'file:../../icons/queue.dark.svg' },
+		group: ['trigger'],
+		version: 1,
+		subtitle: SUBTITLE,
+		description:
+			'Verify and store each webhook event, then run it once, with retries, until it is done',
+		eventTriggerDescription: 'Waiting for the sender to call the Test URL',
+		activationMessage: 'Give the sender the Production URL. Its events will start executions.',
+		defaults: { name: 'Dedup Webhook Trigger' },
+		inputs: [],
+		outputs: [NodeConnectionTypes.Main],
+		credentials: [...storeCredentials, secretCredential],
+		webhooks: [
+			{
+				name: 'default',
+				httpMethod: HTTP_METHODS,
+				path: '={{ $parameter.path }}',
+				isFullPath: true,
+				responseMode: 'onReceived',
+			},
+		],
+		properties: [storeField, ...webhookFields],
+	};
+
+	methods = { credentialTest: { ...credentialTest, testIdempotencyWebhookSecret }, listSearch };
+
+	/** Runs on the main or a webhook process, for each request. */
+	async webhook(this: IWebhookFunctions): Promise<IWebhookResponseData> {
+		return await receive(this);
+	}
+
+	/** Runs on the main process while the workflow is active. */
+	async trigger(this: ITriggerFunctions): Promise<ITriggerResponse> {
+		try {
+			return await publish(this);
+		} catch (error) {
+			throw toActivationError(this, error);
+		}
+	}
+
+	/** Runs on a worker, as the first node of each execution. */
+	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
+		return await failClosed(this, () => ({ outputCount: 1, work: takeEvents, onDetour: detour }));
+	}
+}

@@ -1,0 +1,116 @@
+import type { IDataObject } from 'n8n-workflow';
+
+import type { NewJob } from '../../core/jobs/store';
+import { toKey } from '../../core/keys/key';
+import { Problem } from '../../core/problem';
+import { typeFilter, typeNames, type WebhookEvent } from '../../core/webhooks/events';
+import type { WebhookSender } from '../../core/webhooks/senders';
+import { evaluatorFor } from '../shared/execution/engine';
+import { isExpression, type Settings } from '../shared/fields/settings';
+import { readTemplate, type Template } from '../shared/fields/template';
+import {
+	jobFor,
+	readCaseless,
+	readMode,
+	timingReader,
+	type Identity,
+} from '../shared/queue/jobRules';
+
+type Evaluate = (expression: string) => unknown;
+
+/** Makes jobs of events, by the options that depend on each. It refuses wrong settings when it is made. */
+export class EventReader {
+	private readonly eventId?: Template;
+	private readonly eventType?: Template;
+	private readonly group?: Template;
+	private readonly isWanted?: (type: string) => boolean;
+	private readonly isOnce: boolean;
+
+	constructor(
+		private readonly context: object,
+		private readonly settings: Settings,
+		private readonly sender: WebhookSender,
+	) {
+		const read = (
+			parameter: string,
+			label: string,
+			allowPlainText = false,
+		): Template | undefined => {
+			const remedy = `Switch "${label}" to Expression, and type a field of the event, such as {{ $json.body.id }}.`;
+			return (settings.raw(parameter) ?? '') === ''
+				? undefined
+				: readTemplate(settings, parameter, { label, allowPlainText, remedy });
+		};
+		this.eventId = read(sender.signature ? 'options.eventId' : 'eventId', 'Event ID');
+		this.eventType = read('options.eventType', 'Event Type From');
+		this.group = read('options.group', 'Group', true);
+		this.isWanted = typeFilter(settings.text('options.eventTypes'));
+		this.isOnce = readMode(settings, 'options.') === 'once';
+		if (!this.isOnce && !this.group) {
+			throw new Problem(
+				'invalid_setting',
+				'This "Mode" merges the events of a group, but there is no "Group"',
+				'Add the option "Group", with an expression such as {{ $json.body.chatId }}.',
+			);
+		}
+		// A fixed delay or priority that is wrong would make every event a dead job.
+		timingReader(settings)((parameter) =>
+			isExpression(settings.raw(parameter)) ? 0 : settings.raw(parameter),
+		);
+	}
+
+	/** Gives nothing for an event that is filtered out, and a job with a fault for one that cannot run. */
+	read(event: WebhookEvent): NewJob | undefined {
+		const { settings } = this;
+		const evaluate = evaluatorFor(this.context, event.item as IDataObject);
+		const payload = { json: event.item, files: event.files };
+		const caseless = readCaseless(settings);
+		const idOf = (text: string): Identity => {
+			const key = toKey(text, caseless.includes('event'));
+			return { key, event: key, caseless };
+		};
+		let identity = idOf(event.id);
+		let timing: Partial<NewJob>;
+		try {
+			if (event.fault) throw new Error(event.fault);
+			if (this.isFilteredOut(event, evaluate)) return undefined;
+			if (this.eventId)
+				identity = idOf(naming('Event ID', () => this.eventId!(event.item, evaluate)));
+			timing = timingReader(settings)((parameter) => {
+				const raw = settings.raw(parameter);
+				return isExpression(raw) ? evaluate(raw.slice(1)) : raw;
+			});
+			if (this.group) {
+				const group = naming('Group', () =>
+					toKey(this.group!(event.item, evaluate), caseless.includes('group')),
+				);
+				identity = { ...identity, group, key: this.isOnce ? identity.key : group };
+			}
+		} catch (error) {
+			return { ...jobFor(settings, identity, payload), fault: (error as Error).message };
+		}
+		return { ...jobFor(settings, identity, payload), ...timing };
+	}
+
+	private isFilteredOut({ item }: WebhookEvent, evaluate: Evaluate): boolean {
+		const { isWanted, eventType } = this;
+		if (!isWanted) return false;
+		const names = typeNames(
+			eventType
+				? [naming('Event Type From', () => eventType(item, evaluate))]
+				: this.sender.eventType(item),
+		);
+		// Dropping it could lose an event that is wanted.
+		if (names.length === 0) throw new Error('The event has no type to compare with "Event Types"');
+		return !names.some(isWanted);
+	}
+}
+
+/** Says in an error which setting it comes from. */
+function naming<T>(label: string, read: () => T): T {
+	try {
+		return read();
+	} catch (error) {
+		throw new Error(`"${label}" could not be read from the event. ${(error as Error).message}`);
+	}
+}

@@ -1,0 +1,39 @@
+import type { FunctionsBase } from 'n8n-workflow';
+
+import { randomToken } from '../../core/ids';
+import type { NewJob } from '../../core/jobs/store';
+import { eventsIn } from '../../core/webhooks/events';
+import type { Delivery } from '../../core/webhooks/request';
+import type { Store } from '../../stores';
+import type { Settings } from '../shared/fields/settings';
+import { readJobRules } from '../shared/queue/jobRules';
+import { EventReader } from './eventReader';
+import { queueOf } from './queue';
+import { readSender } from './verifier';
+
+/** The jobs for a verified request's events, and how many more were filtered out. */
+export async function jobsIn(
+	context: object,
+	settings: Settings,
+	delivery: Delivery,
+): Promise<{ jobs: NewJob[]; filtered: number }> {
+	const sender = readSender(settings);
+	const reader = new EventReader(context, settings, sender);
+	const events = await eventsIn(delivery, sender);
+	const jobs = events.flatMap((event) => reader.read(event) ?? []);
+	return { jobs, filtered: events.length - jobs.length };
+}
+
+/** Stores one request's jobs in the production queue, all or none. */
+export async function storeJobs(
+	context: Pick<FunctionsBase, 'getWorkflow' | 'getNode'>,
+	settings: Settings,
+	store: Store,
+	jobs: NewJob[],
+): Promise<void> {
+	if (jobs.length === 0) return;
+	const { queue, label } = queueOf(context, settings);
+	const rules = readJobRules(settings, false, 'options.');
+	await store.queues.add(queue, label);
+	await store.jobs.enqueue(queue.id, { ...rules, jobs, token: randomToken(), allOrNone: true });
+}

@@ -1,0 +1,52 @@
+// Notion sends its secret in its first request, and wants the user to paste it back. It may not reach
+// a log or an item, so it is kept encrypted, and shown at the webhook's address to whoever knows the
+// Secret that the credential has meanwhile. Anybody can send such a request, so it replaces nothing.
+
+import basicAuth from 'basic-auth';
+import type { IWebhookFunctions } from 'n8n-workflow';
+
+import { decrypt, encrypt, isSameSecret } from '../../core/secrets';
+import { notionTokenIn } from '../../core/webhooks/handshakes';
+import type { Answer, WebhookRequest } from '../../core/webhooks/request';
+import { WEBHOOK_SENDERS } from '../../core/webhooks/senders';
+import type { Settings } from '../shared/fields/settings';
+import { storeNameIn, storeOf } from '../shared/store/openStore';
+import { queueOf } from './queue';
+import type { Verifier } from './verifier';
+
+const LOG_IN = {
+	status: 401,
+	headers: { 'WWW-Authenticate': 'Basic realm="Notion verification token", charset="UTF-8"' },
+	body: "Give any user name, and the Secret from the node's credential as the password.",
+};
+
+/** Gives nothing for a request that is not about the token. */
+export async function answerNotion(
+	context: IWebhookFunctions,
+	settings: Settings,
+	{ sender, credential }: Verifier,
+	request: WebhookRequest,
+): Promise<Answer | undefined> {
+	if (sender !== WEBHOOK_SENDERS.notion) return undefined;
+	const sent = notionTokenIn(request);
+	if (sent === undefined && request.method !== 'GET') return undefined;
+
+	const [secret] = credential.secrets;
+	const { id } = queueOf(context, settings).queue;
+	const { webhooks } = await storeOf(context, storeNameIn(settings));
+	if (sent !== undefined) {
+		await webhooks.keepToken(id, encrypt(sent, secret));
+		return { status: 200 };
+	}
+	const password = basicAuth.parse(request.headers.authorization ?? '')?.pass ?? '';
+	if (!isSameSecret(password.trim(), secret)) return LOG_IN;
+	const kept = await webhooks.readToken(id);
+	const token = kept && decrypt(kept, secret);
+	return {
+		status: 200,
+		headers: { 'Cache-Control': 'no-store' },
+		body: token
+			? `${token}\n\nPaste this token into Notion. Once Notion has accepted it, make it the Secret in the node's credential.`
+			: 'No token has come since the Secret was last changed. Have Notion send it again, then reload this page.',
+	};
+}

@@ -1,0 +1,51 @@
+import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
+
+import { Problem, quote } from '../../core/problem';
+import { graphOf } from '../shared/execution/engine';
+import { Settings } from '../shared/fields/settings';
+import { checkOnActivation, warnerOf } from '../shared/queue/dispatch';
+import { readJobRules, warningAbout } from '../shared/queue/jobRules';
+import { wake } from '../shared/queue/wake';
+import { storeNameIn, storeOf } from '../shared/store/openStore';
+import { isEnabled } from '../shared/wiring/work';
+import { EventReader } from './eventReader';
+import { queueOf } from './queue';
+import { Verifier } from './verifier';
+
+export async function publish(context: ITriggerFunctions): Promise<ITriggerResponse> {
+	const settings = Settings.ofTrigger(context);
+	await checkIntake(context, settings);
+	const { queue, label } = queueOf(context, settings);
+	const [graph, node] = [graphOf(context), context.getNode()];
+	const after = graph.reach(graph.named(node.name)!, 0).filter(({ disabled }) => !disabled);
+	const responder = after.find((each) => isEnabled(each, 'respondToWebhook'));
+	if (responder) {
+		throw new Problem(
+			'unsafe_wiring',
+			`${quote(responder.name)} has nothing to answer, because ${quote(node.name)} answers the sender before the workflow runs`,
+			`Remove ${quote(responder.name)}. If the sender needs the workflow's result, use the Webhook node and an Idempotency Guard.`,
+		);
+	}
+	if (after.length > 0) return await wake(context, queue, label);
+
+	// An execution with nothing to do would count each job as done.
+	warnerOf(context)('No node follows this one, so its events are stored and wait.');
+	const store = await storeOf(context, storeNameIn(settings));
+	await checkOnActivation(context, store.queues.add(queue, label));
+	return {};
+}
+
+/** Reads what each request will, so that a mistake shows on publishing. */
+async function checkIntake(context: ITriggerFunctions, settings: Settings): Promise<void> {
+	if (/(^|\/):/.test(settings.text('path'))) {
+		throw new Problem(
+			'invalid_setting',
+			'"Path" has a parameter, which would not be stored with the event',
+			'Use a fixed path, and have the sender put the value into the query or the body.',
+		);
+	}
+	const { sender } = await Verifier.of(context, settings);
+	new EventReader(context, settings, sender);
+	const warning = warningAbout(readJobRules(settings, false, 'options.'));
+	if (warning) warnerOf(context)(warning);
+}

@@ -1,0 +1,133 @@
+// What happens to a request: verify, split, filter, store, answer. None of that starts an execution.
+
+import type { IDataObject, IWebhookFunctions, IWebhookResponseData } from 'n8n-workflow';
+
+import { Problem } from '../../core/problem';
+import type { Answer, Delivery } from '../../core/webhooks/request';
+import { REFUSALS, RequestCounter, type RefusalReason } from '../../core/webhooks/requestCounts';
+import type { Store } from '../../stores';
+import { detourItem, stopWith } from '../shared/execution/detours';
+import { Settings } from '../shared/fields/settings';
+import { storeNameIn, storeOf } from '../shared/store/openStore';
+import { readRequest, send } from './http';
+import { jobsIn, storeJobs } from './intake';
+import { answerNotion } from './notionToken';
+import { queueOf } from './queue';
+import { logSparingly } from './reports';
+import { storeTestEvents } from './testEvents';
+import { reportUnstored } from './unstored';
+import { Verifier } from './verifier';
+
+const RECEIVED = { status: 200, body: { received: true } };
+const UNAVAILABLE = {
+	status: 503,
+	body: { message: 'The event could not be stored. Send it again.' },
+};
+
+interface Outcome {
+	answer: Answer;
+	/** The input of an execution to start, for a test or to report a failure. */
+	input?: IDataObject;
+}
+
+export async function receive(context: IWebhookFunctions): Promise<IWebhookResponseData> {
+	const { answer, input } = await new Reception(context).handle();
+	send(context, answer);
+	return { noWebhookResponse: true, ...(input && { workflowData: [[{ json: input }]] }) };
+}
+
+const counters = new WeakMap<Store, Map<string, RequestCounter>>();
+
+/** The handling of one request. */
+class Reception {
+	private readonly settings: Settings;
+	private readonly isTest: boolean;
+
+	constructor(private readonly context: IWebhookFunctions) {
+		this.settings = Settings.ofTrigger(context);
+		this.isTest = context.getMode() === 'manual';
+	}
+
+	/** Never throws, since n8n would answer 500 and save an execution for each request. */
+	async handle(): Promise<Outcome> {
+		try {
+			return await this.verify();
+		} catch (error) {
+			return this.report(UNAVAILABLE, asProblem(error));
+		}
+	}
+
+	private async verify(): Promise<Outcome> {
+		const { context, settings } = this;
+		const [read, verifier] = await Promise.all([
+			readRequest(context),
+			Verifier.of(context, settings),
+		]);
+		if ('refusal' in read) return await this.refuse(read.refusal);
+		const { request } = read;
+		const aboutToken = await answerNotion(context, settings, verifier, request);
+		if (aboutToken) return { answer: aboutToken };
+
+		const verdict = verifier.judge(request);
+		if ('refusal' in verdict)
+			return await this.refuse(verdict.refusal, verifier.remedyFor(verdict.refusal, request));
+		if ('answer' in verdict) return verdict;
+		return await this.accept(verdict.delivery, verifier.sender.answer ?? RECEIVED);
+	}
+
+	private async accept(delivery: Delivery, answer: Answer): Promise<Outcome> {
+		const { context, settings } = this;
+		try {
+			const { jobs, filtered } = await jobsIn(context, settings, delivery);
+			const store = await this.openStore();
+			if (this.isTest)
+				return { answer, input: await storeTestEvents(context, settings, store, jobs) };
+			await storeJobs(context, settings, store, jobs);
+			this.counterIn(store).verified(filtered);
+			return { answer };
+		} catch (error) {
+			const problem = asProblem(error);
+			if (problem.code === 'job_too_large') return await this.refuse('too_large');
+			if (this.isTest) return this.report(UNAVAILABLE, problem);
+			return {
+				answer: UNAVAILABLE,
+				input: await reportUnstored(context, settings, delivery, problem),
+			};
+		}
+	}
+
+	private async refuse(reason: RefusalReason, remedy = REFUSALS[reason].remedy): Promise<Outcome> {
+		const { status, because } = REFUSALS[reason];
+		if (!this.isTest) this.counterIn(await this.openStore()).refused(reason);
+		const message = `A request was refused, because ${because}`;
+		return this.report({ status, body: { message } }, new Problem(reason, message, remedy));
+	}
+
+	/** Tells the user what went wrong: in the editor during a test, and otherwise in the log. */
+	private report(answer: Answer, problem: Problem): Outcome {
+		if (this.isTest) return { answer, input: detourItem(stopWith(problem)) };
+		logSparingly(this.context, problem);
+		return { answer };
+	}
+
+	private async openStore(): Promise<Store> {
+		return await storeOf(this.context, storeNameIn(this.settings));
+	}
+
+	private counterIn(store: Store): RequestCounter {
+		const { id } = queueOf(this.context, this.settings).queue;
+		const byQueue = counters.get(store) ?? new Map<string, RequestCounter>();
+		const counter = byQueue.get(id) ?? new RequestCounter(store.webhooks, id);
+		counters.set(store, byQueue.set(id, counter));
+		return counter;
+	}
+}
+
+function asProblem(error: unknown): Problem {
+	if (error instanceof Problem) return error;
+	return new Problem(
+		'node_error',
+		(error as Error).message,
+		"Check the node's credentials and options.",
+	);
+}

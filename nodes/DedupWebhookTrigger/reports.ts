@@ -1,0 +1,23 @@
+// Anybody can send requests without end, so what they put into the log and the execution list is bounded.
+
+import type { IWebhookFunctions } from 'n8n-workflow';
+
+import type { Problem } from '../../core/problem';
+import { warnerOf } from '../shared/queue/dispatch';
+
+const MINUTE_MS = 60_000;
+
+const used = new Map<string, number>();
+
+/** Whether this node, in this process, has made fewer than `most` such reports this minute. Counts one. */
+export function mayReport(context: IWebhookFunctions, kind: string, most: number): boolean {
+	const key = `${context.getWorkflow().id} ${context.getNode().name} ${kind}`;
+	const count = used.get(key) ?? 0;
+	if (count === 0) setTimeout(() => used.delete(key), MINUTE_MS).unref();
+	used.set(key, count + 1);
+	return count < most;
+}
+
+export function logSparingly(context: IWebhookFunctions, problem: Problem): void {
+	if (mayReport(context, problem.code, 1)) warnerOf(context)(problem.withRemedy);
+}

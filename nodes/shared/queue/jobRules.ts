@@ -1,0 +1,112 @@
+// Reads the parameters of jobFields.ts. `prefix` says where the node has its Mode and that mode's fields.
+
+import { parseDurationMs } from '../../../core/duration';
+import { encodePayload, type JobPayload } from '../../../core/jobs/jobPayload';
+import type { EnqueueRequest, JobLabels, NewJob } from '../../../core/jobs/store';
+import type { Key } from '../../../core/keys/key';
+import { readKeepMs } from '../fields/options';
+import { wholeNumber, type Settings } from '../fields/settings';
+import { DEFAULTS } from './jobFields';
+
+const MODES = ['once', 'whilePending', 'latest', 'debounce'] as const;
+/** The ratio of the two defaults. */
+const QUIET_PERIODS_IN_WAIT = 12;
+
+/** Two ideas give every mode: an event ID drops redeliveries, and a group has a rule for new jobs. */
+export interface Identity {
+	key: Key;
+	event?: Key;
+	group?: Key;
+	caseless: NonNullable<JobLabels['caseless']>;
+}
+
+export type JobRules = Omit<EnqueueRequest, 'token' | 'jobs'>;
+
+export function readMode(settings: Settings, prefix = ''): (typeof MODES)[number] {
+	return settings.choice(`${prefix}mode`, MODES, 'once');
+}
+
+export function readCaseless(settings: Settings): Identity['caseless'] {
+	const options = { event: 'options.ignoreCase', group: 'options.ignoreGroupCase' };
+	return (['event', 'group'] as const).filter((kind) => settings.flag(options[kind], false));
+}
+
+export function readJobRules(settings: Settings, isTest: boolean, prefix = ''): JobRules {
+	return {
+		...readGroupRule(settings, prefix),
+		keepMs: readKeepMs(settings, isTest),
+		blocksGroup: settings.flag('options.blockOnDead', false),
+	};
+}
+
+function readGroupRule(settings: Settings, prefix: string): Pick<JobRules, 'rule' | 'debounce'> {
+	if (!settings.flag('options.deduplicate', true)) return { rule: 'append' };
+	switch (readMode(settings, prefix)) {
+		case 'once':
+			return { rule: 'append' };
+		case 'whilePending': {
+			const until = settings.choice(`${prefix}pendingUntil`, ['finished', 'started'], 'finished');
+			return { rule: until === 'finished' ? 'untilFinished' : 'untilStarted' };
+		}
+		case 'latest':
+			return { rule: 'replace' };
+		case 'debounce': {
+			const keep = settings.choice(`${prefix}keep`, ['all', 'latest'], 'all');
+			return {
+				rule: keep === 'all' ? 'collect' : 'replace',
+				debounce: readDebounce(settings, prefix),
+			};
+		}
+	}
+}
+
+function readDebounce(settings: Settings, prefix: string): JobRules['debounce'] {
+	const quietMs = settings.duration(`${prefix}quietPeriod`, DEFAULTS.quietPeriod, 1);
+	let maxWaitMs = settings.duration('options.maximumWait', DEFAULTS.maximumWait, 1);
+	// A default must not cut short what the user typed.
+	if (settings.raw('options.maximumWait') === undefined && quietMs >= maxWaitMs)
+		maxWaitMs = QUIET_PERIODS_IN_WAIT * quietMs;
+	const maxCount = settings.number('options.maximumCount', DEFAULTS.maximumCount, 1, 100_000);
+	return { quietMs, maxWaitMs, maxCount };
+}
+
+export function warningAbout({ debounce }: JobRules): string | undefined {
+	return debounce && debounce.maxWaitMs < debounce.quietMs
+		? '"Maximum Wait" is shorter than "Quiet Period", so jobs start when it ends. Raise it, or remove it.'
+		: undefined;
+}
+
+/** Gives a parameter's value for one item. */
+type ValueOf = (parameter: string) => unknown;
+
+/** Returns a function that reads an item's delay and priority. */
+export function timingReader(
+	settings: Settings,
+): (valueOf: ValueOf) => Pick<NewJob, 'delayMs' | 'priority'> {
+	const [hasDelay, hasPriority] = [settings.raw('options.delay'), settings.raw('options.priority')];
+	return (valueOf) => ({
+		delayMs: hasDelay ? parseDurationMs(valueOf('options.delay'), 'Delay', 0) : 0,
+		priority: hasPriority ? wholeNumber(valueOf('options.priority'), 'Priority', -1000, 1000) : 0,
+	});
+}
+
+/** A job that is due at once. */
+export function jobFor(
+	settings: Settings,
+	{ key, event, group, caseless }: Identity,
+	payload: JobPayload,
+): NewJob {
+	return {
+		event: settings.flag('options.deduplicate', true) ? event?.digest : undefined,
+		group: group?.digest,
+		labels: {
+			key: key.text,
+			eventId: event === key ? undefined : event?.text,
+			group: group === key ? undefined : group?.text,
+			caseless: caseless.length > 0 ? caseless : undefined,
+		},
+		delayMs: 0,
+		priority: 0,
+		...encodePayload(payload),
+	};
+}
