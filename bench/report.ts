@@ -31,6 +31,6 @@ export class Report {
 
 	line(name: string, text: string, meetsTarget = true): void {
 		if (!meetsTarget) this.misses.push(name);
-		console.log(`${name.padEnd(24)}${text}`);
+		console.log(`${name.padEnd(23)} ${text}`);
 	}
 }

@@ -13,7 +13,7 @@ import { drain } from './sections/drain';
 import { enqueue } from './sections/enqueue';
 import { growth } from './sections/growth';
 import { guard } from './sections/guard';
-import { intake } from './sections/intake';
+import { intake, legacyEngine } from './sections/intake';
 import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
 import { unfinished } from './sections/unfinished';
@@ -31,6 +31,7 @@ const SECTIONS = {
 	unfinished,
 	resume,
 	intake,
+	legacyEngine,
 	n8n,
 };
 

@@ -38,16 +38,11 @@ function post(url: string, event: Event): Promise<number | undefined> {
 	});
 }
 
-/** Sends `times` as many requests as it is asked for, and notes how long each answer takes. */
-function sending(
-	name: string,
-	flow: Deployed,
-	times: number,
-	eventsFor: (count: number) => Event[],
-) {
+/** Sends requests, and notes how long each answer takes. */
+function sending(name: string, flow: Deployed, eventsFor: (count: number) => Event[]) {
 	const answerMs: number[] = [];
 	const round: Runner['round'] = (count) => {
-		const left = eventsFor(times * count);
+		const left = eventsFor(count);
 		const send = async () => {
 			for (let event: Event | undefined; (event = left.pop());)
 				answerMs.push(
@@ -56,7 +51,7 @@ function sending(
 		};
 		return () => Promise.all(Array.from({ length: IN_FLIGHT }, send));
 	};
-	return { name, round, times, answerMs };
+	return { name, round, answerMs };
 }
 
 /** The two ways to store an event before answering. Both queues are paused, so only intake is measured. */
@@ -79,29 +74,39 @@ async function deployBoth(site: Site): Promise<Deployed[]> {
 }
 
 /** Real n8n in queue mode, with one worker. Each row takes the store on which the ratio is lower. */
-export async function intake(stage: Stage, report: Report): Promise<void> {
-	const cluster = await Cluster.start({ workers: 1 });
+async function measure(
+	stage: Stage,
+	report: Report,
+	suffix: string,
+	count: number,
+	env = {},
+): Promise<void> {
+	const cluster = await Cluster.start({ workers: 1, env });
 	const sites = await Promise.all(STORES.map((store) => Site.open(cluster, store)));
 	for (const site of sites) stage.defer(() => site.close());
 	const flows = await Promise.all(sites.map(deployBoth));
 	const known = events(IN_FLIGHT);
-	const duplicates = (count: number) =>
-		Array.from({ length: count }, (_, at) => known[at % known.length]);
+	const duplicates = () => Array.from({ length: count }, (_, at) => known[at % known.length]);
 
-	for (const [row, eventsFor] of [
-		['n8n-intake', events],
-		['n8n-intake-duplicates', duplicates],
-	] as const) {
+	for (const [row, eventsFor] of Object.entries({
+		'n8n-intake': events,
+		'n8n-intake-duplicates': duplicates,
+	})) {
 		const runners = flows.flatMap(([ours, wired], at) => [
-			sending(`ours on ${STORES[at]}`, ours, 5, eventsFor),
-			sending(`Webhook and Enqueue on ${STORES[at]}`, wired, 1, eventsFor),
+			sending(`ours on ${STORES[at]}`, ours, eventsFor),
+			sending(`Webhook and Enqueue on ${STORES[at]}`, wired, eventsFor),
 		]);
-		await race(runners, 60, 0);
-		for (const { answerMs } of runners) answerMs.length = 0;
-		const rates = (await race(runners, 60, 5)).map(({ name, perSecond }, at) => ({
-			name: `${name} (99% within ${figure(percentile(runners[at].answerMs, 0.99))} ms)`,
-			perSecond: perSecond * runners[at].times,
+		const rates = (await race(runners, count, 3)).map(({ name, perSecond }, at) => ({
+			// Less the round that warms up.
+			name: `${name} (99% within ${figure(percentile(runners[at].answerMs.slice(count), 0.99))} ms)`,
+			perSecond,
 		}));
-		report.worseRow(row, 10, rates);
+		report.worseRow(row + suffix, 10, rates);
 	}
 }
+
+export const intake = (stage: Stage, report: Report) => measure(stage, report, '', 60);
+
+/** By default n8n builds a sandbox for expressions for each request to a community node. This has it build none. */
+export const legacyEngine = (stage: Stage, report: Report) =>
+	measure(stage, report, '-legacy', 200, { N8N_EXPRESSION_ENGINE: 'legacy' });

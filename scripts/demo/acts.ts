@@ -101,7 +101,7 @@ export async function crashWithoutResending(
 ): Promise<QueueTally[]> {
 	const ids = eventIds('queued', events);
 	const cutShort = await killMidCall(cluster, contenders, ids);
-	for (const { site } of contenders)
+	for (const { site, flow } of contenders)
 		await Promise.all([site.drained('stripe'), site.drained(flow.queue)]);
 	return contenders.map((contender) => {
 		const { calls } = contender.receiver;

@@ -17,6 +17,8 @@ export interface ClusterOptions {
 	workers?: number;
 	/** For the Node.js of each n8n process. */
 	nodeOptions?: string[];
+	/** Settings of n8n, as environment variables. */
+	env?: NodeJS.ProcessEnv;
 	/** Puts the package into n8n's `nodes` folder. */
 	install?: (nodesFolder: string) => Promise<unknown>;
 }
@@ -48,12 +50,14 @@ export class Cluster {
 		version = N8N_2,
 		workers = 2,
 		nodeOptions = [],
+		env,
 		install,
 	}: ClusterOptions = {}) {
 		const cluster = new Cluster(workers);
 		cluster.n8n = await installN8n(version);
 		cluster.n8n.command.splice(1, 0, ...nodeOptions);
 		await withProgress('Starting Postgres and Redis', () => cluster.startServers(version));
+		Object.assign(cluster.env, env);
 		await withProgress('Building the package and installing it', async () => {
 			await (install?.(cluster.nodesFolder) ??
 				installLikeThePanel(await pack(), cluster.nodesFolder));
