@@ -13,8 +13,9 @@ import { failClosed, toActivationError, type Outputs } from '../shared/execution
 import { listSearch } from '../shared/fields/catalogs';
 import { credentialTest } from '../shared/store/credentialTests';
 import { storeCredentials, storeField } from '../shared/store/openStore';
+import { address } from './address';
 import { detour, takeEvents } from './execute';
-import { HTTP_METHODS, SUBTITLE, webhookFields } from './fields';
+import { SUBTITLE, webhookFields } from './fields';
 import { publish } from './publish';
 import { receive } from './receive';
 import { secretCredential, testIdempotencyWebhookSecret } from './secrets';
@@ -35,15 +36,12 @@ export class DedupWebhookTrigger implements INodeType {
 		inputs: [],
 		outputs: [NodeConnectionTypes.Main],
 		credentials: [...storeCredentials, secretCredential],
-		webhooks: [
-			{
-				name: 'default',
-				httpMethod: HTTP_METHODS,
-				path: '={{ $parameter.path }}',
-				isFullPath: true,
-				responseMode: 'onReceived',
-			},
-		],
+		triggerPanel: {
+			header: 'Pull in a test event',
+			executionsHelp:
+				'To test, press the button and have the sender call the Test URL. Once the workflow is published, each new event at the Production URL starts an execution. Duplicates and refused requests start none.',
+		},
+		webhooks: [address],
 		properties: [storeField, ...webhookFields],
 	};
 

@@ -24,8 +24,6 @@ const idsWhere = (test: (sender: (typeof senders)[number]) => unknown): string[]
 
 export const SUBTITLE = `={{ (${JSON.stringify(Object.fromEntries(senders.map(({ id, name }) => [id, name])))})[$parameter.sender] }}`;
 
-export const HTTP_METHODS = `={{ ${JSON.stringify(idsWhere(({ usesGet }) => usesGet))}.includes($parameter.sender) ? ['POST', 'GET'] : $parameter.httpMethod ?? 'POST' }}`;
-
 const senderField: INodeProperties = {
 	displayName: 'Sender',
 	name: 'sender',

@@ -9,6 +9,7 @@ import type { Store } from '../../stores';
 import { detourItem, stopWith } from '../shared/execution/detours';
 import { Settings } from '../shared/fields/settings';
 import { storeNameIn, storeOf } from '../shared/store/openStore';
+import { credentialsOf } from './credentials';
 import { readRequest, send } from './http';
 import { jobsIn, storeJobs } from './intake';
 import { answerNotion } from './notionToken';
@@ -61,7 +62,7 @@ class Reception {
 		const { context, settings } = this;
 		const [read, verifier] = await Promise.all([
 			readRequest(context),
-			Verifier.of(context, settings),
+			Verifier.of(credentialsOf(context), settings),
 		]);
 		if ('refusal' in read) return await this.refuse(read.refusal);
 		const { request } = read;
@@ -111,7 +112,7 @@ class Reception {
 	}
 
 	private async openStore(): Promise<Store> {
-		return await storeOf(this.context, storeNameIn(this.settings));
+		return await storeOf(credentialsOf(this.context), storeNameIn(this.settings));
 	}
 
 	private counterIn(store: Store): RequestCounter {

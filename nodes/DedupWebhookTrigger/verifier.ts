@@ -1,4 +1,4 @@
-import type { FunctionsBase, ICredentialDataDecryptedObject, INodeProperties } from 'n8n-workflow';
+import type { INodeProperties } from 'n8n-workflow';
 
 import { Problem, quote } from '../../core/problem';
 import {
@@ -12,6 +12,7 @@ import { WEBHOOK_SENDERS, type SenderName, type WebhookSender } from '../../core
 import { bodyHmac, headerToken, verify, type Signature } from '../../core/webhooks/signatures';
 import { shownIf } from '../shared/fields/options';
 import type { Settings } from '../shared/fields/settings';
+import type { CredentialSource } from '../shared/store/openStore';
 import { readSecrets, SECRET, type Secrets } from './secrets';
 
 const ALGORITHMS = ['sha1', 'sha256', 'sha384', 'sha512'];
@@ -122,16 +123,11 @@ export class Verifier {
 		private readonly toleranceMs?: number,
 	) {}
 
-	static async of(
-		context: Pick<FunctionsBase, 'getCredentials'>,
-		settings: Settings,
-	): Promise<Verifier> {
+	static async of(context: CredentialSource, settings: Settings): Promise<Verifier> {
 		const sender = readSender(settings);
 		const signature = sender.signature ?? readCheck(settings);
 		if (!signature) return new Verifier(sender, undefined, { secrets: [], verifyToken: '' });
-		const credential = readSecrets(
-			await context.getCredentials<ICredentialDataDecryptedObject>(SECRET),
-		);
+		const credential = readSecrets(await context.getCredentials(SECRET));
 		if (sender.isApiKey?.test(credential.secrets[0])) {
 			throw new Problem(
 				'invalid_credential',

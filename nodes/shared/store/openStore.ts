@@ -44,10 +44,11 @@ export function storeIdOf(node: INode): string {
 	return `${type} ${node.credentials?.[type]?.id}`;
 }
 
-export async function storeOf(
-	context: { getCredentials(type: string): Promise<ICredentialDataDecryptedObject> },
-	name: StoreName,
-): Promise<Store> {
+export interface CredentialSource {
+	getCredentials(type: string): Promise<ICredentialDataDecryptedObject>;
+}
+
+export async function storeOf(context: CredentialSource, name: StoreName): Promise<Store> {
 	return sharedStore(toStoreSettings(name, await context.getCredentials(CREDENTIAL_TYPES[name])));
 }
 
