@@ -6,23 +6,10 @@ const WITH_GET = Object.entries(WEBHOOK_SENDERS).flatMap(([id, { usesGet }]) =>
 	usesGet ? id : [],
 );
 
-type Parameters = Partial<Record<string, string>>;
-
-/** Each as an expression, and as a function that n8n 2 calls instead, which is much quicker. */
-const resolvers = {
-	httpMethod: {
-		template: `={{ ${JSON.stringify(WITH_GET)}.includes($parameter.sender) ? ['POST', 'GET'] : $parameter.httpMethod ?? 'POST' }}`,
-		resolve: ({ sender = '', httpMethod = 'POST' }: Parameters) =>
-			WITH_GET.includes(sender) ? ['POST', 'GET'] : httpMethod,
-	},
-	path: { template: '={{ $parameter.path }}', resolve: ({ path }: Parameters) => path },
-};
-
 export const address: IWebhookDescription = {
 	name: 'default',
-	httpMethod: resolvers.httpMethod.template,
-	path: resolvers.path.template,
+	httpMethod: `={{ ${JSON.stringify(WITH_GET)}.includes($parameter.sender) ? ['POST', 'GET'] : $parameter.httpMethod ?? 'POST' }}`,
+	path: '={{ $parameter.path }}',
 	isFullPath: true,
 	responseMode: 'onReceived',
-	[Symbol.for('n8n.webhookDescriptionResolvers')]: resolvers,
 };
