@@ -38,5 +38,5 @@ function contactsOf(event: unknown, { contacts }: Fields): Fields {
 	const own = (contacts as unknown[]).filter(
 		(contact) => isFields(contact) && contact.wa_id === (event.from ?? event.recipient_id),
 	);
-	return own.length > 0 ? { contacts: own } : {};
+	return own.length > 0 || contacts.length > 1 ? { contacts: own } : {};
 }

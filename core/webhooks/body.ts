@@ -21,7 +21,7 @@ const TEXT = /^text\/|[/+](xml|x-ndjson|jwt|graphql)$/;
 const JSON_TYPE = /^application\/(.+\+)?json$/;
 const MAY_HAVE_LARGE_NUMBER = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]+e\+?\d{3})/i;
 
-export function mediaTypeOf({ headers }: Delivery): string {
+function mediaTypeOf({ headers }: Delivery): string {
 	return (headers['content-type'] ?? '').split(';')[0].trim().toLowerCase();
 }
 
@@ -29,18 +29,32 @@ export function isForm(delivery: Delivery): boolean {
 	return mediaTypeOf(delivery) === FORM;
 }
 
-export function formFieldsIn(text: string): NodeJS.Dict<string | string[]> {
-	return { ...parseForm(text, undefined, undefined, { maxKeys: 0 }) };
+export function isMultipart(delivery: Delivery): boolean {
+	return mediaTypeOf(delivery) === 'multipart/form-data';
 }
 
-/** A number that JavaScript would round becomes text, with every digit. */
+function charsetOf({ headers }: Delivery): string | undefined {
+	return /charset="?([\w-]+)/i.exec(headers['content-type'] ?? '')?.[1];
+}
+
+/** A form's escapes stand for bytes in its character set. */
+export function formFieldsIn(text: string, charset?: string): NodeJS.Dict<string | string[]> {
+	const decoder = new TextDecoder(charset);
+	const decodeURIComponent = (part: string): string =>
+		part.replace(/(%[\da-f]{2})+/gi, (escapes) =>
+			decoder.decode(Buffer.from(escapes.replaceAll('%', ''), 'hex')),
+		);
+	return { ...parseForm(text, undefined, undefined, { maxKeys: 0, decodeURIComponent }) };
+}
+
+/** An integer that JavaScript would round becomes text, with every digit. So does a number beyond its range. */
 export function parseJson(text: string): unknown {
 	// The built-in parser is many times faster, and right for all other text.
 	if (!MAY_HAVE_LARGE_NUMBER.test(text)) return JSON.parse(text);
 	return parseLosslessly(text, undefined, {
 		parseNumber: (digits) => {
 			const number = Number(digits);
-			const isRounded = Math.abs(number) > Number.MAX_SAFE_INTEGER && /\d{16}/.test(digits);
+			const isRounded = Math.abs(number) > Number.MAX_SAFE_INTEGER && /^-?\d{16}/.test(digits);
 			return isRounded || !Number.isFinite(number) ? digits : number;
 		},
 		onDuplicateKey: ({ newValue }) => newValue,
@@ -72,7 +86,7 @@ export async function parseBody(delivery: Delivery): Promise<Body> {
 		fault,
 	});
 	if (bytes.length === 0) return { value: {}, files };
-	if (type === 'multipart/form-data') {
+	if (isMultipart(delivery)) {
 		return await parseMultipart(delivery).catch(() => asFile('The body is not a valid form'));
 	}
 	if (!(type === '' || type === FORM || JSON_TYPE.test(type) || TEXT.test(type))) return asFile();
@@ -85,7 +99,7 @@ export async function parseBody(delivery: Delivery): Promise<Body> {
 	const json = type === FORM && !/^\s*[{[]/.test(text) ? undefined : jsonIn(text);
 	if (json === undefined) {
 		const fault = JSON_TYPE.test(type) ? 'The body is not valid JSON' : undefined;
-		return { value: type === FORM ? formFieldsIn(text) : text, files, fault };
+		return { value: type === FORM ? formFieldsIn(text, charsetOf(delivery)) : text, files, fault };
 	}
 	// One level less, because the body lies inside an item.
 	return excessOf([json], Infinity)
@@ -93,10 +107,9 @@ export async function parseBody(delivery: Delivery): Promise<Body> {
 		: { value: json, files };
 }
 
-function textOf({ headers, bytes }: Delivery): string | undefined {
-	const charset = /charset="?([\w-]+)/i.exec(headers['content-type'] ?? '')?.[1];
+function textOf(delivery: Delivery): string | undefined {
 	try {
-		return new TextDecoder(charset, { fatal: true }).decode(bytes);
+		return new TextDecoder(charsetOf(delivery), { fatal: true }).decode(delivery.bytes);
 	} catch {
 		return undefined;
 	}
@@ -113,7 +126,9 @@ async function parseMultipart({ headers, bytes }: Delivery): Promise<Body> {
 		const uploads = parts.flatMap(([, part]) => (typeof part === 'string' ? [] : part));
 		if (texts.length > 0) fields.set(name, texts.length === 1 ? texts[0] : texts);
 		for (const [index, upload] of uploads.entries()) {
-			files.set(uploads.length === 1 ? name : `${name}${index}`, {
+			let free = uploads.length === 1 ? name : `${name}${index}`;
+			while (files.has(free)) free += '_';
+			files.set(free, {
 				content: Buffer.from(await upload.arrayBuffer()),
 				about: { fileName: upload.name, mimeType: upload.type },
 			});

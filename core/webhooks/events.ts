@@ -5,7 +5,7 @@ import type { File } from '../jobs/jobPayload';
 import { identifyingText, toKey } from '../keys/key';
 import { MAX_JOBS_AT_ONCE } from '../limits';
 import { Problem } from '../problem';
-import { parseBody } from './body';
+import { isMultipart, parseBody } from './body';
 import type { Delivery } from './request';
 import type { EventItem, WebhookSender } from './senders';
 
@@ -20,7 +20,7 @@ export interface WebhookEvent {
 
 /** The events of a verified request. There is at least one, whatever the request holds. */
 export async function eventsIn(delivery: Delivery, sender: WebhookSender): Promise<WebhookEvent[]> {
-	const { headers, query, bytes } = delivery;
+	const { headers, query } = delivery;
 	const { value, files, fault } = await parseBody(delivery);
 	const bodies = sender.split?.(value) ?? [value];
 	if (bodies.length > MAX_JOBS_AT_ONCE) {
@@ -32,45 +32,64 @@ export async function eventsIn(delivery: Delivery, sender: WebhookSender): Promi
 	}
 	return bodies.map((body) => {
 		const item = { headers, query, body };
-		// With the query, since some requests differ in nothing else.
-		const contentDigest = (): string =>
-			digestOf(
-				hash('sha256', body === value ? bytes : JSON.stringify(body)),
-				JSON.stringify(query),
-			);
-		return { item, files, fault, id: senderIdOf(item, sender, contentDigest) ?? contentDigest() };
+		const isWhole = body === value && !isMultipart(delivery);
+		const id =
+			senderIdOf(item, sender) ??
+			contentId(item, sender, isWhole ? delivery.bytes : textOf(body, files));
+		return { item, files, fault, id };
 	});
 }
 
-function senderIdOf(
-	item: EventItem,
-	{ eventId }: WebhookSender,
-	contentDigest: () => string,
-): string | undefined {
+/** For a part of a batch, and for a multipart form, whose boundaries differ each time that it is sent. */
+function textOf(body: unknown, files: Map<string, File>): string {
+	return JSON.stringify([
+		body,
+		[...files].map(([name, { content }]) => [name, hash('sha256', content)]),
+	]);
+}
+
+/** With the query and some headers, since requests can differ in nothing else. */
+function contentId(
+	{ headers, query }: EventItem,
+	{ tellingHeaders }: WebhookSender,
+	content: Buffer | string,
+): string {
+	const telling = Object.entries(headers).filter(([name]) => tellingHeaders?.test(name));
+	return digestOf(hash('sha256', content), JSON.stringify([query, telling.sort()]));
+}
+
+function senderIdOf(item: EventItem, { eventId }: WebhookSender): string | undefined {
 	try {
-		return toKey(identifyingText(eventId?.(item, contentDigest), 'The event ID'), false).text;
+		return toKey(identifyingText(eventId?.(item), 'The event ID'), false).text;
 	} catch (error) {
 		if (error instanceof Problem) return undefined;
 		throw error;
 	}
 }
 
-/** An event's type from the widest to the narrowest, such as "issues" and "issues.opened". */
-export function typeNames(parts: unknown[]): string[] {
-	const isName = (part: unknown): boolean => ['string', 'number'].includes(typeof part);
-	if (!isName(parts[0]) || String(parts[0]).trim() === '') return [];
-	return parts.filter(isName).map((_part, index, names) => names.slice(0, index + 1).join('.'));
+/** Joins a type and what refines it, as in "issues.opened". Gives nothing for an event without a type. */
+export function typeName(parts: unknown[]): string | undefined {
+	const isName = (part: unknown): boolean =>
+		['string', 'number'].includes(typeof part) && String(part).trim() !== '';
+	return isName(parts[0]) ? parts.filter(isName).join('.') : undefined;
 }
 
-/** Reads a list such as "invoice.paid, charge.*", and gives a test of a type. An empty list gives none. */
+/**
+ * Reads a list such as "invoice.paid, charge.*", and gives a test of a type. An empty list gives none.
+ * It reads generously, because a type that is left out by mistake loses its events.
+ */
 export function typeFilter(list: string): ((type: string) => boolean) | undefined {
-	const wanted = list
-		.split(/[,;\n]/)
-		.map(foldName)
-		.filter(Boolean);
-	if (wanted.length === 0) return undefined;
-	return (type) =>
-		wanted.some((each) =>
-			each.endsWith('*') ? foldName(type).startsWith(each.slice(0, -1)) : foldName(type) === each,
+	const patterns = foldName(list)
+		.split(/[\s,;|"'`[\]“”‘’]+/)
+		.filter(Boolean)
+		.map((entry) =>
+			entry
+				.replace(/[./]\*$/, '')
+				.replace(/[^\w*]/g, '[\\$&]')
+				.replace(/\*+/g, '.*'),
 		);
+	if (patterns.length === 0) return undefined;
+	// An entry also stands for the types that refine it.
+	const wanted = new RegExp(`^(${patterns.join('|')})($|[./])`);
+	return (type) => wanted.test(foldName(type));
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 
-import type { Fields } from '../keys/canonical';
+import { scalarsIn, type Fields } from '../keys/canonical';
 
 /** A request as the sender made it. */
 export interface WebhookRequest {
@@ -38,7 +38,8 @@ export interface Answer {
 	body?: string | object;
 }
 
-const SECRET_HEADER = /authorization|cookie|signature|hmac|secret|token|api[-_]?key|password/;
+const SECRET_HEADER =
+	/authorization|cookie|signature|hmac|secret|token|jwt|(api|auth|access)[-_]?key|password/;
 
 /** Leaves out the headers that hold a signature or a secret, and the query fields that hold this webhook's. */
 export function withoutSecrets(
@@ -46,11 +47,21 @@ export function withoutSecrets(
 	secrets: string[],
 	signatureHeader?: string,
 ): Delivery {
-	// A short secret, such as one for trying things out, would be found in values that have nothing to do with it.
+	// As it may stand in an address, and as a query with a "+" in it is read.
+	const spellings = secrets.flatMap((secret) => [
+		secret,
+		encodeURIComponent(secret),
+		secret.replaceAll('+', ' '),
+	]);
+	// A short secret, such as one for trying things out, would be found inside values that have nothing to do with it.
 	const holdsSecret = (value: unknown): boolean =>
-		secrets.some((secret) =>
-			secret.length < 12 ? value === secret : JSON.stringify(value).includes(secret),
-		);
+		scalarsIn(value)
+			.map(String)
+			.some((text) =>
+				spellings.some((secret) =>
+					secret.length < 12 ? text.replace(/^Bearer /, '') === secret : text.includes(secret),
+				),
+			);
 	const isSecret = (name: string): boolean =>
 		name === signatureHeader || (SECRET_HEADER.test(name) && !name.includes('idempotency'));
 	return {

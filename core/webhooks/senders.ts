@@ -22,6 +22,8 @@ export interface WebhookSender {
 	secretIs: string;
 	/** Matches the sender's API keys, which are easily pasted in its place. */
 	isApiKey?: RegExp;
+	/** Matches a secret, where other text would give a key that anybody can guess. */
+	isSecret?: RegExp;
 	/** What else the user must do or know. */
 	setUp?: string;
 	/** Absent if the user chooses it. */
@@ -31,8 +33,9 @@ export interface WebhookSender {
 	unsignedHandshake?: handshakes.UnsignedHandshake;
 	handshake?: handshakes.Handshake;
 	split?: (body: unknown) => unknown[];
-	/** An event without one is known by a digest of its content. */
-	eventId?: (event: EventItem, contentDigest: () => string) => unknown;
+	/** An event without one is known by a digest of its content, and of the headers that match `tellingHeaders`. */
+	eventId?: (event: EventItem) => unknown;
+	tellingHeaders?: RegExp;
 	/** The type, and then what refines it. */
 	eventType: (event: EventItem) => unknown[];
 	exampleTypes: string;
@@ -74,6 +77,12 @@ const hubSignature = signatures.bodyHmac({
 	encoding: 'hex',
 	prefix: 'sha256=',
 });
+
+/** Slack's settings name a subscription such as "message.channels", and its events say "channel". */
+function slackSubscription({ body }: EventItem): unknown {
+	const kind = valueAt(body, 'event.channel_type');
+	return kind === 'channel' || kind === 'group' ? `${kind}s` : kind;
+}
 
 function whatsAppType({ body }: EventItem): unknown {
 	const change = valueAt(body, 'entry.0.changes.0');
@@ -150,13 +159,14 @@ const SENDERS = {
 		unsignedHandshake: handshakes.slackSslCheck,
 		handshake: handshakes.slackChallenge,
 		eventId: presetId('slack'),
-		eventType: typeFrom(inPayload('event.type', 'command', 'type')),
+		eventType: typeFrom(inPayload('event.type', 'command', 'type'), slackSubscription),
 		exampleTypes: 'app_mention, /deploy, block_actions',
 		// Slack would show any text to the user who typed a command.
 		answer: { status: 200 },
 	},
 	standardWebhooks: {
 		name: 'Standard Webhooks',
+		isSecret: /^(whsec_)?[a-zA-Z\d+/][\w+/-]{21,}=*$/,
 		covers: 'Svix, Clerk, Resend, OpenAI and others that send a webhook-id or svix-id header',
 		secretIs: 'the signing secret, which begins with "whsec_"',
 		signature: signatures.standardWebhooks,
@@ -231,8 +241,7 @@ const SENDERS = {
 		signature: signatures.bodyHmac({ header: 'X-WC-Webhook-Signature', encoding: 'base64' }),
 		unsignedHandshake: handshakes.wooCommercePing,
 		// Its delivery ID is the same for all events of one second.
-		eventId: ({ headers }, contentDigest) =>
-			`${headers['x-wc-webhook-topic'] ?? ''} ${contentDigest()}`,
+		tellingHeaders: /^x-wc-webhook-(topic|source)$/,
 		eventType: typeFrom(inHeaders('x-wc-webhook-topic')),
 		exampleTypes: 'order.created, customer.*',
 		givesUp: true,
@@ -247,6 +256,7 @@ const SENDERS = {
 	},
 	other: {
 		name: 'Other',
+		tellingHeaders: /(^|-)(event|event-(id|key|name|type)|topic|idempotency-key)$/,
 		covers: 'Any sender, checked by an HMAC, by a token in a header, or not at all',
 		secretIs: 'the one that the sender signs with, or sends',
 		eventType: typeFrom(inBody('type', 'event_type', 'event')),

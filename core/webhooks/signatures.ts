@@ -8,6 +8,8 @@ import type { WebhookRequest } from './request';
 import type { RefusalReason } from './requestCounts';
 
 const FIVE_MINUTES_MS = 300_000;
+/** Its fields are sorted before anything is known of who sent it, which takes long for a large one. */
+const LARGEST_TWILIO_FORM_BYTES = 256 * 1024;
 
 export interface Signature {
 	/** The name of the header that holds it. */
@@ -16,6 +18,8 @@ export interface Signature {
 	given: (request: WebhookRequest) => string[];
 	/** Those that the holder of this secret may have given it. */
 	expected: (request: WebhookRequest, secret: string) => string[];
+	/** Whether the address that was called is signed too. */
+	coversUrl?: boolean;
 	/** When it was signed, and how far from now that may be. */
 	time?: { signedAtMs: (request: WebhookRequest) => number; toleranceMs: number };
 }
@@ -78,7 +82,8 @@ export function headerToken(header: string): Signature {
 function timedList(header: string, timeName: string, name: string, joiner: string): Signature {
 	const valuesOf = (request: WebhookRequest, wanted: string): string[] =>
 		headerIn(request, header)
-			.split(/\s*[,;]\s*/)
+			.split(/[,;]/)
+			.map((pair) => pair.trim())
 			.flatMap((pair) => (pair.startsWith(`${wanted}=`) ? pair.slice(wanted.length + 1) : []));
 	const timeOf = (request: WebhookRequest): string => valuesOf(request, timeName)[0] ?? '';
 	return {
@@ -135,6 +140,7 @@ const hubSpotTime = (request: WebhookRequest): string =>
 
 export const hubspot: Signature = {
 	header: 'X-HubSpot-Signature-v3',
+	coversUrl: true,
 	given: (request) => [headerIn(request, 'X-HubSpot-Signature-v3')],
 	expected: (request, secret) => {
 		// HubSpot decodes the escapes of :/?@!$'()*,; and no others.
@@ -170,7 +176,7 @@ function twilioFields(request: WebhookRequest): string | undefined {
 	const { bytes, query } = request;
 	if (query.bodySHA256 !== undefined)
 		return query.bodySHA256 === hash('sha256', bytes) ? '' : undefined;
-	if (bytes.length > 0 && !isForm(request)) return undefined;
+	if (bytes.length > (isForm(request) ? LARGEST_TWILIO_FORM_BYTES : 0)) return undefined;
 	const fields = formFieldsIn(bytes.toString());
 	return Object.keys(fields)
 		.sort()
@@ -180,6 +186,7 @@ function twilioFields(request: WebhookRequest): string | undefined {
 
 export const twilio: Signature = {
 	header: 'X-Twilio-Signature',
+	coversUrl: true,
 	given: (request) => [headerIn(request, 'X-Twilio-Signature')],
 	expected: (request, secret) => {
 		const fields = twilioFields(request);

@@ -3,7 +3,7 @@ import type { IDataObject } from 'n8n-workflow';
 import type { NewJob } from '../../core/jobs/store';
 import { toKey } from '../../core/keys/key';
 import { Problem } from '../../core/problem';
-import { typeFilter, typeNames, type WebhookEvent } from '../../core/webhooks/events';
+import { typeFilter, typeName, type WebhookEvent } from '../../core/webhooks/events';
 import type { WebhookSender } from '../../core/webhooks/senders';
 import { evaluatorFor } from '../shared/execution/engine';
 import { isExpression, type Settings } from '../shared/fields/settings';
@@ -95,14 +95,14 @@ export class EventReader {
 	private isFilteredOut({ item }: WebhookEvent, evaluate: Evaluate): boolean {
 		const { isWanted, eventType } = this;
 		if (!isWanted) return false;
-		const names = typeNames(
+		const type = typeName(
 			eventType
 				? [naming('Event Type From', () => eventType(item, evaluate))]
 				: this.sender.eventType(item),
 		);
 		// Dropping it could lose an event that is wanted.
-		if (names.length === 0) throw new Error('The event has no type to compare with "Event Types"');
-		return !names.some(isWanted);
+		if (type === undefined) throw new Error('The event has no type to compare with "Event Types"');
+		return !isWanted(type);
 	}
 }
 

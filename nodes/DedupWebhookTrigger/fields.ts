@@ -86,7 +86,7 @@ const eventOptions: INodeProperties[] = [
 		default: '',
 		placeholder: `e.g. ${exampleTypes}`,
 		description:
-			'The types to run, separated by commas. A * at the end stands for anything. Other events are answered and counted, but not stored.',
+			'The types to run, separated by commas. A * stands for anything. Other events are answered and counted, but not stored.',
 		displayOptions: { show: { '/sender': [id] } },
 	})),
 	{
@@ -116,7 +116,8 @@ const options = optionsField([
 	{
 		...queueField,
 		required: false,
-		description: "A queue to use instead of this node's own, so that other nodes can add to it",
+		description:
+			"A queue to use instead of this node's own, so that other nodes can add to it. They then share their event IDs, so these must differ between senders.",
 	},
 	// While this is set, n8n leaves the body unparsed. It would answer broken JSON itself otherwise.
 	{ displayName: 'Raw Body', name: 'binaryData', type: 'hidden', default: true },

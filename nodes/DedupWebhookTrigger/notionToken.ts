@@ -7,12 +7,13 @@ import type { IWebhookFunctions } from 'n8n-workflow';
 
 import { decrypt, encrypt, isSameSecret } from '../../core/secrets';
 import { notionTokenIn } from '../../core/webhooks/handshakes';
-import type { Answer, WebhookRequest } from '../../core/webhooks/request';
+import type { WebhookRequest } from '../../core/webhooks/request';
 import { WEBHOOK_SENDERS } from '../../core/webhooks/senders';
 import type { Settings } from '../shared/fields/settings';
 import { storeNameIn, storeOf } from '../shared/store/openStore';
 import { queueOf } from './queue';
-import type { Verifier } from './verifier';
+import { mayReport } from './reports';
+import type { Verdict, Verifier } from './verifier';
 
 const LOG_IN = {
 	status: 401,
@@ -26,7 +27,7 @@ export async function answerNotion(
 	settings: Settings,
 	{ sender, credential }: Verifier,
 	request: WebhookRequest,
-): Promise<Answer | undefined> {
+): Promise<Verdict | undefined> {
 	if (sender !== WEBHOOK_SENDERS.notion) return undefined;
 	const sent = notionTokenIn(request);
 	if (sent === undefined && request.method !== 'GET') return undefined;
@@ -35,18 +36,17 @@ export async function answerNotion(
 	const { id } = queueOf(context, settings).queue;
 	const { webhooks } = await storeOf(context, storeNameIn(settings));
 	if (sent !== undefined) {
+		if (!mayReport(context, 'token', 10)) return { answer: { status: 429 } };
 		await webhooks.keepToken(id, encrypt(sent, secret));
-		return { status: 200 };
+		return { answer: { status: 200 } };
 	}
 	const password = basicAuth.parse(request.headers.authorization ?? '')?.pass ?? '';
-	if (!isSameSecret(password.trim(), secret)) return LOG_IN;
+	if (!isSameSecret(password.trim(), secret))
+		return { answer: LOG_IN, isWrongGuess: password !== '' };
 	const kept = await webhooks.readToken(id);
 	const token = kept && decrypt(kept, secret);
-	return {
-		status: 200,
-		headers: { 'Cache-Control': 'no-store' },
-		body: token
-			? `${token}\n\nPaste this token into Notion. Once Notion has accepted it, make it the Secret in the node's credential.`
-			: 'No token has come since the Secret was last changed. Have Notion send it again, then reload this page.',
-	};
+	const body = token
+		? `${token}\n\nPaste this token into Notion. Once Notion has accepted it, make it the Secret in the node's credential.`
+		: 'No token has come since the Secret was last changed. Have Notion send it again, then reload this page.';
+	return { answer: { status: 200, headers: { 'Cache-Control': 'no-store' }, body } };
 }

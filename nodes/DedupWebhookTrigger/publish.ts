@@ -48,4 +48,9 @@ async function checkIntake(context: ITriggerFunctions, settings: Settings): Prom
 	new EventReader(context, settings, sender);
 	const warning = warningAbout(readJobRules(settings, false, 'options.'));
 	if (warning) warnerOf(context)(warning);
+	if (!settings.raw('options.binaryData')) {
+		warnerOf(context)(
+			'Its options lack "binaryData": true, so n8n itself refuses broken JSON, and multipart forms cannot be verified.',
+		);
+	}
 }

@@ -14,7 +14,7 @@ import { readRequest, send } from './http';
 import { jobsIn, storeJobs } from './intake';
 import { answerNotion } from './notionToken';
 import { queueOf } from './queue';
-import { logSparingly } from './reports';
+import { logSparingly, mayReport } from './reports';
 import { storeTestEvents } from './testEvents';
 import { reportUnstored } from './unstored';
 import { Verifier } from './verifier';
@@ -54,7 +54,7 @@ class Reception {
 		try {
 			return await this.verify();
 		} catch (error) {
-			return this.report(UNAVAILABLE, asProblem(error));
+			return this.fail(UNAVAILABLE, asProblem(error));
 		}
 	}
 
@@ -66,13 +66,14 @@ class Reception {
 		]);
 		if ('refusal' in read) return await this.refuse(read.refusal);
 		const { request } = read;
-		const aboutToken = await answerNotion(context, settings, verifier, request);
-		if (aboutToken) return { answer: aboutToken };
-
-		const verdict = verifier.judge(request);
+		const verdict =
+			(await answerNotion(context, settings, verifier, request)) ?? verifier.judge(request);
 		if ('refusal' in verdict)
 			return await this.refuse(verdict.refusal, verifier.remedyFor(verdict.refusal, request));
-		if ('answer' in verdict) return verdict;
+		if ('answer' in verdict) {
+			if (verdict.isWrongGuess) await this.refuse('wrong_signature');
+			return { answer: verdict.answer };
+		}
 		return await this.accept(verdict.delivery, verifier.sender.answer ?? RECEIVED);
 	}
 
@@ -88,7 +89,17 @@ class Reception {
 			return { answer };
 		} catch (error) {
 			const problem = asProblem(error);
-			if (problem.code === 'job_too_large') return await this.refuse('too_large');
+			if (problem.code === 'job_too_large') {
+				const { answer: refusal } = await this.refuse('too_large');
+				return this.fail(
+					refusal,
+					new Problem(
+						problem.code,
+						`A verified request was refused. ${problem.message}`,
+						REFUSALS.too_large.remedy,
+					),
+				);
+			}
 			if (this.isTest) return this.report(UNAVAILABLE, problem);
 			return {
 				answer: UNAVAILABLE,
@@ -109,6 +120,12 @@ class Reception {
 		if (this.isTest) return { answer, input: detourItem(stopWith(problem)) };
 		logSparingly(this.context, problem);
 		return { answer };
+	}
+
+	/** Like `report`, and fails an execution now and then, because the sender's own events are being turned away. */
+	private fail(answer: Answer, problem: Problem): Outcome {
+		const input = mayReport(this.context, 'failure', 1) ? detourItem(stopWith(problem)) : undefined;
+		return { input, ...this.report(answer, problem) };
 	}
 
 	private async openStore(): Promise<Store> {

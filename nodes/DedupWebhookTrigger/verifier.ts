@@ -111,8 +111,24 @@ function readCheck(settings: Settings): Signature | undefined {
 	});
 }
 
+function refuseImplausible(
+	{ name, isApiKey, isSecret, secretIs }: WebhookSender,
+	secret: string,
+): void {
+	const flaw = isApiKey?.test(secret)
+		? 'is an API key'
+		: isSecret?.test(secret) === false && 'has the wrong form';
+	if (!flaw) return;
+	throw new Problem(
+		'invalid_credential',
+		`A secret in the webhook's credential ${flaw}, so ${name} does not sign with it`,
+		`Use ${secretIs}, and leave "Previous Secret" empty unless you are changing it.`,
+	);
+}
+
 /** A request is refused, is a handshake that has its answer, or has events to store. */
-export type Verdict = { refusal: RefusalReason } | { answer: Answer } | { delivery: Delivery };
+export type Verdict =
+	{ refusal: RefusalReason } | { answer: Answer; isWrongGuess?: boolean } | { delivery: Delivery };
 
 /** Tells the sender's requests from all others. */
 export class Verifier {
@@ -128,13 +144,7 @@ export class Verifier {
 		const signature = sender.signature ?? readCheck(settings);
 		if (!signature) return new Verifier(sender, undefined, { secrets: [], verifyToken: '' });
 		const credential = readSecrets(await context.getCredentials(SECRET));
-		if (sender.isApiKey?.test(credential.secrets[0])) {
-			throw new Problem(
-				'invalid_credential',
-				`"Secret" in the webhook's credential is an API key, which ${sender.name} does not sign with`,
-				`Use ${sender.secretIs}.`,
-			);
-		}
+		for (const secret of credential.secrets) refuseImplausible(sender, secret);
 		const tolerance = 'options.signatureTolerance';
 		const toleranceMs = settings.raw(tolerance) ? settings.duration(tolerance, '') : undefined;
 		return new Verifier(sender, signature, credential, toleranceMs);
@@ -144,7 +154,7 @@ export class Verifier {
 		const { sender, signature, toleranceMs } = this;
 		const { secrets, verifyToken } = this.credential;
 		const unsigned = sender.unsignedHandshake?.(request, verifyToken ? [verifyToken] : secrets);
-		if (unsigned) return { answer: unsigned };
+		if (unsigned) return { answer: unsigned, isWrongGuess: unsigned.status === 401 };
 		if (signature) {
 			const checked = verify(signature, request, { secrets, toleranceMs });
 			if ('refusal' in checked) return checked;
@@ -155,11 +165,16 @@ export class Verifier {
 	}
 
 	/** What the user can do about a refusal. */
-	remedyFor(reason: RefusalReason, request?: WebhookRequest): string {
-		if (reason === 'wrong_signature') return `The Secret must be ${this.sender.secretIs}.`;
+	remedyFor(reason: RefusalReason, request: WebhookRequest): string {
+		if (reason === 'wrong_signature') {
+			const address = this.signature?.coversUrl
+				? ` The sender must also call the address that n8n has for itself, on ${new URL(request.url).origin}. If not, set WEBHOOK_URL.`
+				: '';
+			return `The Secret must be ${this.sender.secretIs}.${address}`;
+		}
 		if (reason !== 'no_signature') return REFUSALS[reason].remedy;
 		const signedBy = Object.values(WEBHOOK_SENDERS)
-			.filter(({ signature }) => signature?.given(request!).some(Boolean))
+			.filter(({ signature }) => signature?.given(request).some(Boolean))
 			.map(({ name }) => name);
 		return signedBy.length > 0
 			? `It is signed as ${signedBy.join(' or ')} does, so check "Sender".`

@@ -330,6 +330,7 @@ describe('the body of an event', () => {
 				async () => (await requestCounts(site, flow))?.refused === 2,
 			);
 			expect(await itemsRun(site, flow)).toEqual([]);
+			expect((await flow.outcomes(1))[0].error?.message).toMatch(/^A verified request was refused/);
 		}),
 	);
 
@@ -379,6 +380,22 @@ describe('a hurried set-up', () => {
 		onSite('redis', async (site) => {
 			await expect(site.deploy(intake(), { secret: { secret } })).rejects.toThrow(message);
 		})(),
+	);
+
+	it.concurrent(
+		'whose secret is spoilt after publishing answers 503, and fails one execution',
+		onSite('redis', async (site) => {
+			const flow = await site.deploy(intake({ sender: 'standardWebhooks' }));
+			const type = 'idempotencyWebhookSecret';
+			const { id } = (flow.workflow.nodes[0].credentials as any)[type];
+			// Its key would be empty, and anybody could sign with that.
+			const data = { secret: SECRET, previousSecret: 'whsec_••••' };
+			await cluster.api.request('PATCH', `/credentials/${id}`, { name: type, type, data });
+			expect(statusesOf([await flow.send(event(1)), await flow.send(event(2))])).toEqual([503]);
+			expect((await flow.outcomes(1)).map(({ error }) => error?.message)).toEqual([
+				expect.stringContaining('has the wrong form'),
+			]);
+		}),
 	);
 
 	it.concurrent(

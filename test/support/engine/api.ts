@@ -16,6 +16,7 @@ export class InProcessApi extends Api {
 
 	private readonly routes: Record<string, Route> = {
 		'POST credentials': (_id, { data }) => this.add(this.runner.credentials, () => data),
+		'PATCH credentials': (id, { data }) => this.runner.credentials.set(id, data),
 		'POST workflows': (_id, body) => this.add(this.runner.workflows, (id) => ({ ...body, id })),
 		'GET workflows': (id) => this.runner.workflows.get(id),
 		'PATCH workflows': (id, changes) => Object.assign(this.runner.workflows.get(id), changes),

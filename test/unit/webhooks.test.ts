@@ -1,0 +1,117 @@
+import fc from 'fast-check';
+
+import { splitWhatsApp } from '../../core/webhooks/batches';
+import { parseJson, valueAt } from '../../core/webhooks/body';
+import { eventsIn, typeFilter, typeName } from '../../core/webhooks/events';
+import { withoutSecrets } from '../../core/webhooks/request';
+import { WEBHOOK_SENDERS } from '../../core/webhooks/senders';
+
+const eventOf = async (sender: string, body: string | Buffer, headers = {}) =>
+	(await eventsIn({ headers, query: {}, bytes: Buffer.from(body) }, WEBHOOK_SENDERS[sender]))[0];
+
+describe('Event Types', () => {
+	it.each([
+		['*.created', 'customer.created'],
+		['customer.*.deleted', 'customer.subscription.deleted'],
+		['charge.failed invoice.paid', 'invoice.paid'],
+		['["Invoice.Paid"]', 'invoice.paid'],
+		['invoice', 'invoice.paid'],
+		['push.*', 'push'],
+		['orders/*', 'orders/create'],
+		['/deploy, (^', '/deploy'],
+	])('%j takes %s', (list, type) => expect(typeFilter(list)!(type)).toBe(true));
+
+	it.each([
+		['invoice', 'invoiceitem.created'],
+		['invoice.*', 'invoiceitem.created'],
+		['invoice.paid', 'invoice_paid'],
+		['issues.opened', 'issues.closed'],
+	])('%j leaves out %s', (list, type) => expect(typeFilter(list)!(type)).toBe(false));
+
+	it("knows a Slack message by its subscription's name", () => {
+		const body = { event: { type: 'message', channel_type: 'channel' } };
+		expect(typeName(WEBHOOK_SENDERS.slack.eventType({ headers: {}, query: {}, body }))).toBe(
+			'message.channels',
+		);
+	});
+});
+
+describe('an event without an ID', () => {
+	it.each([
+		['other', 'x-event', false],
+		['other', 'idempotency-key', false],
+		['other', 'x-request-id', true],
+		['woocommerce', 'x-wc-webhook-source', false],
+		['woocommerce', 'x-wc-webhook-topic', false],
+		['woocommerce', 'x-wc-webhook-delivery-id', true],
+	])('from %s, with another %s, is the same: %s', async (sender, name, isSame) => {
+		const [one, other] = await Promise.all(
+			['a', 'b'].map((value) => eventOf(sender, '{}', { [name]: value })),
+		);
+		expect(one.id === other.id).toBe(isSame);
+	});
+
+	it('is the same multipart form under another boundary, and keeps every file', async () => {
+		const send = async (...contents: string[]) => {
+			const form = new FormData();
+			for (const [at, name] of ['file', 'file', 'file1'].entries())
+				form.append(name, new Blob([contents[at]]));
+			const encoded = new Response(form);
+			return await eventOf(
+				'other',
+				Buffer.from(await encoded.arrayBuffer()),
+				Object.fromEntries(encoded.headers),
+			);
+		};
+		const [first, again, other] = [
+			await send('a', 'b', 'c'),
+			await send('a', 'b', 'c'),
+			await send('a', 'b', 'd'),
+		];
+		expect([first.files.size, again.id, other.id === first.id]).toEqual([3, first.id, false]);
+	});
+});
+
+describe('parsing', () => {
+	it('keeps every digit of any integer', () => {
+		fc.assert(
+			fc.property(fc.bigInt(), fc.constantFrom('', ' ', '\n'), (integer, space) => {
+				const parsed = parseJson(`{"a":${space}${integer},"b":[${space}${integer}]}`) as any;
+				expect([BigInt(parsed.a), BigInt(parsed.b[0])]).toEqual([integer, integer]);
+				expect(typeof parsed.a).toBe(Number.isSafeInteger(Number(integer)) ? 'number' : 'string');
+			}),
+			{ seed: 1 },
+		);
+	});
+
+	it('reads a form in its character set', async () => {
+		const headers = { 'content-type': 'application/x-www-form-urlencoded; charset=ISO-8859-1' };
+		expect((await eventOf('other', 'name=Ren%E9+100%', headers)).item.body).toEqual({
+			name: 'René 100%',
+		});
+	});
+
+	it("never gives a WhatsApp message another author's contact", () => {
+		const value = { contacts: [{ wa_id: '1' }, { wa_id: '5215' }], messages: [{ from: '525' }] };
+		const [body] = splitWhatsApp({ entry: [{ changes: [{ value }] }] });
+		expect(valueAt(body, 'entry.0.changes.0.value.contacts')).toEqual([]);
+	});
+});
+
+it.each(['a long+secret/with "marks"', 'short'])(
+	'leaves out the secret %j, however it is spelled',
+	(secret) => {
+		const request = {
+			...{ method: 'POST', url: '', bytes: Buffer.alloc(0) },
+			headers: {
+				'x-copy': `Bearer ${secret}`,
+				'x-escaped': encodeURIComponent(secret),
+				'x-auth-key': 'other',
+				'x-shop': 'shorts',
+			},
+			query: { key: [secret.replace('+', ' ')], page: '1' },
+		};
+		const { headers, query } = withoutSecrets(request, [secret]);
+		expect([headers, query]).toEqual([{ 'x-shop': 'shorts' }, { page: '1' }]);
+	},
+);
