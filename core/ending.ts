@@ -11,6 +11,17 @@ export interface Unfinished {
 	message: string;
 }
 
+/** How the message of an attempt begins when a node failed. */
+export function failureOf(nodeName: string, httpStatus?: string): string {
+	return `"${nodeName}" failed${httpStatus ? ` with HTTP ${httpStatus}` : ''}`;
+}
+
+/** Reads back what `failureOf` wrote. */
+export function failureIn(message = ''): { text: string; nodeName: string } | undefined {
+	const [text, nodeName] = /^"(.+?)" failed(?: with HTTP \d{3})?(?=: )/.exec(message) ?? [];
+	return text === undefined ? undefined : { text, nodeName };
+}
+
 export interface LeasePolicy {
 	leaseMs: number;
 	/** Absent if a Wait may last for as long as it does. */

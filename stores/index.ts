@@ -3,6 +3,7 @@ import { Catalog } from './catalog';
 import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { Consumers } from './consumers';
+import { HistoryStore } from './historyStore';
 import { RemoteJobStore } from './jobStore';
 import { Notifications } from './notifications';
 import { openPostgres, type Purpose } from './postgres/driver';
@@ -24,6 +25,7 @@ export interface Store {
 	/** For many scopes at once: calls that are made together share a round trip. */
 	claimsAcrossScopes: RemoteClaimStore;
 	jobs: RemoteJobStore;
+	history: HistoryStore;
 	scopes: Catalog;
 	queues: Catalog;
 	consumers: Consumers;
@@ -50,6 +52,7 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		claims,
 		claimsAcrossScopes: new RemoteClaimStore(connection.batching()),
 		jobs: new RemoteJobStore(connection, renewals),
+		history: new HistoryStore(connection),
 		scopes: new Catalog(connection, 'claims'),
 		queues: new Catalog(connection, 'jobs'),
 		consumers: new Consumers(connection, async () => await claims.now()),

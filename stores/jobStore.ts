@@ -1,4 +1,3 @@
-import { randomToken } from '../core/ids';
 import { PartlyEnqueued } from '../core/jobs/partlyEnqueued';
 import type {
 	CheckpointReply,
@@ -22,15 +21,14 @@ import type {
 	Taken,
 	TakeRequest,
 } from '../core/jobs/store';
-import { MAX_JOB_BYTES } from '../core/limits';
 import { StoreFault } from '../core/problem';
 import { chunks } from './chunks';
-import type { Operations, QueueCommon, QueueOperations, Transport, WireLease } from './operations';
+import type { Operations, QueueOperations, Transport, WireLease } from './operations';
+import { findAll, sendToQueue } from './queueCalls';
 import { decodeJob, encodeHolder, listOf } from './wire';
 
 /** Enough for a trigger to fill its slots; counting further would cost Postgres time. */
 const MOST_SURVEYED = 10_000;
-const FINDS_PER_CALL = 500;
 
 const encodeMessage = (message: string): string => JSON.stringify(message.slice(0, 2000));
 const encodeLease = ({ leaseId, token }: JobLease): WireLease => ({ run: leaseId, token });
@@ -143,17 +141,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	async find(queue: string, asked: JobQuery[], withPayloads: boolean): Promise<Match[]> {
-		const matches: Match[] = [];
-		while (matches.length < asked.length) {
-			const queries = asked
-				.slice(matches.length, matches.length + FINDS_PER_CALL)
-				.map((query) => ('group' in query ? { lane: query.group } : query));
-			const reply = await this.send('find', queue, { queries, withPayloads });
-			for (const { id, job } of listOf(reply)) {
-				matches.push({ id: id ?? undefined, job: job ? decodeJob(job) : undefined });
-			}
-		}
-		return matches;
+		return await findAll(this.transport, queue, asked, { withPayloads, withHistory: false });
 	}
 
 	async listDead(queue: string, query: DeadQuery): Promise<Job[]> {
@@ -177,6 +165,21 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		return await this.sendIds('discard', queue, ids, { onlyDead });
 	}
 
+	async erase(queue: string, ids: number[]): Promise<Set<number>> {
+		return await this.sendIds('erase', queue, ids);
+	}
+
+	async promote(queue: string, ids: number[]): Promise<Set<number>> {
+		return await this.sendIds('promote', queue, ids);
+	}
+
+	async forgetEvents(queue: string, all: string[]): Promise<Set<string>> {
+		const forgotten: string[] = [];
+		for (const events of chunks(all))
+			forgotten.push(...listOf(await this.send('forget_events', queue, { events })));
+		return new Set(forgotten);
+	}
+
 	async dropStale(queue: string, ageMs: number): Promise<void> {
 		await this.send('drop_stale', queue, { ageMs });
 	}
@@ -196,13 +199,13 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	private async sendIds(
-		name: 'redrive' | 'cancel' | 'discard',
+		name: 'redrive' | 'cancel' | 'discard' | 'erase' | 'promote',
 		queue: string,
 		all: number[],
 		rest: { onlyDead?: boolean; startOver?: boolean } = {},
 	): Promise<Set<number>> {
 		const affected = new Set<number>();
-		for (const ids of chunks(all))
+		for (const ids of chunks([...new Set(all)]))
 			for (const id of listOf(await this.send(name, queue, { ...rest, ids }))) affected.add(id);
 		return affected;
 	}
@@ -212,14 +215,6 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		queue: string,
 		rest: QueueOperations[Name]['request'],
 	): Promise<Operations[Name]['reply']> {
-		const common: QueueCommon = {
-			receipt: randomToken(),
-			jitter: Math.random(),
-			maxJobBytes: MAX_JOB_BYTES,
-		};
-		return await this.transport.run(name, queue, {
-			...common,
-			...rest,
-		});
+		return await sendToQueue(this.transport, name, queue, rest);
 	}
 }

@@ -4,6 +4,7 @@
 
 import type { ClaimRequest, Lease, Reason } from '../core/claims/store';
 import type { Cursor, ListQuery, ClaimCounts } from '../core/claims/unfinished';
+import type { HistoryLimits, ListRequest } from '../core/jobs/history';
 import type {
 	CheckpointReply,
 	Counts,
@@ -119,6 +120,7 @@ export interface QueueOperations {
 		{
 			queries: Array<Exclude<JobQuery, { group: string }> | { lane: string }>;
 			withPayloads: boolean;
+			withHistory: boolean;
 		},
 		List<{ id: Nullable<number>; job: Nullable<WireJob> }>
 	>;
@@ -127,6 +129,18 @@ export interface QueueOperations {
 	redrive: Call<{ ids: number[]; startOver?: boolean }, List<number>>;
 	cancel: Call<{ ids: number[] }, List<number>>;
 	discard: Call<{ ids: number[]; onlyDead?: boolean }, List<number>>;
+	erase: Call<{ ids: number[] }, List<number>>;
+	promote: Call<{ ids: number[] }, List<number>>;
+	forget_events: Call<{ events: string[] }, List<string>>;
+	keep_history: Call<{ limits?: HistoryLimits }, boolean>;
+	list_jobs: Call<ListRequest, { jobs: List<Nullable<WireJob>>; next?: string }>;
+	read_counters: Call<
+		{ since?: number },
+		Record<'totals' | 'buckets', Record<string, number>> & {
+			kept: number;
+			limits: Nullable<HistoryLimits>;
+		}
+	>;
 	drop_stale: Call<{ ageMs: number }>;
 	count: Call<object, Counts>;
 	pause: Call<{ paused: boolean }>;

@@ -1,6 +1,7 @@
 // Records as both stores send them.
 
 import type { ClaimRecord, Holder, Reason } from '../core/claims/store';
+import type { Attempt, Story } from '../core/jobs/history';
 import type { Job, JobLabels, JobReason, GroupRule, Progress } from '../core/jobs/store';
 
 // A pair rather than an object, because every remembered key carries one.
@@ -59,6 +60,49 @@ export interface WireJob extends Pick<
 	message?: string | null;
 	checkpointParts?: number;
 	progress?: string | null;
+	story?: WireStory | null;
+}
+
+interface WireStory extends Pick<Story, 'duplicates' | 'ending' | 'finishedAt' | 'successor'> {
+	lane?: string;
+	/** Of the attempt that is under way, or was when the job finished. */
+	startedAt?: number;
+	/** The attempts before that. */
+	log?: List<string>;
+	merged?: List<string>;
+	lacksPayload?: boolean;
+}
+
+function decodeAttempt(text: string): Attempt {
+	const { holder, message, ...rest } = JSON.parse(text) as Omit<Attempt, 'holder' | 'outcome'> & {
+		holder: string;
+	};
+	return {
+		...rest,
+		holder: decodeHolder(holder),
+		outcome: rest.reason ? 'failed' : 'postponed',
+		message: message && (JSON.parse(message) as string),
+	};
+}
+
+function decodeStory(
+	{ state, executions }: WireJob,
+	{ lane, startedAt, log, merged, ...rest }: WireStory,
+): Story {
+	const attempts = listOf(log).map(decodeAttempt);
+	const holder = listOf(executions).at(-1);
+	// A release without history leaves the time of an attempt that it ended.
+	if (holder && startedAt !== undefined && (rest.finishedAt || state === 'running')) {
+		const outcome = state as Attempt['outcome'];
+		attempts.push({ startedAt, endedAt: rest.finishedAt, holder: decodeHolder(holder), outcome });
+	}
+	return {
+		...rest,
+		group: lane?.replaceAll('-', ''),
+		attempts,
+		merged: listOf(merged).map((labels) => JSON.parse(labels) as JobLabels),
+		lacksPayload: rest.lacksPayload ?? false,
+	};
 }
 
 export function decodeJob(wire: WireJob): Job {
@@ -78,5 +122,6 @@ export function decodeJob(wire: WireJob): Job {
 		message: wire.message ? (JSON.parse(wire.message) as string) : undefined,
 		checkpointParts: wire.checkpointParts ?? 0,
 		progress: wire.progress ? (JSON.parse(wire.progress) as Progress) : undefined,
+		story: wire.story ? decodeStory(wire, wire.story) : undefined,
 	};
 }

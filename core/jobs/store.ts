@@ -1,5 +1,6 @@
 import type { Holder, Reason } from '../claims/store';
 import type { Payload } from '../payloads';
+import type { FinishedState, Story } from './history';
 
 /**
  * How a new job is merged with the jobs of its group:
@@ -15,6 +16,9 @@ export interface JobLabels {
 	key: string;
 	group?: string;
 	eventId?: string;
+	tenant?: string;
+	/** The ID of the finished job that it repeats on purpose. */
+	replayOf?: number;
 	/** Which of its digests were made without letter case. */
 	caseless?: Array<'event' | 'group'>;
 }
@@ -88,8 +92,8 @@ export interface Progress {
 /** Times are milliseconds on the store's clock. */
 export interface Job {
 	id: number;
-	/** `blocked` is behind another job of its group. A job that is done is deleted. */
-	state: 'blocked' | 'delayed' | 'ready' | 'running' | 'suspended' | 'dead';
+	/** `blocked` is behind another job of its group. The finished states are only in the history. */
+	state: 'blocked' | 'delayed' | 'ready' | 'running' | 'suspended' | 'dead' | FinishedState;
 	labels: JobLabels;
 	priority: number;
 	attempts: number;
@@ -108,6 +112,8 @@ export interface Job {
 	/** How many parts its checkpoint has; 0 if it has none. */
 	checkpointParts: number;
 	progress?: Progress;
+	/** Absent from the jobs that an execution takes. */
+	story?: Story;
 }
 
 /** Counted in the store, so they hold across processes. */
@@ -273,6 +279,12 @@ export interface QueueAdmin {
 	redrive(queue: string, ids: number[], startOver?: boolean): Promise<Set<number>>;
 	/** Deletes jobs that are not running, or only dead ones. Returns those that it deleted. */
 	discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>>;
+	/** Deletes all that is kept of jobs in any state, finished ones too. Returns those that were there. */
+	erase(queue: string, ids: number[]): Promise<Set<number>>;
+	/** Makes jobs due now. Returns those that were due later. */
+	promote(queue: string, ids: number[]): Promise<Set<number>>;
+	/** Takes and returns digests of event IDs: those that were remembered. */
+	forgetEvents(queue: string, events: string[]): Promise<Set<string>>;
 	/** Clears a test queue of the jobs that are that old and not running. */
 	dropStale(queue: string, ageMs: number): Promise<void>;
 	count(queue: string): Promise<Counts>;

@@ -6,7 +6,7 @@ import type { ClaimRecord } from '../../core/claims/store';
 import type { Job, JobReason } from '../../core/jobs/store';
 import type { CatalogEntry } from '../../stores/catalog';
 import { isoTime } from '../shared/execution/nodeRun';
-import { statusOf } from '../shared/queue/jobItems';
+import { statusOf } from '../../core/jobs/jobFilter';
 import { linkTo, type PageRequest } from './pageRequest';
 
 const LONGEST_NAME = 120;

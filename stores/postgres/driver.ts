@@ -21,6 +21,10 @@ const CHANGE_A_QUEUE = [
 	'redrive',
 	'cancel',
 	'discard',
+	'erase',
+	'promote',
+	'forget_events',
+	'keep_history',
 	'pause',
 ];
 

@@ -14,6 +14,8 @@ export const LONG_MS = 600_000;
 export const LIMITS = { concurrency: 1000, batchSize: 1 };
 export const POLICY = { maxAttempts: 3, backoffMs: 0, maxBackoffMs: LONG_MS, retryCrashed: true };
 
+export const HISTORY = { keepMs: LONG_MS, mostJobs: 1e6, mostBytes: 1e9, withPayloads: true };
+
 export const PROGRESS = { resumesAt: 'Mail', unsavedNodes: [], unsavedExecutions: [] };
 
 export type Arrival = string | ({ payload: string } & Partial<NewJob>);

@@ -86,6 +86,26 @@ export function useServer(
 	return kit;
 }
 
+/** All that a server holds, as text. */
+export async function contentsOf(kit: ReturnType<typeof useServer>): Promise<string> {
+	const parts: unknown[] = [];
+	if (kit.server.store === 'postgres') {
+		const tables = await kit.sql(
+			"SELECT schemaname || '.' || tablename AS name FROM pg_tables WHERE tablename LIKE 'idempotency%'",
+		);
+		for (const { name } of tables) parts.push(await kit.sql(`TABLE ${name}`));
+		return JSON.stringify(parts);
+	}
+	const script = `local reads = { string = { 'GET' }, hash = { 'HGETALL' }, set = { 'SMEMBERS' }, list = { 'LRANGE', 0, -1 }, zset = { 'ZRANGE', 0, -1 } }
+		local all = {}
+		for at, key in ipairs(redis.call('KEYS', '*')) do
+			local read = reads[redis.call('TYPE', key).ok]
+			all[at] = redis.call(read[1], key, unpack(read, 2))
+		end
+		return all`;
+	return JSON.stringify(await kit.redis('EVAL', script, 0));
+}
+
 /** Presses the credential's Test button, and returns what it says. */
 export function testButton(name: StoreName, kit: ReturnType<typeof useServer>) {
 	const test =

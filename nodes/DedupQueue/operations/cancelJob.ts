@@ -1,6 +1,6 @@
+import { statusOf } from '../../../core/jobs/jobFilter';
 import { executionUrl } from '../../shared/execution/claimDetails';
 import type { Operation } from '../../shared/fields/operation';
-import { statusOf } from '../../shared/queue/jobItems';
 import { findFields, findJobs, openQueue } from '../admin';
 
 export const cancelJob: Operation = {

@@ -1,7 +1,7 @@
 import { decodePayload } from '../../../core/jobs/jobPayload';
 import type { Job } from '../../../core/jobs/store';
 import { executionUrl } from '../../shared/execution/claimDetails';
-import { statusOf } from '../../shared/queue/jobItems';
+import { statusOf } from '../../../core/jobs/jobFilter';
 import { contentOf, factsOf, jobRow, momentOf, REASONS, shorten } from '../display';
 import {
 	entryOf,

@@ -2,7 +2,7 @@ import { decode } from 'html-entities';
 import { jsonParse, type ExecutionStatus, type IRunExecutionData } from 'n8n-workflow';
 
 import type { Reason } from '../../../core/claims/store';
-import type { Ending } from '../../../core/ending';
+import { failureOf, type Ending } from '../../../core/ending';
 
 /** The parts of n8n's errors that say what went wrong. */
 interface SavedError {
@@ -40,8 +40,8 @@ function messageOf(error: SavedError, nodeName?: string): string {
 	// n8n keeps a description as HTML.
 	const description = decode(error.description);
 	const rawBody = rawBodyIn(description);
-	const status = /^\d{3}$/.test(httpCode ?? '') ? ` with HTTP ${httpCode}` : '';
-	const summary = [nodeName && `"${nodeName}" failed${status}`, message, !rawBody && description]
+	const status = /^\d{3}$/.test(httpCode ?? '') ? httpCode! : undefined;
+	const summary = [nodeName && failureOf(nodeName, status), message, !rawBody && description]
 		.filter(Boolean)
 		.join(': ');
 	// n8n finds the reason in only some shapes of response, and otherwise gives a general one.

@@ -1,19 +1,11 @@
 import type { IBinaryData, IDataObject, INodeExecutionData } from 'n8n-workflow';
 
 import { decodePayload, type File, type JobPayload } from '../../../core/jobs/jobPayload';
+import { statusOf } from '../../../core/jobs/jobFilter';
 import type { Job, JobLabels } from '../../../core/jobs/store';
 import { digestOf } from '../../../core/ids';
 import { providerKey, type Scope } from '../../../core/scope';
 import { isoTime, type Details, type NodeRun } from '../execution/nodeRun';
-
-const STATUSES = {
-	blocked: 'waiting',
-	ready: 'waiting',
-	delayed: 'delayed',
-	running: 'running',
-	suspended: 'suspended',
-	dead: 'dead',
-};
 
 /** The messages for jobs whose executions left no error. */
 const LAPSES: Partial<Record<string, string>> = {
@@ -50,10 +42,6 @@ export async function itemOf({ context }: NodeRun, job: Job): Promise<INodeExecu
 		json: json as IDataObject,
 		...(binary.length > 0 && { binary: Object.fromEntries(binary) }),
 	};
-}
-
-export function statusOf({ state }: Job): string {
-	return STATUSES[state];
 }
 
 export function messageOf({ message, reason }: Job): string | undefined {

@@ -29,24 +29,11 @@ BEGIN
   END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION idempotency_drop(in_queue uuid, ids bigint[]) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-  lanes uuid[];
-  checkpointed bigint[];
-BEGIN
-  DELETE FROM idempotency_parts WHERE job = ANY (ids) AND queue = in_queue;
-  WITH dropped AS (
-    DELETE FROM idempotency_jobs WHERE id = ANY (ids) AND queue = in_queue
-    RETURNING id, lane, in_lane, checkpoint_parts
-  )
-  SELECT array_agg(DISTINCT lane) FILTER (WHERE in_lane), array_agg(id) FILTER (WHERE checkpoint_parts > 0)
-  INTO lanes, checkpointed FROM dropped;
-  IF checkpointed IS NOT NULL THEN
-    DELETE FROM idempotency_checkpoint_parts WHERE job = ANY (checkpointed) AND queue = in_queue;
-  END IF;
-  PERFORM idempotency_advance(in_queue, lane) FROM unnest(lanes) AS lane;
-END $$;
+-- The latest entries of a list, with one more.
+CREATE OR REPLACE FUNCTION idempotency_append(list text[], entry text, most integer) RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+  SELECT array_append(list[greatest(cardinality(list) - most + 2, 1):], entry)
+$$;
 
 -- Ends an attempt that did not finish its job. The settlement's outcome is failed, dead or later.
 CREATE OR REPLACE FUNCTION idempotency_retire(
@@ -59,12 +46,20 @@ DECLARE
   tail idempotency_jobs;
   due timestamptz;
 BEGIN
+  UPDATE idempotency_jobs SET started_at = NULL, log = idempotency_append(log, json_strip_nulls(json_build_object(
+    'startedAt', idempotency_ms(started_at), 'endedAt', idempotency_ms(clock_timestamp()),
+    'holder', executions[cardinality(executions)],
+    'reason', settlement ->> 'reason', 'message', settlement ->> 'message'
+  ))::text, 25)
+  WHERE id = job.id AND queue = job.queue;
   IF job.rule = 'replace' THEN
     tail := idempotency_lane_tail(job.queue, job.lane);
   END IF;
 
-  IF job.finished OR (tail.rule = 'replace' AND tail.id <> job.id) THEN
-    PERFORM idempotency_drop(job.queue, ARRAY[job.id]);
+  IF job.finished THEN
+    PERFORM idempotency_drop(job.queue, ARRAY[job.id], coalesce(job.ending, 'done'));
+  ELSIF tail.rule = 'replace' AND tail.id <> job.id THEN
+    PERFORM idempotency_drop(job.queue, ARRAY[job.id], 'replaced', tail.id);
   ELSIF outcome = 'later' THEN
     due := idempotency_in(settlement -> 'delayMs');
     UPDATE idempotency_jobs SET
@@ -74,14 +69,14 @@ BEGIN
     OR (crashed AND NOT (policy -> 'retryCrashed')::boolean)
   THEN
     IF job.rule = 'replace' THEN
-      DELETE FROM idempotency_jobs
-      WHERE lane = job.lane AND queue = job.queue AND state = 'dead' AND rule = 'replace';
+      PERFORM idempotency_drop_replaceable(job.queue, job.lane, job.id);
     END IF;
     UPDATE idempotency_jobs SET
       state = 'dead', died_at = idempotency_now(), run = NULL, in_lane = in_lane AND blocks_lane,
       reason = settlement ->> 'reason', message = settlement ->> 'message'
     WHERE id = job.id AND queue = job.queue;
     PERFORM idempotency_advance(job.queue, job.lane);
+    PERFORM idempotency_tally(job.queue, 'dead', 1);
   ELSE
     -- Between half and all of the backoff. The golden ratio spreads the jobs of one batch evenly.
     due := now() + interval '1 millisecond' * floor(
@@ -94,36 +89,6 @@ BEGIN
       solo = crashed OR attempts_left = 1,
       reason = settlement ->> 'reason', message = settlement ->> 'message'
     WHERE id = job.id AND queue = job.queue;
+    PERFORM idempotency_tally(job.queue, 'retried', 1);
   END IF;
-END $$;
-
--- A job as it is sent to the caller. Its result has no subquery, which would start an executor for each job.
-CREATE OR REPLACE FUNCTION idempotency_describe_job(
-  stored idempotency_jobs, with_payloads boolean, is_suspended boolean
-) RETURNS json LANGUAGE plpgsql STABLE AS $$
-DECLARE
-  payloads text[] := CASE WHEN with_payloads THEN ARRAY[stored.payload] END;
-BEGIN
-  IF with_payloads AND stored.rule = 'collect' THEN
-    payloads := payloads || ARRAY(
-      SELECT payload FROM idempotency_parts
-      WHERE job = stored.id AND queue = stored.queue ORDER BY arrival
-    );
-  END IF;
-  RETURN json_build_object(
-    'id', stored.id, 'place', stored.place, 'state', stored.state, 'rule', stored.rule,
-    'labels', stored.labels, 'priority', stored.priority, 'attempts', stored.attempts,
-    'enqueuedAt', idempotency_ms(stored.enqueued_at), 'dueAt', idempotency_ms(stored.due_at),
-    'diedAt', idempotency_ms(stored.died_at), 'reason', stored.reason, 'message', stored.message,
-    'executions', stored.executions, 'payloads', payloads,
-    'checkpointParts', stored.checkpoint_parts, 'progress', stored.progress, 'suspended', is_suspended
-  );
-END $$;
-
-CREATE OR REPLACE FUNCTION idempotency_describe_job(stored idempotency_jobs, with_payloads boolean)
-RETURNS json LANGUAGE plpgsql STABLE AS $$
-BEGIN
-  RETURN idempotency_describe_job(stored, with_payloads, (
-    SELECT suspended FROM idempotency_runs WHERE queue = stored.queue AND id = stored.run
-  ));
 END $$;

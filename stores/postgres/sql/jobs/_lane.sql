@@ -20,6 +20,10 @@ DECLARE
 BEGIN
   IF (new_rule = 'untilFinished' AND tail.state <> 'dead') OR (new_rule = 'untilStarted' AND tail.is_open)
   THEN
+    UPDATE idempotency_jobs SET duplicates = duplicates + 1, merged = CASE WHEN newcomer ? 'event'
+      THEN idempotency_append(merged, newcomer ->> 'labels', 100) ELSE merged
+    END
+    WHERE id = tail.id AND queue = in_queue;
     RETURN json_build_object('outcome', 'pending', 'jobId', tail.id);
   END IF;
 
@@ -49,6 +53,7 @@ BEGIN
     INSERT INTO idempotency_parts VALUES (tail.id, in_queue, arrival, newcomer ->> 'payload');
     UPDATE idempotency_jobs SET
       arrivals = arrival, bytes = bytes + new_bytes, is_open = NOT is_full, due_at = due,
+      merged = idempotency_append(merged, newcomer ->> 'labels', 100),
       priority = greatest(priority, (newcomer -> 'priority')::integer),
       state = CASE state WHEN 'blocked' THEN state ELSE idempotency_waiting_state(due) END
     WHERE id = tail.id AND queue = in_queue;
@@ -56,21 +61,20 @@ BEGIN
   END IF;
 
   IF new_rule = 'replace' THEN
-    DELETE FROM idempotency_jobs
-    WHERE lane = new_lane AND queue = in_queue AND state = 'dead' AND rule = 'replace';
-    replaced_dead := FOUND;
+    replaced_dead := idempotency_drop_replaceable(in_queue, new_lane, new_id);
   END IF;
   IF replaces THEN
-    DELETE FROM idempotency_jobs WHERE id = tail.id AND queue = in_queue;
+    PERFORM idempotency_drop(in_queue, ARRAY[tail.id], 'replaced', new_id);
   END IF;
 
   INSERT INTO idempotency_jobs (
     id, queue, lane, in_lane, blocks_lane, rule, enqueued_at, due_at, arrivals, is_open,
-    priority, bytes, labels, payload, place, state
+    priority, bytes, labels, payload, merged, place, state
   ) VALUES (
     new_id, in_queue, new_lane, true, (settings -> 'blocksLane')::boolean, new_rule, first_at, due,
     arrival, NOT (is_full AND new_rule = 'collect'),
     (newcomer -> 'priority')::integer, new_bytes, newcomer ->> 'labels', newcomer ->> 'payload',
+    CASE WHEN replaces THEN idempotency_append(tail.merged, tail.labels, 100) END,
     -- It inherits the place, or a busy group would never reach the front of the queue.
     CASE WHEN replaces THEN tail.place ELSE new_id END,
     CASE WHEN tail.id IS NULL OR (replaces AND tail.state <> 'blocked')

@@ -1,5 +1,5 @@
 -- Gives jobs up in any state, and returns their IDs. One whose execution is at work keeps its group
--- until that attempt ends, and is deleted then.
+-- until that attempt ends, and leaves the queue then.
 CREATE OR REPLACE FUNCTION idempotency_cancel(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -17,14 +17,7 @@ BEGIN
     SELECT * FROM idempotency_jobs WHERE queue = in_queue
       AND id = ANY (ARRAY(SELECT jsonb_array_elements(request -> 'ids')::bigint))
   LOOP
-    IF (SELECT NOT suspended FROM idempotency_runs WHERE queue = in_queue AND id = job.run FOR UPDATE)
-    THEN
-      UPDATE idempotency_jobs SET finished = true WHERE id = job.id AND queue = in_queue;
-    ELSE
-      PERFORM idempotency_drop(in_queue, ARRAY[job.id]);
-      DELETE FROM idempotency_runs WHERE queue = in_queue AND id = job.run
-        AND NOT EXISTS (SELECT FROM idempotency_jobs WHERE run = job.run);
-    END IF;
+    PERFORM idempotency_give_up(job, 'cancelled');
     cancelled := array_append(cancelled, job.id);
   END LOOP;
 

@@ -16,6 +16,6 @@ BEGIN
       AND id = ANY (ARRAY(SELECT jsonb_array_elements(request -> 'ids')::bigint))
       AND CASE WHEN (request -> 'onlyDead')::boolean THEN state = 'dead' ELSE state <> 'running' END
   );
-  PERFORM idempotency_drop(in_queue, ids);
+  PERFORM idempotency_drop(in_queue, ids, 'deleted');
   RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(ids));
 END $$;

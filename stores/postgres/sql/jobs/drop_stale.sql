@@ -14,6 +14,6 @@ BEGIN
     WHERE queue = in_queue
       AND idempotency_ms(enqueued_at) + (request -> 'ageMs')::bigint <= idempotency_ms(now())
     LIMIT 2500
-  ));
+  ), 'erased');
   RETURN NULL;
 END $$;

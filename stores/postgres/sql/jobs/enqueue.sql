@@ -10,6 +10,9 @@ DECLARE
   -- The positions of the new jobs whose event IDs were known, and of the others that have a group.
   seen bigint[];
   laned bigint[];
+  faulty bigint;
+  skipped bigint;
+  known bigint;
   at bigint;
   placed json;
   positions bigint[] := '{}';
@@ -52,12 +55,14 @@ BEGIN
   )
   SELECT
     coalesce(array_agg(ordinality) FILTER (WHERE NOT is_new), '{}'),
-    coalesce(array_agg(ordinality ORDER BY ordinality) FILTER (WHERE is_new AND lane IS NOT NULL), '{}')
-  INTO seen, laned FROM judged;
+    coalesce(array_agg(ordinality ORDER BY ordinality) FILTER (WHERE is_new AND lane IS NOT NULL), '{}'),
+    count(fault) FILTER (WHERE is_new), count(*) FILTER (WHERE NOT is_new)
+  INTO seen, laned, faulty, skipped FROM judged;
 
   FOREACH at IN ARRAY laned LOOP
     placed := idempotency_join_lane(in_queue, base + at, newcomers -> (at::integer - 1), settings);
     CONTINUE WHEN placed IS NULL;
+    skipped := skipped + (placed ->> 'outcome' = 'pending')::integer;
     UPDATE idempotency_events SET job = (placed ->> 'jobId')::bigint
     WHERE digest = (newcomers -> (at::integer - 1) ->> 'event')::uuid AND queue = in_queue;
     positions := array_append(positions, at);
@@ -65,11 +70,19 @@ BEGIN
   END LOOP;
 
   FOREACH at IN ARRAY seen LOOP
-    SELECT json_build_object('outcome', 'seen', 'jobId', job) INTO placed FROM idempotency_events
+    SELECT job INTO known FROM idempotency_events
     WHERE digest = (newcomers -> (at::integer - 1) ->> 'event')::uuid AND queue = in_queue;
+    UPDATE idempotency_jobs SET duplicates = duplicates + 1 WHERE id = known AND queue = in_queue;
+    IF NOT FOUND THEN
+      UPDATE idempotency_history SET duplicates = duplicates + 1 WHERE id = known AND queue = in_queue;
+    END IF;
     positions := array_append(positions, at);
-    outcomes := array_append(outcomes, placed);
+    outcomes := array_append(outcomes, json_build_object('outcome', 'seen', 'jobId', known));
   END LOOP;
+
+  PERFORM
+    idempotency_tally(in_queue, 'accepted', jsonb_array_length(newcomers) - skipped),
+    idempotency_tally(in_queue, 'duplicate', skipped), idempotency_tally(in_queue, 'dead', faulty);
 
   earlier := idempotency_keep_receipt(request ->> 'receipt', json_build_object('base', base, 'others', (
     SELECT coalesce(json_object_agg(place, outcome), '{}')

@@ -24,6 +24,13 @@ BEGIN
   INTO done, not_held
   FROM jsonb_to_recordset(request -> 'settlements') AS asked (id bigint, outcome text);
 
+  IF own.id IS NOT NULL THEN
+    PERFORM idempotency_observe(in_queue, 'run', array_fill(
+      idempotency_ms(now()) - idempotency_ms(own.started_at),
+      ARRAY[jsonb_array_length(request -> 'settlements') - coalesce(cardinality(not_held), 0)]
+    ));
+  END IF;
+
   IF done && not_held THEN
     -- A store that has lost writes gives IDs out again.
     done := ARRAY(
@@ -34,14 +41,14 @@ BEGIN
         SELECT idempotency_ms(enqueued_at) FROM idempotency_jobs WHERE id = asked.id AND queue = in_queue
       )
     );
-    UPDATE idempotency_jobs SET finished = true
+    UPDATE idempotency_jobs SET finished = true, ending = nullif(ending, 'cancelled')
     WHERE id = ANY (done) AND queue = in_queue AND state = 'running';
     done := ARRAY(
       SELECT id FROM idempotency_jobs
       WHERE id = ANY (done) AND queue = in_queue AND (state <> 'running' OR id = ANY (held))
     );
   END IF;
-  PERFORM idempotency_drop(in_queue, done);
+  PERFORM idempotency_drop(in_queue, done, 'done');
 
   FOR settlement IN
     SELECT asked FROM jsonb_array_elements(request -> 'settlements') AS asked

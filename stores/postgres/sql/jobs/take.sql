@@ -8,6 +8,7 @@ DECLARE
   allowed integer;
   candidate record;
   ids bigint[] := '{}';
+  waits_ms bigint[] := '{}';
   total_bytes bigint := 0;
 BEGIN
   PERFORM idempotency_lock_queue(in_queue);
@@ -20,12 +21,13 @@ BEGIN
     allowed := (idempotency_capacity(in_queue, request, (request -> 'batchSize')::integer, moment)).starts;
 
     FOR candidate IN
-      SELECT id, solo, bytes FROM idempotency_jobs WHERE queue = in_queue AND state = 'ready'
+      SELECT id, solo, bytes, due_at FROM idempotency_jobs WHERE queue = in_queue AND state = 'ready'
       ORDER BY priority DESC, place LIMIT allowed
     LOOP
       total_bytes := total_bytes + candidate.bytes;
       EXIT WHEN ids <> '{}' AND (candidate.solo OR total_bytes > (request -> 'maxJobBytes')::integer);
       ids := array_append(ids, candidate.id);
+      waits_ms := array_append(waits_ms, (date_part('epoch', moment - candidate.due_at) * 1000)::bigint);
       EXIT WHEN candidate.solo;
     END LOOP;
 
@@ -33,9 +35,10 @@ BEGIN
       INSERT INTO idempotency_runs (queue, id, token, started_at, expires_at, policy)
       VALUES (in_queue, own_run, own_run, moment, idempotency_in(request -> 'leaseMs'), request -> 'policy');
       UPDATE idempotency_jobs SET
-        state = 'running', run = own_run, is_open = false, attempts = attempts + 1,
-        executions = executions[greatest(cardinality(executions) - 23, 1):] || (request ->> 'holder')
+        state = 'running', run = own_run, is_open = false, attempts = attempts + 1, started_at = moment,
+        executions = idempotency_append(executions, request ->> 'holder', 25)
       WHERE id = ANY (ids) AND queue = in_queue;
+      PERFORM idempotency_observe(in_queue, 'wait', waits_ms);
     END IF;
     IF ids <> '{}' AND request ? 'rate' THEN
       DELETE FROM idempotency_starts WHERE queue = in_queue AND expires_at <= now();
@@ -49,6 +52,7 @@ BEGIN
   END IF;
 
   RETURN json_build_object('startedAt', idempotency_ms(moment), 'jobs', ARRAY(
-    SELECT idempotency_describe_job(job, true, false) FROM idempotency_jobs AS job WHERE run = own_run
+    SELECT idempotency_describe_briefly(job, true, false, NULL) FROM idempotency_jobs AS job
+    WHERE run = own_run AND ending IS NULL
   ));
 END $$;

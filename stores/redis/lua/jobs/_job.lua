@@ -1,7 +1,8 @@
 -- How one job moves. A queue has these keys:
 --
---   meta          a hash of lastId, which numbers jobs and places in line, paused and heldUntil.
---   jobs          a hash of jobs by ID. A job that is done is deleted.
+--   meta          a hash of lastId, which numbers jobs and places in line, paused and heldUntil, and of
+--                 the limits and the bytes of the history.
+--   jobs          a hash of jobs by ID. A job that is done leaves it.
 --   payloads      a hash of each job's first payload, and p:<id> a list of those collected after it.
 --   c:<id>        a list of the parts of a job's checkpoint.
 --   ready         IDs, scored by priority and then place.
@@ -15,8 +16,8 @@
 --   suspended     the runs that are suspended in a Wait, in the order of their IDs.
 --   starts        the starts that count against a rate limit, scored by when they cease to.
 --   e:<digest>    the job that stands for an event ID; it expires with the ID.
---   events        a hash, by event ID, of the jobs that are still there, and pe:<id> a list of the
---                 event IDs that a job stands for besides its own.
+--   events        a hash, by event ID, of the jobs that are still there or in the history, and pe:<id> a
+--                 list of the event IDs that a job stands for besides its own.
 --   losses        a hash, by kind, of what was found to be missing from the other keys.
 --   requests      JSON text with the counts of the webhook requests that became no job.
 --   receipt:<id>  a reply, kept for a while for an operation that is sent again.
@@ -26,6 +27,7 @@ local JOB_FIELDS = {
   'state', 'rule', 'place', 'priority', 'attempts', 'arrivals', 'bytes', 'enqueuedAt', 'dueAt',
   'labels', 'isOpen', 'lane', 'inLane', 'blocksLane', 'run', 'solo', 'finished', 'reason',
   'message', 'executions', 'diedAt', 'event', 'checkpointParts', 'progress',
+  'startedAt', 'duplicates', 'ending', 'log', 'merged',
 }
 
 local function loadJob(id)
@@ -43,10 +45,6 @@ local function noteLoss(kind)
   redis.call('EXPIRE', base .. 'losses', 7 * 86400)
 end
 
-local function deadEntry(diedAt, id)
-  return string.format('%013d%016d', diedAt, id)
-end
-
 local function saveJob(job)
   redis.call('HSET', base .. 'jobs', job.id, packRecord(JOB_FIELDS, job))
 end
@@ -62,7 +60,7 @@ local function salvage(id)
     priority = 0, attempts = 0, arrivals = 1, enqueuedAt = now, dueAt = now, diedAt = now,
     checkpointParts = redis.call('LLEN', base .. 'c:' .. id),
   })
-  redis.call('ZADD', base .. 'dead', 0, deadEntry(now, id))
+  redis.call('ZADD', base .. 'dead', 0, timedEntry(now, id))
 end
 
 -- Loads the job that an entry of a sorted set stands for. If it has none in that state, removes the entry.
@@ -104,8 +102,8 @@ local function unindex(job)
     redis.call('SREM', base .. 'rj:' .. job.run, job.id)
     job.run = nil
   elseif job.state == 'dead' then
-    redis.call('ZREM', base .. 'dead', deadEntry(job.diedAt, job.id))
-    if job.lane then redis.call('ZREM', base .. 'dead:' .. job.lane, deadEntry(job.diedAt, job.id)) end
+    redis.call('ZREM', base .. 'dead', timedEntry(job.diedAt, job.id))
+    if job.lane then redis.call('ZREM', base .. 'dead:' .. job.lane, timedEntry(job.diedAt, job.id)) end
     if job.rule == 'replace' then redis.call('HDEL', base .. 'replaceable', job.lane) end
     job.diedAt = nil
   elseif job.state and job.state ~= 'blocked' then
@@ -125,8 +123,8 @@ local function move(job, state, run)
     redis.call('SADD', base .. 'rj:' .. run, job.id)
   elseif state == 'dead' then
     job.diedAt = now
-    redis.call('ZADD', base .. 'dead', 0, deadEntry(now, job.id))
-    if job.lane then redis.call('ZADD', base .. 'dead:' .. job.lane, 0, deadEntry(now, job.id)) end
+    redis.call('ZADD', base .. 'dead', 0, timedEntry(now, job.id))
+    if job.lane then redis.call('ZADD', base .. 'dead:' .. job.lane, 0, timedEntry(now, job.id)) end
     if job.rule == 'replace' then redis.call('HSET', base .. 'replaceable', job.lane, job.id) end
   end
   saveJob(job)
@@ -145,25 +143,13 @@ local function leaveLane(job)
   advance(job.lane)
 end
 
-local function unindexEvents(job)
-  local events = job.lane and redis.call('LRANGE', base .. 'pe:' .. job.id, 0, -1) or {}
-  if #events > 0 then redis.call('DEL', base .. 'pe:' .. job.id) end
-  events[#events + 1] = job.event
-  for _, event in ipairs(events) do
-    -- Once it has expired, an event ID can come again and belong to a newer job.
-    if tonumber(redis.call('HGET', base .. 'events', event)) == job.id then
-      redis.call('HDEL', base .. 'events', event)
-    end
-  end
-end
-
 -- The jobs of a group that died last, newest first.
 local function deadInLane(lane, most)
   local jobs = {}
   for _, entry in ipairs(redis.call('ZREVRANGE', base .. 'dead:' .. lane, 0, most - 1)) do
-    local job = loadJob(tonumber(string.sub(entry, 14)))
+    local job = loadJob(idIn(entry))
     -- Code for format 1 redrives and deletes jobs without taking them out of this index.
-    if job and job.diedAt and deadEntry(job.diedAt, job.id) == entry then table.insert(jobs, job) end
+    if job and job.diedAt and timedEntry(job.diedAt, job.id) == entry then table.insert(jobs, job) end
   end
   return jobs
 end
@@ -173,35 +159,41 @@ local function dropCheckpoint(job)
   job.checkpointParts, job.progress = nil, nil
 end
 
-local function drop(job)
+-- Takes a job out of the queue. `how` is done, cancelled, deleted, replaced or erased.
+local function drop(job, how, successor)
   unindex(job)
   dropCheckpoint(job)
-  unindexEvents(job)
+  archive({ job }, job.ending == 'erased' and 'erased' or how, successor)
+  dropPayloads(job)
   redis.call('HDEL', base .. 'jobs', job.id)
-  redis.call('HDEL', base .. 'payloads', job.id)
-  if job.rule == 'collect' then redis.call('DEL', base .. 'p:' .. job.id) end
   leaveLane(job)
+  if how == 'done' then tally('done', 1) end
 end
 
 -- Drops a group's dead job that a newer one replaces, and returns whether there was one.
-local function dropReplaceable(lane)
+local function dropReplaceable(lane, successor)
   local dead = loadJob(redis.call('HGET', base .. 'replaceable', lane))
-  if dead then drop(dead) end
+  if dead then drop(dead, 'replaced', successor) end
   return dead ~= nil
 end
 
 local function kill(job)
-  if job.rule == 'replace' then dropReplaceable(job.lane) end
+  if job.rule == 'replace' then dropReplaceable(job.lane, job.id) end
   if not job.blocksLane then leaveLane(job) end
   move(job, 'dead')
+  tally('dead', 1)
 end
 
 -- Ends an attempt that did not finish its job. The settlement's outcome is failed, dead or later.
 local function retire(job, policy, settlement)
+  job.log = append(job.log, cjson.encode({
+    startedAt = job.startedAt, endedAt = now, holder = job.executions[#job.executions],
+    reason = settlement.reason, message = settlement.message,
+  }), 25)
+  job.startedAt = nil
+  if job.finished then return drop(job, job.ending or 'done') end
   local tail = job.rule == 'replace' and laneTail(job.lane)
-  if job.finished or (tail and tail.rule == 'replace' and tail.id ~= job.id) then
-    return drop(job)
-  end
+  if tail and tail.rule == 'replace' and tail.id ~= job.id then return drop(job, 'replaced', tail.id) end
 
   local crashed = settlement.reason == 'crashed'
   local attemptsLeft = policy.maxAttempts - job.attempts
@@ -217,15 +209,9 @@ local function retire(job, policy, settlement)
     job.dueAt = after(math.floor(backoff * (1 + (request.jitter + job.id * 0.618) % 1) / 2))
     -- So that no job dies of a neighbour's fault.
     job.solo = crashed or attemptsLeft == 1
+    tally('retried', 1)
   end
   move(job, waitingState(job.dueAt))
-end
-
-local function payloadsOf(job)
-  local payloads = job.rule == 'collect' and redis.call('LRANGE', base .. 'p:' .. job.id, 0, -1) or {}
-  local first = redis.call('HGET', base .. 'payloads', digits(job.id))
-  if first then table.insert(payloads, 1, first) end
-  return payloads
 end
 
 local suspendedRuns = {}
@@ -235,14 +221,25 @@ local function isSuspended(run)
   return suspendedRuns[run]
 end
 
--- A job as it is sent to the caller.
-local function describeJob(job, withPayloads)
+-- What an execution needs of a job.
+local function describeBriefly(job, withPayloads)
   return {
     id = job.id, place = job.place, state = job.state, rule = job.rule, labels = job.labels,
     priority = job.priority, attempts = job.attempts, enqueuedAt = job.enqueuedAt,
-    dueAt = job.dueAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
+    dueAt = job.dueAt or job.enqueuedAt, diedAt = job.diedAt, reason = job.reason, message = job.message,
     executions = job.executions or {}, checkpointParts = job.checkpointParts, progress = job.progress,
-    payloads = withPayloads and (job.payloads or payloadsOf(job)),
+    payloads = withPayloads and (job.payloads or (job.finishedAt and keptPayloadsOf or payloadsOf)(job)),
     suspended = job.run and isSuspended(job.run) or nil,
   }
+end
+
+-- A job, finished or not, as it is sent to an operator.
+local function describeJob(job, withPayloads)
+  local described = describeBriefly(job, withPayloads)
+  described.story = {
+    lane = job.lane, startedAt = job.startedAt, log = job.log, duplicates = job.duplicates or 0,
+    merged = job.merged, ending = job.ending, successor = job.successor, finishedAt = job.finishedAt,
+    lacksPayload = job.lacksPayload,
+  }
+  return described
 end

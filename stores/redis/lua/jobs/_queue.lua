@@ -28,6 +28,17 @@ local function jobsOfRun(id)
   return jobs
 end
 
+-- Gives a job up. One whose execution is at work keeps its group until that attempt ends.
+local function giveUp(job, how)
+  local run = job.run
+  if run and not isSuspended(run) then
+    if how == 'erased' or not job.finished then job.finished, job.ending = true, how end
+    return saveJob(job)
+  end
+  drop(job, how)
+  if run and redis.call('EXISTS', base .. 'rj:' .. run) == 0 then deleteRun(run) end
+end
+
 -- Stands in for a run whose record is lost. Its retry policy may have forbidden a retry, so its jobs go dead.
 local LOST_RUN = { policy = { maxAttempts = 0 } }
 
@@ -35,7 +46,7 @@ local LOST_RUN = { policy = { maxAttempts = 0 } }
 local function restoreLastId()
   if redis.call('HEXISTS', base .. 'meta', 'lastId') == 1 then return end
   local lastId = 0
-  for _, name in ipairs({ 'jobs', 'payloads' }) do
+  for _, name in ipairs({ 'jobs', 'payloads', 'history' }) do
     for _, id in ipairs(redis.call('HKEYS', base .. name)) do lastId = math.max(lastId, tonumber(id)) end
   end
   if lastId == 0 then return end
@@ -56,8 +67,8 @@ end
 
 -- The job behind an entry of the index of dead jobs.
 local function loadDead(entry)
-  return loadListed(base .. 'dead', entry, tonumber(string.sub(entry, 14)), function(job)
-    return job.diedAt and deadEntry(job.diedAt, job.id) == entry
+  return loadListed(base .. 'dead', entry, idIn(entry), function(job)
+    return job.diedAt and timedEntry(job.diedAt, job.id) == entry
   end)
 end
 

@@ -7,7 +7,7 @@ return once(function()
   for _, id in ipairs(request.ids) do
     local job = loadJob(id)
     if job and (job.state == 'dead' or (job.state ~= 'running' and not request.onlyDead)) then
-      drop(job)
+      drop(job, 'deleted')
       table.insert(discarded, id)
     end
   end

@@ -31,6 +31,7 @@ end
 local function collect(job, newcomer)
   redis.call('RPUSH', base .. 'p:' .. job.id, newcomer.payload)
   job.arrivals, job.bytes = job.arrivals + 1, job.bytes + newcomer.bytes
+  job.merged = append(job.merged, newcomer.labels, 100)
   job.priority = math.max(job.priority, newcomer.priority)
   schedule(job, newcomer)
   requeue(job)
@@ -42,6 +43,9 @@ local function joinLane(id, newcomer)
   local lane = newcomer.lane
   local tail = laneTail(lane)
   if tail and ((rule == 'untilFinished' and tail.state ~= 'dead') or (rule == 'untilStarted' and tail.isOpen)) then
+    tail.duplicates = (tail.duplicates or 0) + 1
+    if newcomer.event then tail.merged = append(tail.merged, newcomer.labels, 100) end
+    saveJob(tail)
     return { outcome = 'pending', jobId = tail.id }
   end
 
@@ -54,12 +58,13 @@ local function joinLane(id, newcomer)
   local job = newJob(id, newcomer)
   redis.call('HSET', base .. 'payloads', id, newcomer.payload)
   job.rule, job.lane, job.inLane, job.blocksLane = rule, lane, true, request.blocksLane
-  local replaced = rule == 'replace' and dropReplaceable(lane)
+  local replaced = rule == 'replace' and dropReplaceable(lane, id)
   if rule == 'replace' and tail and tail.rule == 'replace' and tail.state ~= 'running' then
     -- It inherits the place, or a busy group would never reach the front of the queue.
     job.place, replaced = tail.place, true
     if tail.isOpen then job.enqueuedAt, job.arrivals = tail.enqueuedAt, tail.arrivals + 1 end
-    drop(tail)
+    job.merged = append({ unpack(tail.merged or {}) }, tail.labels, 100)
+    drop(tail, 'replaced', id)
   end
   schedule(job, newcomer)
   redis.call('ZADD', laneKey(lane), job.place, id)
@@ -106,24 +111,38 @@ local function place(id, newcomer)
   if event then add('events', event, idText) end
   if newcomer.fault then
     job.reason, job.message = 'invalid_event', newcomer.fault
-    return move(job, 'dead')
+    return kill(job)
   end
   job.state = waitingState(job.dueAt)
   add('jobs', idText, packRecord(JOB_FIELDS, job))
   add(job.state, digits(job.state == 'ready' and readyScore(job.priority, id) or job.dueAt), idText)
 end
 
+local function countDuplicates(id, count)
+  local job, key, fields = loadJob(id), 'jobs', JOB_FIELDS
+  if not job then job, key, fields = loadFinished(id), 'history', HISTORY_FIELDS end
+  if not job then return end
+  job.duplicates = (job.duplicates or 0) + count
+  redis.call('HSET', base .. key, id, packRecord(fields, job))
+end
+
 return once(function()
-  local baseId, others, anyNew = reserveIds(#request.newcomers), {}, false
+  local baseId, others, seen, skipped = reserveIds(#request.newcomers), {}, {}, 0
   for position, newcomer in ipairs(request.newcomers) do
     local placed = place(baseId + position, newcomer)
-    if placed then others[tostring(position)] = placed end
-    anyNew = anyNew or not placed or placed.outcome ~= 'seen'
+    if placed then
+      others[tostring(position)] = placed
+      if placed.outcome == 'seen' then seen[placed.jobId] = (seen[placed.jobId] or 0) + 1 end
+      if placed.outcome == 'seen' or placed.outcome == 'pending' then skipped = skipped + 1 end
+    end
   end
   for name, arguments in pairs(additions) do
     local command = (name == 'ready' or name == 'delayed') and 'ZADD' or 'HSET'
     callWithAll(command, base .. name, arguments)
   end
-  if anyNew then announce() end
+  for id, count in pairs(seen) do countDuplicates(id, count) end
+  tally('accepted', #request.newcomers - skipped)
+  tally('duplicate', skipped)
+  if skipped < #request.newcomers then announce() end
   return { base = baseId, others = others }
 end)

@@ -1,23 +1,32 @@
 -- Finds a job for each query: by its ID, by its event ID, or as its group's newest, else the one that
 -- died last there. Stops early once their payloads are as large as one job may be.
+-- withHistory finds finished jobs too, and follows an event from a replaced job to its successor.
 
 local function idOf(query)
   if query.event then
-    return redis.call('GET', base .. 'e:' .. query.event) or redis.call('HGET', base .. 'events', query.event)
+    local remembered = redis.call('GET', base .. 'e:' .. query.event)
+    local id = remembered or redis.call('HGET', base .. 'events', query.event)
+    return (remembered or loadJob(id) or (request.withHistory and loadFinished(id))) and id
   end
   if query.lane then
     return redis.call('ZRANGE', laneKey(query.lane), -1, -1)[1]
       or (deadInLane(query.lane, 1)[1] or {}).id
       or redis.call('HGET', base .. 'replaceable', query.lane)
+      or (request.withHistory and redis.call('HGET', base .. 'history:lanes', query.lane))
   end
   return query.id <= (tonumber(redis.call('HGET', base .. 'meta', 'lastId')) or 0) and query.id
+end
+
+local function follow(id, hops)
+  local job = loadJob(id) or (request.withHistory and loadFinished(id)) or nil
+  if job and job.successor and hops > 1 then return follow(job.successor, hops - 1) end
+  return id, job
 end
 
 catchUp()
 local matches, totalBytes = {}, 0
 for position, query in ipairs(request.queries) do
-  local id = tonumber(idOf(query))
-  local job = loadJob(id)
+  local id, job = follow(tonumber(idOf(query) or ''), query.event and 1000 or 1)
   matches[position] = { id = id, job = job and describeJob(job, request.withPayloads) }
   totalBytes = totalBytes + (job and job.bytes or 0)
   if request.withPayloads and totalBytes >= request.maxJobBytes then break end

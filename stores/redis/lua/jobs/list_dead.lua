@@ -2,7 +2,7 @@
 -- large as one job may be.
 
 catchUp()
-local from = '(' .. deadEntry(request.after.at, request.after.id)
+local from = '(' .. timedEntry(request.after.at, request.after.id)
 local jobs, totalBytes = {}, 0
 for _, entry in ipairs(redis.call('ZRANGEBYLEX', base .. 'dead', from, '+', 'LIMIT', 0, request.limit)) do
   local job = loadDead(entry)

@@ -20,7 +20,7 @@ local function reindex(job)
   elseif job.state == 'delayed' then
     restore('ZADD', base .. 'delayed', job.dueAt, job.id)
   elseif job.state == 'dead' then
-    restore('ZADD', base .. 'dead', 0, deadEntry(job.diedAt, job.id))
+    restore('ZADD', base .. 'dead', 0, timedEntry(job.diedAt, job.id))
   elseif job.state == 'running' then
     restore('SADD', base .. 'rj:' .. job.run, job.id)
     restore('ZADD', base .. 'runs', 'NX', after(RUN_GRACE_MS), job.run)

@@ -10,44 +10,42 @@ end
 
 -- Does what `drop` does, with one call for each key, for jobs of this run that have no group.
 local function dropAll(jobs)
-  local ids, events, owners, ownEvents = {}, {}, {}, {}
+  local ids = {}
   for position, job in ipairs(jobs) do
     dropCheckpoint(job)
     ids[position] = digits(job.id)
-    if job.event then events[#events + 1], owners[#owners + 1] = job.event, ids[position] end
   end
-  for position, id in ipairs(callWithAll('HMGET', base .. 'events', events)) do
-    if id == owners[position] then ownEvents[#ownEvents + 1] = events[position] end
-  end
-  callWithAll('HDEL', base .. 'events', ownEvents)
+  archive(jobs, 'done')
+  tally('done', #jobs)
   callWithAll('SREM', base .. 'rj:' .. request.run, ids)
   callWithAll('HDEL', base .. 'jobs', ids)
   callWithAll('HDEL', base .. 'payloads', ids)
 end
 
 return once(function()
-  local run, notHeld, done = loadRun(request.run), {}, {}
+  local run, notHeld, done, runsMs = loadRun(request.run), {}, {}, {}
   local isOwn = run and run.token == request.token
   for _, settlement in ipairs(request.settlements) do
     local job = loadJob(digits(settlement.id))
     -- A store that has lost writes gives IDs out again.
     if job and job.enqueuedAt ~= settlement.enqueuedAt then job = nil end
     local held = isOwn and job and job.run == request.run
-    if not held then table.insert(notHeld, settlement.id) end
+    if held then runsMs[#runsMs + 1] = now - run.startedAt else table.insert(notHeld, settlement.id) end
 
     if settlement.outcome ~= 'done' then
       if held then retire(job, run.policy, settlement) end
       if held and settlement.holdsQueue then holdQueue(settlement.delayMs) end
     elseif job and job.state == 'running' and not held then
-      job.finished = true
+      job.finished, job.ending = true, job.ending == 'erased' and 'erased' or nil
       saveJob(job)
-    elseif held and not job.lane and job.rule ~= 'collect' then
+    elseif held and not job.lane and job.rule ~= 'collect' and not job.ending then
       table.insert(done, job)
     elseif job then
-      drop(job)
+      drop(job, 'done')
     end
   end
   dropAll(done)
+  observe('run', runsMs)
   if isOwn and redis.call('EXISTS', base .. 'rj:' .. request.run) == 0 then deleteRun(request.run) end
   announce()
   return notHeld

@@ -30,11 +30,10 @@ end
 
 -- Moves the jobs from ready to running, with one call for each key.
 local function startAll(jobs)
-  local ids, records, starts = {}, {}, {}
+  local ids, records, starts, waitsMs = {}, {}, {}, {}
   for position, job in ipairs(jobs) do
-    job.isOpen, job.attempts, job.executions = nil, job.attempts + 1, job.executions or {}
-    if #job.executions == 25 then table.remove(job.executions, 1) end
-    table.insert(job.executions, request.holder)
+    job.isOpen, job.attempts, job.startedAt = nil, job.attempts + 1, now
+    job.executions, waitsMs[position] = append(job.executions, request.holder, 25), now - job.dueAt
     job.state, job.run = 'running', request.run
     local id = digits(job.id)
     ids[position], records[2 * position - 1], records[2 * position] = id, id, packRecord(JOB_FIELDS, job)
@@ -46,6 +45,7 @@ local function startAll(jobs)
   callWithAll('SADD', base .. 'rj:' .. request.run, ids)
   callWithAll('HSET', base .. 'jobs', records)
   callWithAll('ZADD', base .. 'starts', starts)
+  observe('wait', waitsMs)
 end
 
 local run, jobs = loadRun(request.run)
@@ -63,5 +63,8 @@ else
   end
 end
 
-for position, job in ipairs(jobs) do jobs[position] = describeJob(job, true) end
-return cjson.encode({ startedAt = run.startedAt, jobs = jobs })
+local described = {}
+for _, job in ipairs(jobs) do
+  if not job.ending then described[#described + 1] = describeBriefly(job, true) end
+end
+return cjson.encode({ startedAt = run.startedAt, jobs = described })

@@ -1,0 +1,30 @@
+-- Deletes all that is kept of jobs in any state, and returns their IDs. One whose execution is at work
+-- keeps its group, and nothing else, until that attempt ends.
+CREATE OR REPLACE FUNCTION idempotency_erase(in_queue uuid, request jsonb) RETURNS json
+LANGUAGE plpgsql AS $$
+DECLARE
+  ids CONSTANT bigint[] := ARRAY(SELECT jsonb_array_elements(request -> 'ids')::bigint);
+  earlier json;
+  job idempotency_jobs;
+  erased bigint[] := '{}';
+BEGIN
+  PERFORM idempotency_lock_queue(in_queue);
+  earlier := idempotency_receipt(request ->> 'receipt');
+  IF earlier IS NOT NULL THEN
+    RETURN earlier;
+  END IF;
+
+  FOR job IN SELECT * FROM idempotency_jobs WHERE id = ANY (ids) AND queue = in_queue LOOP
+    PERFORM idempotency_give_up(job, 'erased');
+    erased := array_append(erased, job.id);
+  END LOOP;
+  UPDATE idempotency_jobs SET
+    labels = '{"key":"erased"}', payload = '{"json":{}}', message = NULL, log = NULL, merged = NULL,
+    checkpoint_parts = 0, progress = NULL
+  WHERE id = ANY (erased) AND queue = in_queue;
+  DELETE FROM idempotency_parts AS parts WHERE parts.job = ANY (erased) AND queue = in_queue;
+  DELETE FROM idempotency_checkpoint_parts AS parts WHERE parts.job = ANY (erased) AND queue = in_queue;
+
+  erased := erased || idempotency_delete_finished(in_queue, ids);
+  RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(erased));
+END $$;

@@ -1,0 +1,11 @@
+-- Lets events come again as new, and returns those that were remembered. They still find their jobs.
+
+evenWhenFull()
+
+return once(function()
+  local forgotten = {}
+  for _, event in ipairs(request.events) do
+    if redis.call('DEL', base .. 'e:' .. event) == 1 then table.insert(forgotten, event) end
+  end
+  return forgotten
+end)

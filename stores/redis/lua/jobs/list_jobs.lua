@@ -1,0 +1,106 @@
+-- Returns the next jobs of one list whose labels contain a text, and where to go on unless the list has
+-- ended. It stops at the limit, at payloads as large as one job may be, or after looking at 1,000.
+-- "from" and "until" bound the dead and the finished jobs, by when they became so.
+
+local MOST = request.text == '' and request.limit or 1000
+local major, minor = string.match(request.after or '', '(%S+) (%S+)')
+local from, upTo = request.from or 0, request['until'] or 9999999999998
+
+-- Each list gives its next entries as IDs and positions, and where it goes on if that is not after the last.
+local function scored(entries)
+  local ids, positions = {}, {}
+  for at = 1, #entries, 2 do
+    table.insert(ids, entries[at])
+    table.insert(positions, entries[at + 1] .. ' ' .. entries[at])
+  end
+  return ids, positions
+end
+
+local function timed(command, key, first, last)
+  local ids, positions = {}, {}
+  for at, entry in ipairs(redis.call(command, base .. key, '(' .. first, '(' .. last, 'LIMIT', 0, MOST)) do
+    ids[at] = digits(idIn(entry))
+    positions[at] = string.sub(entry, 1, 13) .. ' ' .. ids[at]
+  end
+  return ids, positions
+end
+
+local function oldestFirst(key)
+  local first = major and tonumber(major) >= from and timedEntry(major, minor) or timedEntry(from, 0)
+  return timed('ZRANGEBYLEX', key, first, timedEntry(upTo + 1, 0))
+end
+
+local lists = {}
+
+function lists.ready()
+  local first = major and '(' .. major or '-inf'
+  return scored(redis.call('ZRANGEBYSCORE', base .. 'ready', first, '+inf', 'WITHSCORES', 'LIMIT', 0, MOST))
+end
+
+function lists.delayed()
+  local key = base .. 'delayed'
+  -- Many jobs can be due at one time, so it goes on after the last job, or from that time if the job has left.
+  local rank = not major and 0
+    or redis.call('ZSCORE', key, minor) == major and redis.call('ZRANK', key, minor) + 1
+    or redis.call('ZCOUNT', key, '-inf', '(' .. major)
+  return scored(redis.call('ZRANGE', key, rank, rank + MOST - 1, 'WITHSCORES'))
+end
+
+function lists.running()
+  local all, positions = {}, {}
+  for _, run in ipairs(redis.call('ZRANGE', base .. 'runs', 0, -1)) do
+    for _, id in ipairs(redis.call('SMEMBERS', base .. 'rj:' .. run)) do
+      if tonumber(id) > tonumber(minor or 0) then table.insert(all, tonumber(id)) end
+    end
+  end
+  table.sort(all)
+  local ids = { unpack(all, 1, math.min(#all, MOST)) }
+  for at, id in ipairs(ids) do positions[at] = '0 ' .. digits(id) end
+  return ids, positions
+end
+
+-- Blocked jobs are in no index of the queue, so this scans all jobs. A position is a step of the scan and an ID.
+function lists.blocked()
+  local cursor, entries = unpack(redis.call('HSCAN', base .. 'jobs', major or 0, 'COUNT', 1000))
+  local ids, positions = {}, {}
+  for at = 1, #entries, 2 do
+    local id = tonumber(entries[at])
+    if id > tonumber(minor or 0) and cmsgpack.unpack(entries[at + 1])[1] == 'blocked' then table.insert(ids, id) end
+  end
+  table.sort(ids)
+  for at, id in ipairs(ids) do positions[at] = (major or 0) .. ' ' .. digits(id) end
+  return ids, positions, cursor ~= '0' and cursor .. ' 0'
+end
+
+function lists.dead()
+  return oldestFirst('dead')
+end
+
+function lists.finished()
+  from = math.max(from, expiredUntil() + 1)
+  return oldestFirst('finished')
+end
+
+lists['last finished'] = function()
+  local first = major and timedEntry(major, minor) or timedEntry(upTo + 1, 0)
+  return timed('ZREVRANGEBYLEX', 'finished', first, timedEntry(math.max(from, expiredUntil() + 1), 0))
+end
+
+catchUp()
+local load = string.find(request.list, 'finished') and loadFinished or loadJob
+local ids, positions, goesOn = lists[request.list]()
+if goesOn == nil then goesOn = #ids == MOST and positions[#ids] end
+
+local jobs, totalBytes = {}, 0
+for at, id in ipairs(ids) do
+  local job = load(id)
+  if job and string.find(string.lower(job.labels), request.text, 1, true) then
+    table.insert(jobs, describeJob(job, request.withPayloads))
+    totalBytes = totalBytes + job.bytes
+    if #jobs == request.limit or (request.withPayloads and totalBytes >= request.maxJobBytes) then
+      goesOn = positions[at]
+      break
+    end
+  end
+end
+return cjson.encode({ jobs = jobs, next = goesOn or nil })
