@@ -17,8 +17,8 @@ import { decodeJob, listOf } from './wire';
 export class HistoryStore implements JobHistory {
 	constructor(private readonly transport: Transport) {}
 
-	async keep(queue: string, limits?: HistoryLimits): Promise<void> {
-		while (await sendToQueue(this.transport, 'keep_history', queue, { limits }));
+	async keep(queue: string, limits?: HistoryLimits): Promise<boolean> {
+		return await sendToQueue(this.transport, 'keep_history', queue, { limits });
 	}
 
 	async find(queue: string, queries: JobQuery[], withPayloads: boolean): Promise<Match[]> {

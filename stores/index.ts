@@ -3,6 +3,7 @@ import { Catalog } from './catalog';
 import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { Consumers } from './consumers';
+import { DashboardAddress } from './dashboardAddress';
 import { HistoryStore } from './historyStore';
 import { RemoteJobStore } from './jobStore';
 import { Notifications } from './notifications';
@@ -30,6 +31,7 @@ export interface Store {
 	queues: Catalog;
 	consumers: Consumers;
 	webhooks: WebhookStore;
+	dashboardAddress: DashboardAddress;
 	notifications: Notifications;
 	close(): Promise<void>;
 }
@@ -57,6 +59,7 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		queues: new Catalog(connection, 'jobs'),
 		consumers: new Consumers(connection, async () => await claims.now()),
 		webhooks: new WebhookStore(connection),
+		dashboardAddress: new DashboardAddress(connection),
 		close: async () => void (await Promise.all([connection.close(), forRenewals.close()])),
 		notifications: new Notifications(
 			async (listening) =>

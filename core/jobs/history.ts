@@ -92,8 +92,8 @@ export interface Counters {
 }
 
 export interface JobHistory {
-	/** Sets a queue's limits, if any are given, and deletes all that passes them. */
-	keep(queue: string, limits?: HistoryLimits): Promise<void>;
+	/** Sets a queue's limits, if any are given, and deletes some of what passes them. Returns whether there may be more. */
+	keep(queue: string, limits?: HistoryLimits): Promise<boolean>;
 	/** Finds finished jobs too. An event ID leads past a replaced job to the one that stands for it. */
 	find(queue: string, queries: JobQuery[], withPayloads: boolean): Promise<Match[]>;
 	list(queue: string, request: ListRequest): Promise<JobPage>;

@@ -11,11 +11,14 @@ export async function identityReader(
 	now: () => Promise<number>,
 ): Promise<IdentityReader> {
 	const isOnce = readMode(run.settings) === 'once';
-	return await (run.engine.node.typeVersion < 2 ? version1Reader : version2Reader)(
+	const read = await (run.engine.node.typeVersion < 2 ? version1Reader : version2Reader)(
 		run,
 		isOnce,
 		now,
 	);
+	const readTenant = optional(run, 'options.tenant', 'Tenant', true);
+	if (!readTenant) return read;
+	return async (index) => ({ ...(await read(index)), tenant: toKey(readTenant(index), false) });
 }
 
 async function version2Reader(

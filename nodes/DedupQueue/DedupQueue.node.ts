@@ -15,14 +15,19 @@ import { cancelJob } from './operations/cancelJob';
 import { complete } from './operations/complete';
 import { confirm } from './operations/confirm';
 import { deleteDead } from './operations/deleteDead';
+import { eraseJobs } from './operations/eraseJobs';
 import { fail } from './operations/fail';
+import { forgetEvent } from './operations/forgetEvent';
 import { getCounts } from './operations/getCounts';
 import { getJob } from './operations/getJob';
 import { listDead } from './operations/listDead';
+import { listJobs } from './operations/listJobs';
 import { pause, resume } from './operations/pause';
 import { redriveDead } from './operations/redriveDead';
 import { removeJob } from './operations/removeJob';
+import { replayJobs } from './operations/replayJobs';
 import { retryLater } from './operations/retryLater';
+import { runNow } from './operations/runNow';
 
 const operations = [
 	complete,
@@ -30,8 +35,13 @@ const operations = [
 	retryLater,
 	confirm,
 	getJob,
+	listJobs,
+	replayJobs,
+	runNow,
 	cancelJob,
 	removeJob,
+	eraseJobs,
+	forgetEvent,
 	getCounts,
 	pause,
 	resume,
@@ -54,9 +64,9 @@ export class DedupQueue implements INodeType {
 		name: 'dedupQueue',
 		icon: { light: 'file:../../icons/queue.svg', dark: 'file:../../icons/queue.dark.svg' },
 		group: ['transform'],
-		version: 1,
+		version: [1, 2],
 		subtitle: subtitleOf(operations),
-		description: 'Complete, fail or postpone a job, and look after a queue and its dead jobs',
+		description: 'Complete, fail or postpone a job, and find, replay or erase the jobs of a queue',
 		defaults: { name: 'Dedup Queue' },
 		inputs: [NodeConnectionTypes.Main],
 		outputs: [NodeConnectionTypes.Main],

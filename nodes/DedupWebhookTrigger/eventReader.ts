@@ -23,6 +23,7 @@ export class EventReader {
 	private readonly eventId?: Template;
 	private readonly eventType?: Template;
 	private readonly group?: Template;
+	private readonly tenant?: Template;
 	private readonly isWanted?: (type: string) => boolean;
 	private readonly isOnce: boolean;
 
@@ -44,6 +45,7 @@ export class EventReader {
 		this.eventId = read(sender.signature ? 'options.eventId' : 'eventId', 'Event ID');
 		this.eventType = read('options.eventType', 'Event Type From');
 		this.group = read('options.group', 'Group', true);
+		this.tenant = read('options.tenant', 'Tenant', true);
 		this.isWanted = typeFilter(settings.text('options.eventTypes'));
 		this.isOnce = readMode(settings, 'options.') === 'once';
 		if (!this.isOnce && !this.group) {
@@ -76,6 +78,8 @@ export class EventReader {
 			if (this.isFilteredOut(event, evaluate)) return undefined;
 			if (this.eventId)
 				identity = idOf(naming('Event ID', () => this.eventId!(event.item, evaluate)));
+			if (this.tenant)
+				identity.tenant = naming('Tenant', () => toKey(this.tenant!(event.item, evaluate), false));
 			timing = timingReader(settings)((parameter) => {
 				const raw = settings.raw(parameter);
 				return isExpression(raw) ? evaluate(raw.slice(1)) : raw;

@@ -21,7 +21,7 @@ export class IdempotencyAlertTrigger implements INodeType {
 		name: 'idempotencyAlertTrigger',
 		icon: { light: 'file:../../icons/guard.svg', dark: 'file:../../icons/guard.dark.svg' },
 		group: ['trigger'],
-		version: 1,
+		version: [1, 2],
 		subtitle:
 			'={{ ({ claims: "Interrupted Claims", jobs: "Dead Jobs" })[$parameter.alertOn] ?? "Claims and Jobs" }}',
 		description: 'Start when a claim is interrupted or a job goes dead',

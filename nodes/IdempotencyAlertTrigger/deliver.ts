@@ -7,7 +7,9 @@ import type { Details, NodeRun } from '../shared/execution/nodeRun';
 import { readLeasePolicy } from '../shared/fields/leases';
 import { holdJobs, wakeUpOf } from '../shared/queue/dispatch';
 import { openStore } from '../shared/store/openStore';
-import { alertsSince, LIMITS, alertQueueOf, readWatched, unmatchedName } from './alerts';
+import { alertQueueOf, limitsOf } from './alertQueue';
+import { alertsSince } from './alerts';
+import { readWatched, unmatchedName } from './watched';
 
 // A dead alert raises no further alert, so it is tried for over a week.
 const POLICY: RetryPolicy = {
@@ -33,7 +35,7 @@ async function takeAlerts(run: NodeRun, store: Store): Promise<Details[]> {
 		randomToken(),
 	];
 	const { jobs } = await store.jobs.take(queue.id, {
-		...LIMITS,
+		...limitsOf(run.engine.node),
 		policy: POLICY,
 		leaseId: token,
 		holder: session.holder,
@@ -68,7 +70,7 @@ async function takeAlerts(run: NodeRun, store: Store): Promise<Details[]> {
 /** In the editor, some of what needs attention now. It uses up no alert. */
 async function samples(run: NodeRun, store: Store): Promise<Details[]> {
 	const found: Details[] = [];
-	const watched = readWatched(run.settings);
+	const watched = readWatched(run.settings, run.engine.node);
 	for await (const alerts of alertsSince(run.context, store, watched, 0)) {
 		if (found.push(...alerts.map(({ details }) => details)) >= SAMPLES) break;
 	}
@@ -77,5 +79,5 @@ async function samples(run: NodeRun, store: Store): Promise<Details[]> {
 			(await unmatchedName(store, watched)) ??
 				'No claim is interrupted and no job is dead, so there is nothing to show.',
 		);
-	return found.slice(0, SAMPLES);
+	return found.slice(0, Math.min(SAMPLES, limitsOf(run.engine.node).batchSize));
 }

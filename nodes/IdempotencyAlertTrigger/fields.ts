@@ -6,6 +6,7 @@ import { optionsField } from '../shared/fields/options';
 import { queueField } from '../shared/queue/queueField';
 
 export const POLL_INTERVAL = '10 seconds';
+export const BACKLOG_AGE = '1 hour';
 
 export const alertFields: INodeProperties[] = [
 	{
@@ -17,10 +18,10 @@ export const alertFields: INodeProperties[] = [
 			{
 				name: 'Interrupted Claims and Dead Jobs',
 				value: 'both',
-				description: 'And webhooks that refuse requests',
+				description: 'And other trouble in a queue',
 			},
 			{ name: 'Interrupted Claims', value: 'claims' },
-			{ name: 'Dead Jobs', value: 'jobs', description: 'And webhooks that refuse requests' },
+			{ name: 'Dead Jobs', value: 'jobs', description: 'And other trouble in a queue' },
 		],
 		default: 'both',
 	},
@@ -37,6 +38,14 @@ export const alertFields: INodeProperties[] = [
 	},
 	optionsField([
 		{
+			displayName: 'Backlog Age',
+			name: 'backlogAge',
+			type: 'string',
+			default: BACKLOG_AGE,
+			description: 'How long a job that is due may wait before that raises an alert',
+			displayOptions: { show: { '@version': [2] }, hide: { '/alertOn': ['claims'] } },
+		},
+		{
 			displayName: 'Poll Interval',
 			name: 'pollInterval',
 			type: 'string',
@@ -45,4 +54,5 @@ export const alertFields: INodeProperties[] = [
 		},
 	]),
 	durationCheck('options.pollInterval'),
+	durationCheck('options.backlogAge'),
 ];

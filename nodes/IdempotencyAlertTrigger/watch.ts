@@ -9,21 +9,23 @@ import type { Store } from '../../stores';
 import { watchSuspendedClaims } from '../shared/execution/endedWaits';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
 import { Settings } from '../shared/fields/settings';
-import { checkOnActivation, readPollMs, startWaking, warnerOf } from '../shared/queue/dispatch';
-import { storeNameIn, storeOf } from '../shared/store/openStore';
 import {
-	alertsSince,
-	LIMITS,
-	alertQueueOf,
-	readWatched,
-	unmatchedName,
-	watchedScopes,
-	type Alert,
-} from './alerts';
+	checkOnActivation,
+	isUnattended,
+	readPollMs,
+	startWaking,
+	warnerOf,
+} from '../shared/queue/dispatch';
+import { storeNameIn, storeOf } from '../shared/store/openStore';
+import { alertQueueOf, limitsOf } from './alertQueue';
+import { alertsSince } from './alerts';
 import { POLL_INTERVAL } from './fields';
+import type { Alert } from './queueAlerts';
+import { readWatched, unmatchedName, watchedScopes } from './watched';
 
 /** A change is dated when its operation begins, and may be committed that much later. */
 const OVERLAP_MS = 60_000;
+const START_UP_MS = 180_000;
 const REMEMBER_MS = 30 * 86_400_000;
 
 /**
@@ -33,13 +35,15 @@ const REMEMBER_MS = 30 * 86_400_000;
 export async function watch(context: ITriggerFunctions): Promise<ITriggerResponse> {
 	const settings = Settings.ofTrigger(context);
 	const [watched, pollMs, queue] = [
-		readWatched(settings),
+		readWatched(settings, context.getNode()),
 		readPollMs(settings, POLL_INTERVAL),
 		alertQueueOf(context),
 	];
 	const store = await storeOf(context, storeNameIn(settings));
 	await checkOnActivation(context, store.connection.ready());
 
+	// While n8n starts, jobs have waited for it, and their triggers have yet to report.
+	const settledAt = performance.now() + (isUnattended(context) ? START_UP_MS : 0);
 	const executions = new SavedExecutions(context);
 	const stopping = new AbortController();
 	const { signal } = stopping;
@@ -54,7 +58,9 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 				if (unmatched && !before) warnerOf(context)(unmatched);
 				for (const { id } of await watchedScopes(store, watched))
 					watchSuspendedClaims(store, executions, id);
-				for await (const alerts of alertsSince(context, store, watched, since)) {
+				const sought =
+					performance.now() < settledAt ? { ...watched, backlogAgeMs: undefined } : watched;
+				for await (const alerts of alertsSince(context, store, sought, since)) {
 					if (signal.aborted) return;
 					await post(store, queue, alerts);
 				}
@@ -68,7 +74,11 @@ export async function watch(context: ITriggerFunctions): Promise<ITriggerRespons
 	}
 
 	const looking = keepLooking();
-	const stopWaking = startWaking(context, store, { queue, limits: LIMITS, pollMs });
+	const stopWaking = startWaking(context, store, {
+		queue,
+		limits: limitsOf(context.getNode()),
+		pollMs,
+	});
 	return {
 		closeFunction: async () => {
 			stopping.abort();

@@ -1,7 +1,11 @@
+import { JOB_ACTIONS } from '../../../core/jobs/jobActions';
 import { statusOf } from '../../../core/jobs/jobFilter';
 import { executionUrl } from '../../shared/execution/claimDetails';
 import type { Operation } from '../../shared/fields/operation';
-import { findFields, findJobs, openQueue } from '../admin';
+import { isByFilter } from '../actOnJobs';
+import { openQueue } from '../admin';
+import { actOnMatching } from '../bulk';
+import { findFields, findJobs } from '../lookup';
 
 export const cancelJob: Operation = {
 	option: {
@@ -11,13 +15,14 @@ export const cancelJob: Operation = {
 		description: 'Give a job up in any state, so that it is never tried again',
 	},
 	outputs: [''],
-	fields: findFields('cancelJob'),
+	fields: findFields('cancelJob', { withFilter: true }),
 
 	async execute(run) {
 		const target = await openQueue(run);
-		const matches = await findJobs(run, target, false);
+		if (isByFilter(run)) return await actOnMatching(run, target, JOB_ACTIONS.cancel, 'cancelled');
+		const matches = await findJobs(run, target);
 		const ids = matches.flatMap(({ job }) => job?.id ?? []);
-		const cancelled = await target.admin.cancel(target.queue.id, ids);
+		const cancelled = await target.store.jobs.cancel(target.queue.id, ids);
 		for (const { index, id, job: found } of matches) {
 			const job = found && cancelled.has(found.id) ? found : undefined;
 			const isUnderWay = job?.state === 'running' || job?.state === 'suspended';

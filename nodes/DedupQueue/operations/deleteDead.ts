@@ -1,5 +1,7 @@
+import { JOB_ACTIONS } from '../../../core/jobs/jobActions';
 import type { Operation } from '../../shared/fields/operation';
-import { actOnDead, deadJobFields } from '../admin';
+import { openQueue } from '../admin';
+import { actOnDead, deadJobFields } from '../deadJobs';
 
 export const deleteDead: Operation = {
 	option: {
@@ -10,10 +12,5 @@ export const deleteDead: Operation = {
 	},
 	outputs: [''],
 	fields: deadJobFields('deleteDead'),
-	execute: async (run) =>
-		await actOnDead(
-			run,
-			'deleted',
-			async ({ admin, queue }, ids) => await admin.discard(queue.id, ids, true),
-		),
+	execute: async (run) => await actOnDead(run, await openQueue(run), JOB_ACTIONS.delete, 'deleted'),
 };

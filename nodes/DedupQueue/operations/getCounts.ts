@@ -1,6 +1,5 @@
 import { isoTime } from '../../shared/execution/nodeRun';
 import type { Operation } from '../../shared/fields/operation';
-import { openStore } from '../../shared/store/openStore';
 import { openQueue, queueFieldOf } from '../admin';
 
 export const getCounts: Operation = {
@@ -14,9 +13,11 @@ export const getCounts: Operation = {
 	fields: [queueFieldOf('getCounts')],
 
 	async execute(run) {
-		const { admin, queue } = await openQueue(run);
-		const { paused, heldUntil, waitingSince, deadSince, ...counts } = await admin.count(queue.id);
-		const requests = await (await openStore(run)).webhooks.countRequests(queue.id);
+		const { store, queue } = await openQueue(run);
+		const { paused, heldUntil, waitingSince, deadSince, ...counts } = await store.jobs.count(
+			queue.id,
+		);
+		const requests = await store.webhooks.countRequests(queue.id);
 		const details = {
 			status: paused ? 'paused' : 'active',
 			queue: queue.name,

@@ -1,23 +1,34 @@
 import { decodePayload } from '../../../core/jobs/jobPayload';
 import type { Operation } from '../../shared/fields/operation';
 import { jobDetails } from '../../shared/queue/jobItems';
-import { findFields, findJobs, openQueue } from '../admin';
+import { storyDetails } from '../../shared/queue/storyDetails';
+import { openQueue } from '../admin';
+import { findFields, findJobs } from '../lookup';
 
 export const getJob: Operation = {
 	option: {
 		name: 'Get Job',
 		value: 'getJob',
 		action: 'Get a job',
-		description: 'Look up where a job stands',
+		description: 'Look up where a job stands, and what has happened to it',
 	},
 	outputs: [''],
 	fields: findFields('getJob'),
 
 	async execute(run) {
 		const target = await openQueue(run);
-		for (const { index, id, job } of await findJobs(run, target, true)) {
+		const withHistory = run.engine.node.typeVersion >= 2;
+		for (const { index, id, job } of await findJobs(run, target, {
+			withPayloads: true,
+			withHistory,
+		})) {
 			const details = job
-				? { ...jobDetails(job, target.queue), payload: decodePayload(job).json }
+				? {
+						...(withHistory
+							? storyDetails(run.context, job, target.queue)
+							: jobDetails(job, target.queue)),
+						payload: job.story?.lacksPayload ? undefined : decodePayload(job).json,
+					}
 				: { status: id === undefined ? 'unknown' : 'gone', jobId: id, queue: target.queue.name };
 			run.send(0, index, () => details, true);
 		}

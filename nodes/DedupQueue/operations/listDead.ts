@@ -17,7 +17,7 @@ export const listDead: Operation = {
 	async execute(run) {
 		const limit = readLimit(run.settings);
 		const target = await openQueue(run);
-		for await (const page of deadPages(target.admin, target.queue.id, {
+		for await (const page of deadPages(target.store.jobs, target.queue.id, {
 			limit,
 			withPayloads: true,
 		})) {

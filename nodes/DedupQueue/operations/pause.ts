@@ -7,8 +7,8 @@ function setPaused(paused: boolean, option: Operation['option']): Operation {
 		outputs: [''],
 		fields: [queueFieldOf(option.value)],
 		async execute(run) {
-			const { admin, queue } = await openQueue(run);
-			await admin.setPaused(queue.id, paused);
+			const { store, queue } = await openQueue(run);
+			await store.jobs.setPaused(queue.id, paused);
 			for (const index of run.items.keys())
 				run.send(
 					0,

@@ -1,6 +1,7 @@
 import { Problem } from '../../../core/problem';
 import type { Operation } from '../../shared/fields/operation';
-import { findFields, findJobs, openQueue } from '../admin';
+import { openQueue } from '../admin';
+import { findFields, findJobs } from '../lookup';
 
 export const removeJob: Operation = {
 	option: {
@@ -14,8 +15,8 @@ export const removeJob: Operation = {
 
 	async execute(run) {
 		const target = await openQueue(run);
-		const matches = await findJobs(run, target, false);
-		const removed = await target.admin.discard(
+		const matches = await findJobs(run, target);
+		const removed = await target.store.jobs.discard(
 			target.queue.id,
 			matches.flatMap(({ job }) => job?.id ?? []),
 			false,

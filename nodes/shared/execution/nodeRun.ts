@@ -214,7 +214,7 @@ function errorDetails(error: unknown): Details {
 		: { status: 'error', reason: 'node_error', message };
 }
 
-function withoutGaps(details: Details): IDataObject {
+export function withoutGaps(details: Record<string, unknown>): IDataObject {
 	const entries = Object.entries(details).filter(([, value]) => value !== undefined);
 	return Object.fromEntries(entries) as IDataObject;
 }

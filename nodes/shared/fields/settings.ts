@@ -37,6 +37,13 @@ export class Settings {
 		);
 	}
 
+	/** For parameters that may differ between items. */
+	static ofItem(context: IExecuteFunctions, index: number): Settings {
+		return new Settings(Settings.of(context).raw, (name) => [
+			context.getNodeParameter(name, index),
+		]);
+	}
+
 	static ofTrigger(context: Pick<ITriggerFunctions, 'getNodeParameter'>): Settings {
 		return new Settings(
 			(name) => context.getNodeParameter(name, null, { rawExpressions: true }) ?? undefined,
@@ -109,6 +116,6 @@ export class Settings {
 
 /** "options.scopeName" as the editor shows it, near enough: "Scope Name". */
 export function labelOf(name: string): string {
-	const words = name.replace(/^options\.|\.value$/g, '').replace(/[A-Z]/g, ' $&');
+	const words = name.replace(/^(options|filter)\.|\.value$/g, '').replace(/[A-Z]/g, ' $&');
 	return words[0].toUpperCase() + words.slice(1);
 }

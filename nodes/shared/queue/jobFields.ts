@@ -105,6 +105,14 @@ export const ignoreGroupCaseOption: INodeProperties = {
 export const jobOptions = (modePath: string): INodeProperties[] => [
 	rememberForOption('an event ID'),
 	{
+		displayName: 'Tenant',
+		name: 'tenant',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.body.accountId }}',
+		description: 'Whose job this is, so that their jobs can be found and erased together',
+	},
+	{
 		displayName: 'Delay',
 		name: 'delay',
 		type: 'string',

@@ -44,13 +44,16 @@ export async function itemOf({ context }: NodeRun, job: Job): Promise<INodeExecu
 	};
 }
 
-export function messageOf({ message, reason }: Job): string | undefined {
+export function messageOf({
+	message,
+	reason,
+}: Pick<Job, 'message' | 'reason'>): string | undefined {
 	return message ?? LAPSES[reason ?? ''];
 }
 
-/** A job's event ID and group as the user gave them. */
-export function labelDetails({ key, group, eventId }: JobLabels): object {
-	return { key, eventId, group };
+/** A job's event ID, group and tenant as the user gave them. */
+export function labelDetails({ key, group, eventId, tenant, replayOf }: JobLabels): object {
+	return { key, eventId, group, tenant, replayOf };
 }
 
 export function jobDetails(job: Job, queue: Scope): Details {

@@ -17,6 +17,7 @@ export interface Identity {
 	key: Key;
 	event?: Key;
 	group?: Key;
+	tenant?: Key;
 	caseless: NonNullable<JobLabels['caseless']>;
 }
 
@@ -93,7 +94,7 @@ export function timingReader(
 /** A job that is due at once. */
 export function jobFor(
 	settings: Settings,
-	{ key, event, group, caseless }: Identity,
+	{ key, event, group, tenant, caseless }: Identity,
 	payload: JobPayload,
 ): NewJob {
 	return {
@@ -103,6 +104,7 @@ export function jobFor(
 			key: key.text,
 			eventId: event === key ? undefined : event?.text,
 			group: group === key ? undefined : group?.text,
+			tenant: tenant?.text,
 			caseless: caseless.length > 0 ? caseless : undefined,
 		},
 		delayMs: 0,

@@ -8,6 +8,7 @@ import { durationCheck } from '../fields/durationChecks';
 import { LEASE_PATHS, leaseOptions } from '../fields/leases';
 import { includeDetailsOption } from '../fields/options';
 import { wholeNumber, type Settings } from '../fields/settings';
+import { historyOptions } from './historyOptions';
 
 export const DEFAULTS = {
 	concurrency: 10,
@@ -22,13 +23,14 @@ export const DEFAULTS = {
 const ATTEMPTS = 45;
 const VERSION_1_ATTEMPTS = 5;
 
-/** Version 1 of Dedup Queue Trigger has fewer attempts, and does not resume. */
+/** Version 1 of Dedup Queue Trigger has fewer attempts, does not resume, and keeps no history by default. */
 export function isVersion1({ type, typeVersion }: INode): boolean {
 	return type.endsWith('.dedupQueueTrigger') && typeVersion < 2;
 }
 
 const sharedOptions: INodeProperties[] = [
 	...leaseOptions,
+	...historyOptions,
 	{
 		...includeDetailsOption,
 		description:
@@ -167,7 +169,9 @@ export const retryFields = (show: Record<string, number[]> = {}): INodePropertie
 
 export const durationChecks = [
 	...LEASE_PATHS,
-	...['backoff', 'longestBackoff', 'rateWindow', 'pollInterval'].map((name) => `options.${name}`),
+	...['backoff', 'longestBackoff', 'rateWindow', 'pollInterval', 'keepHistory'].map(
+		(name) => `options.${name}`,
+	),
 ].map((path) => durationCheck(path));
 
 export function readLimits(settings: Settings): Limits {

@@ -22,7 +22,8 @@ import {
 } from './dispatch';
 import { storeNameIn, storeOf } from '../store/openStore';
 import { isEnabled, isJobTrigger } from '../wiring/work';
-import { DEFAULTS, readLimits, readPolicy } from './triggerOptions';
+import { readHistoryLimits } from './historyOptions';
+import { DEFAULTS, isVersion1, readLimits, readPolicy } from './triggerOptions';
 
 /** The main process's part: it starts executions for a queue's jobs, and looks after the queue. */
 export async function wake(
@@ -39,15 +40,18 @@ export async function wake(
 	// Workers use these, but a mistake in them should show on activation.
 	const { resumes } = readPolicy(settings, context.getNode());
 	readLeasePolicy(settings);
+	const historyLimits = readHistoryLimits(settings, !isVersion1(context.getNode()));
 
 	if (resumes) refuseEngineWithoutResume(context);
 	refuseEnqueueElsewhere(context, queue);
 
 	const store = await storeOf(context, storeNameIn(settings));
 	const executions = new SavedExecutions(context);
+	const keepHistory = async (): Promise<boolean> =>
+		await store.history.keep(queue.id, historyLimits);
 	await checkOnActivation(
 		context,
-		Promise.all([store.queues.add(queue, label), store.consumers.report(queue)]),
+		Promise.all([store.queues.add(queue, label), store.consumers.report(queue), keepHistory()]),
 	);
 	const stoppers = [
 		startWaking(context, store, plan),
@@ -58,6 +62,9 @@ export async function wake(
 		),
 		startPeriodicTask(context, plan.pollMs, repairing(context, store, queue, label)),
 		startPeriodicTask(context, REPORT_EVERY_MS, async () => await store.consumers.report(queue)),
+		startPeriodicTask(context, REPORT_EVERY_MS, async (signal) => {
+			while ((await keepHistory()) && !signal.aborted);
+		}),
 	];
 	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
 }

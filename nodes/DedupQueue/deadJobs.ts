@@ -1,0 +1,71 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { deadPages } from '../../core/jobs/deadPages';
+import type { JobAction } from '../../core/jobs/jobActions';
+import type { Job } from '../../core/jobs/store';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { queueFieldOf, type OpenQueue } from './admin';
+import { actOnMatching, bulkFields, FILTER_CHOICE } from './bulk';
+import { jobIdField, readJobId } from './lookup';
+
+/** The fields of an operation on one dead job for each item, on all, or on those that match a filter. */
+export function deadJobFields(operation: string): INodeProperties[] {
+	return [
+		queueFieldOf(operation),
+		{
+			displayName: 'Jobs',
+			name: 'jobs',
+			type: 'options',
+			noDataExpression: true,
+			options: [
+				{ name: 'One for Each Item', value: 'each' },
+				{ name: 'All Dead Jobs', value: 'all' },
+				FILTER_CHOICE,
+			],
+			default: 'each',
+			displayOptions: { show: { operation: [operation] } },
+		},
+		jobIdField({ operation: [operation], jobs: ['each'] }),
+		...bulkFields({ operation: [operation], jobs: ['filter'] }),
+	];
+}
+
+/** Applies an action to the dead jobs that the user chose, less those that `sift` holds back for their claims. */
+export async function actOnDead(
+	run: NodeRun,
+	opened: OpenQueue,
+	action: JobAction,
+	status: string,
+	sift = (jobs: Job[]): Promise<Job[]> => Promise.resolve(jobs),
+): Promise<void> {
+	const { store, queue } = opened;
+	const target = { store, queue: queue.id, token: run.token };
+	const choice = run.settings.choice('jobs', ['each', 'all', 'filter'], 'each');
+	if (choice === 'filter') return await actOnMatching(run, opened, action, status, sift);
+	if (choice === 'all') {
+		let count = 0;
+		// No more than are dead now, or a job that keeps dying would be met again and again.
+		const { dead: limit } = await store.jobs.count(queue.id);
+		for await (const page of deadPages(store.jobs, queue.id, { limit }))
+			count += (await action.apply(target, await sift(page))).size;
+		for (const index of run.items.keys())
+			run.send(0, index, () => ({ status, queue: queue.name, count }), true);
+		return;
+	}
+
+	const asked = await run.readEach((index) => ({ index, id: readJobId(run, index) }));
+	const matches = await store.jobs.find(
+		queue.id,
+		asked.map(({ id }) => ({ id })),
+		false,
+	);
+	const dead = matches.flatMap(({ job }) => (job?.state === 'dead' ? job : []));
+	const free = new Set(await sift(dead));
+	const heldBack = new Set(dead.filter((job) => !free.has(job)).map(({ id }) => id));
+	const actedOn = await action.apply(target, [...free]);
+	for (const { index, id } of asked) {
+		const outcome = actedOn.has(id) ? status : heldBack.has(id) ? 'claim_interrupted' : 'not_dead';
+		if (outcome === 'not_dead') run.warn('Some of these jobs are not dead, and were left alone.');
+		run.send(0, index, () => ({ status: outcome, queue: queue.name, jobId: id }), true);
+	}
+}

@@ -1,0 +1,115 @@
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
+
+import type { JobQuery, Match } from '../../core/jobs/store';
+import { toKey } from '../../core/keys/key';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { templateReader } from '../shared/fields/keyReader';
+import { wholeNumber } from '../shared/fields/settings';
+import { queueFieldOf, type OpenQueue } from './admin';
+import { bulkFields, FILTER_CHOICE } from './bulk';
+
+export function jobIdField(show: IDisplayOptions['show']): INodeProperties {
+	return {
+		displayName: 'Job ID',
+		name: 'jobId',
+		type: 'string',
+		default: '={{ $json.idempotency.jobId }}',
+		required: true,
+		displayOptions: { show },
+	};
+}
+
+export function readJobId({ context }: NodeRun, index: number): number {
+	return wholeNumber(
+		context.getNodeParameter('jobId', index),
+		'Job ID',
+		1,
+		Number.MAX_SAFE_INTEGER,
+	);
+}
+
+/** The fields of an operation on one job in any state, or also on all that match a filter. */
+export function findFields(operation: string, { withFilter = false } = {}): INodeProperties[] {
+	const keyField = (findBy: string, displayName: string, placeholder: string): INodeProperties => ({
+		displayName,
+		name: 'key',
+		type: 'string',
+		default: '',
+		required: true,
+		placeholder,
+		description: 'As it was when the job was enqueued',
+		displayOptions: { show: { operation: [operation], findBy: [findBy] } },
+	});
+	return [
+		queueFieldOf(operation),
+		{
+			displayName: 'Find By',
+			name: 'findBy',
+			type: 'options',
+			noDataExpression: true,
+			options: [
+				{ name: 'Job ID', value: 'id' },
+				{ name: 'Event ID', value: 'event' },
+				{ name: 'Group', value: 'group', description: 'Its newest job' },
+				...(withFilter ? [FILTER_CHOICE] : []),
+			],
+			default: 'id',
+			displayOptions: { show: { operation: [operation] } },
+		},
+		jobIdField({ operation: [operation], findBy: ['id'] }),
+		keyField('event', 'Event ID', 'e.g. evt_1042'),
+		keyField('group', 'Group', 'e.g. customer-7'),
+		...(withFilter ? bulkFields({ operation: [operation], findBy: ['filter'] }) : []),
+	];
+}
+
+export interface Found extends Match {
+	index: number;
+	/** The digest of the event ID that was asked for. */
+	event?: string;
+}
+
+export async function findJobs(
+	run: NodeRun,
+	{ store, queue }: OpenQueue,
+	{ withPayloads = false, withHistory = false } = {},
+): Promise<Found[]> {
+	const findBy = run.settings.choice('findBy', ['id', 'event', 'group'], 'id');
+	const find = async (queries: JobQuery[]): Promise<Match[]> =>
+		await (withHistory ? store.history : store.jobs).find(queue.id, queries, withPayloads);
+	if (findBy === 'id') {
+		const asked = await run.readEach((index) => ({ index, id: readJobId(run, index) }));
+		const matches = await find(asked.map(({ id }) => ({ id })));
+		return asked.map(({ index }, position) => ({ index, ...matches[position] }));
+	}
+
+	const [kind, label] =
+		findBy === 'event' ? (['event', 'Event ID'] as const) : (['group', 'Group'] as const);
+	const readKey = templateReader(run, 'key', { allowPlainText: true, label });
+	const asked = await run.readEach((index) => {
+		const text = readKey(index);
+		return { index, exact: toKey(text, false).digest, caseless: toKey(text, true).digest };
+	});
+	const findAll = async (digests: string[]): Promise<Match[]> =>
+		await find(digests.map((digest) => (kind === 'event' ? { event: digest } : { group: digest })));
+	const matches = await findAll(asked.map(({ exact }) => exact));
+
+	// Dedup Enqueue may have ignored letter case. If it did not, that job is another event's.
+	const missed = [...asked.entries()].filter(
+		([position, { exact, caseless }]) => !matches[position].job && exact !== caseless,
+	);
+	const others = await findAll(missed.map(([, { caseless }]) => caseless));
+	const found = asked.map(({ index, exact }, position) => ({
+		index,
+		digest: exact,
+		...matches[position],
+	}));
+	for (const [at, [position, { caseless }]] of missed.entries()) {
+		if (others[at].job?.labels.caseless?.includes(kind))
+			Object.assign(found[position], others[at], { digest: caseless });
+	}
+	return found.map(({ digest, ...rest }) => ({
+		...rest,
+		event: kind === 'event' ? digest : undefined,
+	}));
+}

@@ -1,0 +1,40 @@
+import { JOB_ACTIONS } from '../../../core/jobs/jobActions';
+import { Problem } from '../../../core/problem';
+import type { Operation } from '../../shared/fields/operation';
+import { actOnJobs } from '../actOnJobs';
+import { findFields } from '../lookup';
+
+export const eraseJobs: Operation = {
+	option: {
+		name: 'Erase Jobs',
+		value: 'eraseJobs',
+		action: 'Erase jobs',
+		description: 'Delete all that is kept of jobs in any state, with their checkpoints and history',
+	},
+	outputs: [''],
+	fields: [
+		...findFields('eraseJobs', { withFilter: true }),
+		{
+			displayName: 'Forget Event IDs',
+			name: 'forgetEventIds',
+			type: 'boolean',
+			default: false,
+			description:
+				'Whether their events run again if they are sent again. Otherwise digests of their IDs stay, and a resend is skipped.',
+			displayOptions: { show: { operation: ['eraseJobs'] } },
+		},
+	],
+
+	async execute(run) {
+		if (run.settings.text('findBy') === 'group') {
+			throw new Problem(
+				'invalid_setting',
+				'"Find By" is "Group", which would erase only the newest job of the group',
+				'Set it to "Filter", and add the condition "Group".',
+			);
+		}
+		const action =
+			JOB_ACTIONS[run.settings.flag('forgetEventIds', false) ? 'eraseAndForget' : 'erase'];
+		await actOnJobs(run, action, 'erased', 'jobs that have not been erased');
+	},
+};

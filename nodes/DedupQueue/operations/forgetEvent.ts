@@ -1,0 +1,40 @@
+import { JOB_ACTIONS } from '../../../core/jobs/jobActions';
+import type { Operation } from '../../shared/fields/operation';
+import { actOnJobs } from '../actOnJobs';
+import { openQueue } from '../admin';
+import { findFields, findJobs } from '../lookup';
+
+export const forgetEvent: Operation = {
+	option: {
+		name: 'Forget Event',
+		value: 'forgetEvent',
+		action: 'Forget an event ID',
+		description: 'Let an event run again if it is sent again',
+	},
+	outputs: [''],
+	fields: findFields('forgetEvent', { withFilter: true }),
+
+	async execute(run) {
+		if (run.settings.text('findBy') !== 'event')
+			return await actOnJobs(
+				run,
+				JOB_ACTIONS.forgetEvent,
+				'forgotten',
+				'jobs whose event IDs are remembered',
+			);
+		// Only that event, and whether its job is still kept or not.
+		const opened = await openQueue(run);
+		const { store, queue } = opened;
+		const found = await findJobs(run, opened, { withHistory: true });
+		const forgotten = await store.jobs.forgetEvents(
+			queue.id,
+			found.map(({ event }) => event!),
+		);
+		for (const { index, id, event } of found) {
+			const status = forgotten.has(event!) ? 'forgotten' : 'not_found';
+			if (status === 'not_found')
+				run.warn('Some of these event IDs are not remembered. Check their letter case.');
+			run.send(0, index, () => ({ status, jobId: id, queue: queue.name }), true);
+		}
+	},
+};

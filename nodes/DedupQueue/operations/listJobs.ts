@@ -1,0 +1,84 @@
+import { CURSOR, jobPages, STATUSES } from '../../../core/jobs/jobFilter';
+import type { Job } from '../../../core/jobs/store';
+import { Problem, quote } from '../../../core/problem';
+import { limitFields, readLimit } from '../../shared/fields/limit';
+import { optionsOf, type Operation } from '../../shared/fields/operation';
+import { itemOf } from '../../shared/queue/jobItems';
+import { storyDetails } from '../../shared/queue/storyDetails';
+import { openQueue, queueFieldOf } from '../admin';
+import { filterField, readFilter } from '../filter';
+
+export const listJobs: Operation = {
+	option: {
+		name: 'List Jobs',
+		value: 'listJobs',
+		action: 'List jobs',
+		description: 'Give the jobs that match a filter, in any state, finished ones too',
+	},
+	outputs: [''],
+	fields: [
+		queueFieldOf('listJobs'),
+		filterField({ operation: ['listJobs'] }),
+		...limitFields('listJobs'),
+		optionsOf('listJobs', [
+			{
+				displayName: 'Include Payload',
+				name: 'includePayload',
+				type: 'boolean',
+				default: true,
+				description: "Whether each item is the job's own, beside its details",
+			},
+			{
+				displayName: 'Start After',
+				name: 'startAfter',
+				type: 'string',
+				default: '',
+				description: 'The "cursor" that the page before gave, with the same filter',
+			},
+		]),
+	],
+
+	async execute(run) {
+		const { settings, context } = run;
+		const after = settings.text('options.startAfter') || undefined;
+		if (after && !CURSOR.test(after)) {
+			throw new Problem(
+				'invalid_setting',
+				`"Start After" is ${quote(after)}, which is not a cursor of this list`,
+				'Use "idempotency.cursor" of the page before, or remove the option.',
+			);
+		}
+		const paging = {
+			after,
+			limit: readLimit(settings),
+			withPayloads: settings.flag('options.includePayload', true),
+			newestFirst: true,
+		};
+		const { store, queue } = await openQueue(run);
+		for (const { index, filter } of await run.readEach((index) => ({
+			index,
+			filter: readFilter(run, index),
+		}))) {
+			const found: Job[] = [];
+			let cursor: string | undefined;
+			const statuses = filter.statuses ?? STATUSES;
+			for await (const { jobs, next } of jobPages(
+				store.history,
+				queue.id,
+				{ ...filter, statuses },
+				paging,
+			)) {
+				found.push(...jobs);
+				cursor = next;
+			}
+			for (const job of found)
+				run.emit(
+					0,
+					await itemOf(run, job),
+					index,
+					() => ({ ...storyDetails(context, job, queue), cursor }),
+					true,
+				);
+		}
+	},
+};

@@ -1,0 +1,17 @@
+import { JOB_ACTIONS } from '../../../core/jobs/jobActions';
+import type { Operation } from '../../shared/fields/operation';
+import { actOnJobs } from '../actOnJobs';
+import { findFields } from '../lookup';
+
+export const replayJobs: Operation = {
+	option: {
+		name: 'Replay Jobs',
+		value: 'replayJobs',
+		action: 'Replay finished jobs',
+		description: 'Run finished jobs once more from the top, as new jobs',
+	},
+	outputs: [''],
+	fields: findFields('replayJobs', { withFilter: true }),
+	execute: async (run) =>
+		await actOnJobs(run, JOB_ACTIONS.replay, 'replayed', 'finished jobs whose payloads were kept'),
+};

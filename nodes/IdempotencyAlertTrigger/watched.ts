@@ -1,0 +1,45 @@
+import type { INode } from 'n8n-workflow';
+
+import { quote } from '../../core/problem';
+import type { Store } from '../../stores';
+import type { CatalogEntry } from '../../stores/catalog';
+import { entriesNamed, locatorPath } from '../shared/fields/catalogs';
+import type { Settings } from '../shared/fields/settings';
+import { BACKLOG_AGE } from './fields';
+
+/** The typed name of the scope and of the queue to watch: '' for all, and absent for none. */
+export interface Watched {
+	scope?: string;
+	queue?: string;
+	/** How long a job may wait. Absent in version 1 of the node, which does not watch that. */
+	backlogAgeMs?: number;
+}
+
+export function readWatched(settings: Settings, { typeVersion }: INode): Watched {
+	const typed = (name: string): string => settings.text(locatorPath(settings, name));
+	const alertOn = settings.choice('alertOn', ['both', 'claims', 'jobs'], 'both');
+	if (alertOn === 'claims') return { scope: typed('scope') };
+	const backlogAgeMs =
+		typeVersion < 2 ? undefined : settings.duration('options.backlogAge', BACKLOG_AGE);
+	return alertOn === 'both'
+		? { scope: '', queue: '', backlogAgeMs }
+		: { queue: typed('queue'), backlogAgeMs };
+}
+
+/** Says so if a typed name matches nothing. That is no error, since it may not have been used yet. */
+export async function unmatchedName(
+	store: Store,
+	{ scope, queue }: Watched,
+): Promise<string | undefined> {
+	const [kind, typed] = scope ? (['scope', scope] as const) : (['queue', queue] as const);
+	if (!typed || entriesNamed(await store[`${kind}s`].list(), typed).length > 0) return undefined;
+	return `This store has no ${kind} called ${quote(typed)}, so nothing is being watched. Check the name, or pick it from the list.`;
+}
+
+export async function watchedScopes(store: Store, { scope }: Watched): Promise<CatalogEntry[]> {
+	return scope === undefined ? [] : entriesNamed(await store.scopes.list(), scope);
+}
+
+export async function watchedQueues(store: Store, { queue }: Watched): Promise<CatalogEntry[]> {
+	return queue === undefined ? [] : entriesNamed(await store.queues.list(), queue);
+}

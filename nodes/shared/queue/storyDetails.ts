@@ -1,0 +1,32 @@
+import { failureIn } from '../../../core/ending';
+import type { Job } from '../../../core/jobs/store';
+import type { Scope } from '../../../core/scope';
+import { executionUrl, type Linker } from '../execution/claimDetails';
+import { isoTime, withoutGaps, type Details } from '../execution/nodeRun';
+import { jobDetails, messageOf } from './jobItems';
+
+/** All that an operator is told about a job, finished or not, apart from its payload. */
+export function storyDetails(context: Linker, job: Job, queue: Scope): Details {
+	const { attempts, duplicates, merged, finishedAt, successor, ending } = job.story!;
+	return {
+		...jobDetails(job, queue),
+		...(finishedAt !== undefined && { dueAt: undefined }),
+		finishedAt: isoTime(finishedAt),
+		ending,
+		replacedBy: successor,
+		duplicates,
+		mergedEvents: merged.map(({ eventId, key }) => eventId ?? key),
+		attempts: attempts.map((attempt) =>
+			withoutGaps({
+				outcome: attempt.outcome,
+				startedAt: isoTime(attempt.startedAt),
+				endedAt: isoTime(attempt.endedAt),
+				executionId: attempt.holder.executionId,
+				executionUrl: executionUrl(context, attempt.holder),
+				reason: attempt.reason,
+				node: failureIn(attempt.message)?.nodeName,
+				message: messageOf(attempt),
+			}),
+		),
+	};
+}
