@@ -13,6 +13,7 @@ import { drain } from './sections/drain';
 import { enqueue } from './sections/enqueue';
 import { growth } from './sections/growth';
 import { guard } from './sections/guard';
+import { history } from './sections/history';
 import { intake, legacyEngine } from './sections/intake';
 import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
@@ -28,6 +29,7 @@ const SECTIONS = {
 	scale,
 	growth,
 	backlog,
+	history,
 	unfinished,
 	resume,
 	intake,

@@ -19,5 +19,12 @@ export class IdempotencyDashboardLogin implements ICredentialType {
 			description:
 				'Make one up, of at least 12 characters. Whoever has it can read and delete jobs.',
 		},
+		{
+			...passwordField,
+			displayName: 'Metrics Token',
+			name: 'metricsToken',
+			description:
+				'Optional, of at least 12 characters. Prometheus can send it as a bearer token, and needs no password then.',
+		},
 	];
 }

@@ -2,11 +2,13 @@
 
 import { installN8n, N8N_1, N8N_2 } from '../test/support/n8n/install';
 import { programPath } from '../test/support/programs';
+import { promtool } from '../test/support/promtool';
 import { runScript } from '../test/support/script';
 
 async function installPrograms(): Promise<void> {
 	for (const name of ['redis-server', 'postgres', 'pgbouncer', 'chromium'] as const)
 		await programPath(name);
+	await promtool(['--version']);
 }
 
 void runScript(async () => {

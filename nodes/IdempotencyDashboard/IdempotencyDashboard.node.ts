@@ -8,8 +8,9 @@ import type {
 
 import { credentialTest } from '../shared/store/credentialTests';
 import { storeCredentials, storeField } from '../shared/store/openStore';
+import { webhookMethods } from './address';
 import { LOGIN, testIdempotencyDashboardLogin } from './login';
-import { serve } from './serve';
+import { METRICS, serve } from './serve';
 
 const address: Pick<IWebhookDescription, 'path' | 'isFullPath' | 'responseMode'> = {
 	path: '={{ $parameter.path }}',
@@ -25,7 +26,8 @@ export class IdempotencyDashboard implements INodeType {
 		group: ['trigger'],
 		version: 1,
 		subtitle: '={{ "/" + $parameter.path }}',
-		description: 'Serve a page that shows stuck keys and dead jobs, with buttons to resolve them',
+		description:
+			'Serve a page on which to find, redrive and replay jobs and resolve keys, and metrics',
 		activationMessage: 'The dashboard is now at its Production URL.',
 		defaults: { name: 'Idempotency Dashboard' },
 		inputs: [],
@@ -44,6 +46,13 @@ export class IdempotencyDashboard implements INodeType {
 		webhooks: [
 			{ ...address, name: 'setup', httpMethod: 'GET', ndvHideMethod: true },
 			{ ...address, name: 'default', httpMethod: 'POST', ndvHideUrl: true },
+			{
+				...address,
+				name: METRICS as IWebhookDescription['name'],
+				path: '={{ $parameter.path.replace(/\\/+$/, "") }}/metrics',
+				httpMethod: 'GET',
+				ndvHideMethod: true,
+			},
 		],
 		properties: [
 			storeField,
@@ -58,7 +67,7 @@ export class IdempotencyDashboard implements INodeType {
 			},
 			{
 				displayName:
-					'Publish this workflow, then open the Production URL under Webhook URLs, above. The page starts no executions.',
+					'Publish this workflow, then open the Production URL under Webhook URLs, above. The one that ends in /metrics is for Prometheus. Neither starts an execution.',
 				name: 'openNotice',
 				type: 'notice',
 				default: '',
@@ -67,6 +76,8 @@ export class IdempotencyDashboard implements INodeType {
 	};
 
 	methods = { credentialTest: { ...credentialTest, testIdempotencyDashboardLogin } };
+
+	webhookMethods = webhookMethods;
 
 	async webhook(this: IWebhookFunctions): Promise<IWebhookResponseData> {
 		await serve(this);

@@ -6,7 +6,7 @@ import type { ClaimRecord } from '../../core/claims/store';
 import type { Job, JobReason } from '../../core/jobs/store';
 import type { CatalogEntry } from '../../stores/catalog';
 import { isoTime } from '../shared/execution/nodeRun';
-import { statusOf } from '../../core/jobs/jobFilter';
+import { statusOf, timeOf } from '../../core/jobs/jobFilter';
 import { linkTo, type PageRequest } from './pageRequest';
 
 const LONGEST_NAME = 120;
@@ -30,6 +30,8 @@ export const REASONS: Record<JobReason, string> = {
 
 /** A line in a table of records. Every field is set, or a view would take the page's own of that name. */
 export interface Row {
+	/** The ID of a job that can be selected, or ''. */
+	pick: number | '';
 	href: string;
 	name: string;
 	place: string;
@@ -37,6 +39,17 @@ export interface Row {
 	why: string;
 	at: number;
 	age: string;
+}
+
+/** Marks the token of a completion, which tells later that it was by hand. */
+export const BY_HAND = 'by-hand-';
+
+export function causeLabel(cause: string): string {
+	return Object.hasOwn(REASONS, cause) ? REASONS[cause as JobReason] : cause;
+}
+
+export function jobsCounted(count: number): string {
+	return `${countOf(count)} ${count === 1 ? 'job' : 'jobs'}`;
 }
 
 export function shorten(text: string, longest = LONGEST_NAME): string {
@@ -80,26 +93,41 @@ export function claimRow(
 	record: ClaimRecord,
 	address: Record<string, string>,
 ): Row {
-	const { state, interruption, claimedAt } = record;
+	const { state, interruption, claimedAt, finishedAt, token } = record;
+	const at = finishedAt ?? claimedAt;
 	return {
+		pick: '',
 		href: linkTo({ scope: scope.id, ...address }),
 		name: shorten(key),
 		place: scope.label,
 		state,
-		why: state === 'interrupted' ? REASONS[interruption!.reason] : '',
-		at: claimedAt,
-		age: ageOf(request, claimedAt),
+		why:
+			state === 'interrupted'
+				? REASONS[interruption!.reason]
+				: token.startsWith(BY_HAND)
+					? 'By hand'
+					: '',
+		at,
+		age: ageOf(request, at),
 	};
 }
 
+function whyOf({ story, labels, message, reason }: Job): string {
+	if (story?.ending) return `It is ${story.ending}, and its execution is still at work`;
+	if (story?.successor) return `By job ${story.successor}`;
+	const failure = shorten(message ?? (reason ? REASONS[reason] : ''));
+	return failure || (labels.replayOf ? `A replay of job ${labels.replayOf}` : '');
+}
+
 export function jobRow(request: PageRequest, queue: CatalogEntry, job: Job): Row {
-	const at = job.diedAt ?? job.enqueuedAt;
+	const at = timeOf(job);
 	return {
+		pick: '',
 		href: linkTo({ queue: queue.id, job: job.id }),
 		name: shorten(job.labels.key),
 		place: queue.label,
 		state: statusOf(job),
-		why: shorten(job.message ?? (job.reason ? REASONS[job.reason] : '')),
+		why: whyOf(job),
 		at,
 		age: ageOf(request, at),
 	};

@@ -11,17 +11,26 @@ import { testByReading } from '../shared/store/credentialTests';
 export const LOGIN = 'idempotencyDashboardLogin';
 
 const SHORTEST_PASSWORD = 12;
-const FORM_LIFE_MS = 12 * 3_600_000;
 
 function secretOf(user: string, password: string): string {
 	return `${foldName(user)}:${password.normalize('NFC')}`;
 }
 
+function refuseShort(label: string, secret: unknown): asserts secret is string {
+	if (typeof secret === 'string' && secret.trim().length >= SHORTEST_PASSWORD) return;
+	throw new Problem(
+		'invalid_credential',
+		`"${label}" in the dashboard's login is too short`,
+		`Use at least ${SHORTEST_PASSWORD} characters, since anyone who reaches your webhooks can try to guess it.`,
+	);
+}
+
 /** Who may see a dashboard. There is no way to make one that lets everybody in. */
 export class Login {
 	private readonly secret: string;
+	private readonly metricsToken: string;
 
-	constructor({ user, password }: { user?: unknown; password?: unknown } = {}) {
+	constructor({ user, password, metricsToken }: Record<string, unknown> = {}) {
 		if (typeof user !== 'string' || !/^[^:]+$/.test(user.trim())) {
 			throw new Problem(
 				'invalid_credential',
@@ -29,13 +38,9 @@ export class Login {
 				'Type a name, such as "ops".',
 			);
 		}
-		if (typeof password !== 'string' || password.trim().length < SHORTEST_PASSWORD) {
-			throw new Problem(
-				'invalid_credential',
-				'"Password" in the dashboard\'s login is too short',
-				`Use at least ${SHORTEST_PASSWORD} characters, since anyone who reaches your webhooks can try to guess it.`,
-			);
-		}
+		this.metricsToken = typeof metricsToken === 'string' ? metricsToken.trim() : '';
+		if (this.metricsToken) refuseShort('Metrics Token', this.metricsToken);
+		refuseShort('Password', password);
 		this.secret = secretOf(user, password);
 	}
 
@@ -44,17 +49,29 @@ export class Login {
 		return given !== undefined && isSameSecret(secretOf(given.name, given.pass), this.secret);
 	}
 
-	/**
-	 * What each form carries. A browser sends the login with another site's requests too, and in
-	 * n8n's sandbox our own have no origin to tell them by; but another site cannot read this.
-	 */
-	formToken(expiresAt = Date.now() + FORM_LIFE_MS): string {
-		return `${expiresAt}.${createHmac('sha256', this.secret).update(`form ${expiresAt}`).digest('hex')}`;
+	admitsToMetrics(authorization = ''): boolean {
+		const isToken =
+			this.metricsToken !== '' && isSameSecret(authorization, `Bearer ${this.metricsToken}`);
+		return isToken || this.admits(authorization);
 	}
 
-	issued(formToken: string): boolean {
-		const expiresAt = parseInt(formToken);
-		return expiresAt > Date.now() && isSameSecret(formToken, this.formToken(expiresAt));
+	/** Gives text that only this dashboard can have made, and that is good for so long. */
+	sign(text: string, lifeMs: number): string {
+		const signed = `${Date.now() + lifeMs}.${Buffer.from(text).toString('base64url')}`;
+		return `${signed}.${this.signatureOf(signed)}`;
+	}
+
+	/** Gives the text back, unless it is forged or has expired. */
+	textIn(token: string): string | undefined {
+		const [expiresAt, text, signature = ''] = token.split('.');
+		const isGood =
+			Number(expiresAt) > Date.now() &&
+			isSameSecret(signature, this.signatureOf(`${expiresAt}.${text}`));
+		return isGood ? Buffer.from(text, 'base64url').toString() : undefined;
+	}
+
+	private signatureOf(signed: string): string {
+		return createHmac('sha256', this.secret).update(signed).digest('hex');
 	}
 }
 

@@ -6,6 +6,9 @@ import type { SavedExecutions } from '../shared/execution/savedExecutions';
 
 export const PAGE_SIZE = 50;
 
+/** How long a page looks for jobs before it shows what it has, with a link to go on. */
+export const SEARCH_MS = 3000;
+
 /** One request by someone who has logged in. */
 export interface PageRequest {
 	store: Store;
@@ -15,6 +18,8 @@ export interface PageRequest {
 	now: number;
 	/** A field of the query or of the posted form; '' if there is none. */
 	field: (name: string) => string;
+	/** A field that may be given several times. */
+	fields: (name: string) => string[];
 }
 
 /** The name of a file in `views/`, and what it shows. */
@@ -52,7 +57,38 @@ export function numberIn({ field }: PageRequest, name: string): number {
 	return Number(field(name));
 }
 
+export type Query = Record<string, string | number | undefined>;
+
+const pairsOf = (query: Query): Array<[string, string]> =>
+	Object.entries(query).flatMap(([name, value]): Array<[string, string]> =>
+		(value ?? '') === '' ? [] : [[name, String(value)]],
+	);
+
 /** The address of another view of the page. */
-export function linkTo(fields: Record<string, string | number>): string {
-	return `?${new URLSearchParams(Object.entries(fields).map(([name, value]): [string, string] => [name, String(value)])).toString()}`;
+export function linkTo(query: Query): string {
+	return `?${new URLSearchParams(pairsOf(query)).toString()}`;
+}
+
+/** What a form must carry to say the same. */
+export function hiddenFields(query: Query): object[] {
+	return pairsOf(query).map(([name, value]) => ({ name, value }));
+}
+
+/** Those of the request's fields, to pass on. */
+export function picked({ field }: PageRequest, names: string[]): Query {
+	return Object.fromEntries(names.map((name) => [name, field(name)]));
+}
+
+/** Links between views that differ in one field. */
+export function tabsOf(
+	query: Query,
+	name: string,
+	current: string,
+	labels: Record<string, string>,
+): object[] {
+	return Object.entries(labels).map(([value, label]) => ({
+		label,
+		href: linkTo({ ...query, [name]: value }),
+		isCurrent: value === current,
+	}));
 }

@@ -1,32 +1,31 @@
-import { hash } from 'node:crypto';
+import type { ICredentialDataDecryptedObject, IWebhookFunctions } from 'n8n-workflow';
 
-import Mustache from 'mustache';
-import type { IWebhookFunctions } from 'n8n-workflow';
-
+import { digestOf, randomToken } from '../../core/ids';
 import { Problem, StoreFault } from '../../core/problem';
-import { readSources } from '../../stores/sources';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
 import type { StoreName } from '../shared/store/credentials';
 import { storeOf } from '../shared/store/openStore';
-import { act, noticeOf } from './actions';
+import { act, confirmPage } from './actions';
+import { Changed } from './actions/action';
+import { announceAddress } from './address';
 import { Login, LOGIN } from './login';
-import type { Page, PageRequest } from './pageRequest';
+import { metricsOf } from './metrics';
+import { linkTo, type Page, type PageRequest } from './pageRequest';
 import { claimPage, scopePage } from './pages/claims';
-import { jobPage, queuePage } from './pages/jobs';
+import { jobPage } from './pages/job';
 import { overviewPage } from './pages/overview';
+import { queuePage } from './pages/queue';
 import { searchPage } from './pages/search';
+import { HEADERS, render } from './render';
+import { Throttle } from './throttle';
 
-const views = Object.fromEntries(
-	readSources(__dirname, 'views').map(({ name, text }) => [name, text]),
-);
+/** The name of the node's webhook for Prometheus. */
+export const METRICS: string = 'metrics';
 
-// n8n sandboxes only the responses that it writes itself. This policy is stricter: it has no scripts.
-const HEADERS = {
-	'Content-Security-Policy': `sandbox allow-forms allow-popups allow-popups-to-escape-sandbox; default-src 'none'; style-src 'sha256-${hash('sha256', views.style, 'base64')}'; base-uri 'none'; frame-ancestors 'none'`,
-	'Cache-Control': 'no-store',
-	'Referrer-Policy': 'no-referrer',
-	'X-Content-Type-Options': 'nosniff',
-};
+const FORM_LIFE_MS = 12 * 3_600_000;
+const NOTICE_LIFE_MS = 60_000;
+/** Begins what each form carries. A browser sends the login with another site's requests too, but that site cannot read this. */
+const FORM = 'form ';
 
 const STATUSES: Partial<Record<string, number>> = {
 	invalid_credential: 503,
@@ -34,70 +33,121 @@ const STATUSES: Partial<Record<string, number>> = {
 	changed: 409,
 	form_expired: 403,
 	no_login: 401,
+	too_many_logins: 429,
 };
 
-async function pageFor(request: PageRequest): Promise<Page> {
-	const has = (name: string): boolean => request.field(name) !== '';
-	if (has('scope')) return await (has('digest') || has('key') ? claimPage : scopePage)(request);
-	if (has('queue')) return await (has('job') ? jobPage : queuePage)(request);
-	return await (request.field('find').trim() ? searchPage : overviewPage)(request);
-}
+const throttle = new Throttle();
 
 /** Answers one request. Nothing is read from the store until the login has been checked. */
 export async function serve(context: IWebhookFunctions): Promise<void> {
-	const httpRequest = context.getRequestObject();
 	const response = context.getResponseObject().set(HEADERS);
-	const isAction = httpRequest.method === 'POST';
-	const fields = (isAction ? context.getBodyData() : context.getQueryData()) as
-		Record<string, unknown> | undefined;
-	const field = (name: string): string => (typeof fields?.[name] === 'string' ? fields[name] : '');
-	const show = ({ view, title, data }: Page, common = {}): void => {
-		const page = { ...data, ...common, title, style: views.style };
-		response
-			.type('html')
-			.send(Mustache.render(views.layout, page, { ...views, content: views[view] }));
-	};
-
+	let isLoggedIn = false;
 	try {
-		const login = new Login(await context.getCredentials(LOGIN));
-		if (!login.admits(httpRequest.headers.authorization)) {
-			response.set('WWW-Authenticate', 'Basic realm="Idempotency Dashboard", charset="UTF-8"');
-			throw new Problem(
-				'no_login',
-				'You are not logged in',
-				"Reload the page, and give the user and password from the node's Login credential.",
-			);
-		}
-		if (isAction && !login.issued(field('formToken'))) {
-			throw new Problem(
-				'form_expired',
-				'That button was not on a current page of this dashboard, so nothing was changed',
-				'Go back to the overview and try again.',
-			);
-		}
-
-		const store = await storeOf(context, context.getNodeParameter('store') as StoreName);
-		const request = {
-			store,
-			linker: context,
-			executions: new SavedExecutions(context),
-			now: await store.claims.now(),
-			field,
-		};
-		if (isAction) {
-			const { next, subject } = await act(request);
-			context.logger.info(`Idempotency Dashboard: ${field('action')}`, subject);
-			return response.redirect(303, next);
-		}
-		show(await pageFor(request), {
-			formToken: login.formToken(),
-			notice: noticeOf(field('done')),
-			find: field('find'),
-			isLoggedIn: true,
-		});
+		const isMetrics = context.getWebhookName() === METRICS;
+		const login = new Login(await context.getCredentials<ICredentialDataDecryptedObject>(LOGIN));
+		await checkLogin(context, (given) =>
+			isMetrics ? login.admitsToMetrics(given) : login.admits(given),
+		);
+		isLoggedIn = !isMetrics;
+		if (isMetrics) {
+			const { contentType, text } = await metricsOf(await storeIn(context));
+			response.type(contentType).send(text);
+		} else if (context.getRequestObject().method === 'POST')
+			response.redirect(303, await post(context, login));
+		else response.type('html').send(await get(context, login));
 	} catch (error) {
 		if (!(error instanceof Problem)) throw error;
+		const data = { remedy: error.remedy, href: error instanceof Changed && error.href };
 		response.status(error instanceof StoreFault ? 503 : (STATUSES[error.code] ?? 400));
-		show({ view: 'problem', title: error.message, data: { remedy: error.remedy } });
+		response
+			.type('html')
+			.send(render({ view: 'problem', title: error.message, data }, { isLoggedIn }));
 	}
+}
+
+async function checkLogin(
+	context: IWebhookFunctions,
+	admits: (authorization: string) => boolean,
+): Promise<void> {
+	const { headers, ip = '' } = context.getRequestObject();
+	const { authorization } = headers;
+	const logWrong = (count: number): void =>
+		context.logger.warn(`Idempotency Dashboard: wrong login number ${count} from ${ip}`);
+	// A browser always asks without a login first.
+	if (
+		authorization &&
+		(await throttle.check(
+			`${context.getWorkflow().id} ${ip}`,
+			() => admits(authorization),
+			logWrong,
+		))
+	)
+		return;
+	context
+		.getResponseObject()
+		.set('WWW-Authenticate', 'Basic realm="Idempotency Dashboard", charset="UTF-8"');
+	throw new Problem(
+		'no_login',
+		'You are not logged in',
+		"Reload the page, and give the user and password from the node's Login credential.",
+	);
+}
+
+async function storeIn(context: IWebhookFunctions): Promise<PageRequest['store']> {
+	return await storeOf(context, context.getNodeParameter('store') as StoreName);
+}
+
+async function requestOf(context: IWebhookFunctions, given: object = {}): Promise<PageRequest> {
+	const fields = (name: string): string[] => {
+		const value = (given as Record<string, unknown>)[name];
+		// A query's parser makes an object of a long list.
+		const values = typeof value === 'object' && value !== null ? Object.values(value) : [value];
+		return values.filter((each) => typeof each === 'string');
+	};
+	const store = await storeIn(context);
+	return {
+		...{ store, fields, field: (name) => fields(name)[0] ?? '' },
+		linker: context,
+		executions: new SavedExecutions(context),
+		now: await store.claims.now(),
+	};
+}
+
+/** Returns where the browser goes, so that a reload repeats nothing. */
+async function post(context: IWebhookFunctions, login: Login): Promise<string> {
+	const request = await requestOf(context, context.getBodyData());
+	if (!login.textIn(request.field('formToken'))?.startsWith(FORM)) {
+		throw new Problem(
+			'form_expired',
+			'That button was not on a current page of this dashboard, so nothing was changed',
+			'Go back to the overview and try again.',
+		);
+	}
+	const { next, notice } = await act(
+		request,
+		digestOf(JSON.stringify(context.getBodyData())),
+		({ subject }) =>
+			context.logger.info(`Idempotency Dashboard: ${request.field('action')}`, subject),
+	);
+	return linkTo({ ...next, notice: notice && login.sign(JSON.stringify(notice), NOTICE_LIFE_MS) });
+}
+
+async function get(context: IWebhookFunctions, login: Login): Promise<string> {
+	const request = await requestOf(context, context.getQueryData());
+	const page = pageFor(request);
+	if (page === overviewPage) await announceAddress(context);
+	const notice = login.textIn(request.field('notice'));
+	return render(await page(request), {
+		formToken: login.sign(FORM + randomToken(), FORM_LIFE_MS),
+		notice: notice?.startsWith('{') && { href: '', ...(JSON.parse(notice) as object) },
+		find: request.field('find'),
+		isLoggedIn: true,
+	});
+}
+
+function pageFor({ field }: PageRequest): (request: PageRequest) => Promise<Page> {
+	if (field('ask')) return confirmPage;
+	if (field('scope')) return field('digest') || field('key') ? claimPage : scopePage;
+	if (field('queue')) return field('job') ? jobPage : queuePage;
+	return field('find').trim() ? searchPage : overviewPage;
 }

@@ -102,12 +102,15 @@ describe.each(STORES)('an execution in %s', (name) => {
 			jest.spyOn(global, 'setInterval'),
 			jest.spyOn(global, 'clearInterval'),
 		];
-		policy.leaseMs = 200;
+		// No other test has this lease, so none has started its timer.
+		policy.leaseMs = 204;
 		const { tracker } = await begin(['a']);
 		await until('renewals', () => operations.filter((name) => name === 'renew').length > 5);
 		await tracker.end(SUCCESS);
 		expect(started).toHaveBeenCalledTimes(1);
-		expect(cleared).toHaveBeenCalledWith(started.mock.results[0].value);
+		await until('the timer to end', () =>
+			cleared.mock.calls.flat().includes(started.mock.results[0].value),
+		);
 		jest.restoreAllMocks();
 	});
 

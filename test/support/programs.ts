@@ -17,7 +17,7 @@ const PACKAGES = {
 
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 
-function find(program: string): string | undefined {
+export function find(program: string): string | undefined {
 	const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).reverse() : [];
 	return (
 		(process.env.PATH ?? '')

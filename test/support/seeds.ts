@@ -3,9 +3,10 @@
 import { ticketsOf } from '../../core/claims/claimKeys';
 import type { ClaimRequest } from '../../core/claims/store';
 import { encodePayload } from '../../core/jobs/jobPayload';
+import type { JobLabels } from '../../core/jobs/store';
 import { toScope } from '../../core/scope';
 import type { Store } from '../../stores';
-import { queueIn } from './queues';
+import { HISTORY, queueIn } from './queues';
 import { claimOf } from './stores';
 
 /** Claims keys in a named scope. Each keeps the input `{ id: <key> }`. */
@@ -45,4 +46,27 @@ export async function seedJobs(
 	await (
 		await queue.take({ batchSize: events.length })
 	).settle({ outcome: 'dead', reason: 'rejected', message });
+}
+
+/** A queue that keeps its history, whose `add` enqueues a job for each event ID with these labels. */
+export async function seedQueue(store: Store, name: string) {
+	const scope = toScope(name, 'jobs');
+	const queue = queueIn(store, scope.id);
+	await Promise.all([store.queues.add(scope), store.history.keep(scope.id, HISTORY)]);
+	const add = (
+		events: string[],
+		{ delayMs = 0, ...labels }: Partial<JobLabels> & { delayMs?: number } = {},
+	) =>
+		queue.enqueue(
+			events.map((event) => ({
+				...{ event, delayMs, group: labels.group, labels: { key: event, ...labels } },
+				...encodePayload({ json: { id: event }, files: new Map() }),
+			})),
+		);
+	/** Ends the attempts of all ready jobs: done, or dead with that message. */
+	async function end(message?: string, reason = 'failed') {
+		for (let run; (run = await queue.take({ batchSize: 1000 })).jobs.length > 0;)
+			await (message ? run.settle({ outcome: 'dead', reason, message }) : run.done());
+	}
+	return { ...queue, add, end };
 }

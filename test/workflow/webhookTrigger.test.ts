@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 
 import { toScope } from '../../core/scope';
 import { behindProxy, cluster, onSite } from '../support/jest/sites';
-import { deployDashboard, LOGIN } from '../support/n8n/dashboard';
+import { basic, deployDashboard } from '../support/n8n/dashboard';
 import {
 	deliver,
 	FORM,
@@ -86,8 +86,7 @@ describe.each(STORES)('Dedup Webhook Trigger on %s', (store) => {
 			expect(await askQueue(site, 'getCounts', { queue: ' test / events ' })).toMatchObject([
 				{ idempotency: { waiting: 0, dead: 1, refused: count } },
 			]);
-			const authorization = `Basic ${Buffer.from(`${LOGIN.user}:${LOGIN.password}`).toString('base64')}`;
-			const page = await request(await deployDashboard(site), undefined, { authorization }, 'GET');
+			const page = await request(await deployDashboard(site), undefined, basic(), 'GET');
 			expect(page.text).toContain('did not match the secret');
 		}),
 	);

@@ -3,7 +3,7 @@ import { toKey } from '../../../core/keys/key';
 import { decode } from '../../../core/payloads';
 import { providerKey } from '../../../core/scope';
 import { executionUrl } from '../../shared/execution/claimDetails';
-import { claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
+import { BY_HAND, claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
 import {
 	digestIn,
 	entryOf,
@@ -11,6 +11,8 @@ import {
 	notFound,
 	numberIn,
 	PAGE_SIZE,
+	tabsOf,
+	hiddenFields,
 	type Page,
 	type PageRequest,
 } from '../pageRequest';
@@ -37,11 +39,10 @@ export async function scopePage(request: PageRequest): Promise<Page> {
 		title: scope.label,
 		data: {
 			list,
-			tabs: ['interrupted', 'running'].map((name) => ({
-				name,
-				href: linkTo({ scope: scope.id, list: name }),
-				isCurrent: name === list,
-			})),
+			tabs: tabsOf({ scope: scope.id }, 'list', list, {
+				interrupted: 'interrupted',
+				running: 'running',
+			}),
 			rows: found
 				.slice(0, PAGE_SIZE)
 				.map(({ key, digest, record }) => claimRow(request, scope, key, record, { digest })),
@@ -62,17 +63,27 @@ export async function claimPage(request: PageRequest): Promise<Page> {
 		view: 'claim',
 		title: shorten(key ?? 'A finished key'),
 		data: {
-			...{ scope: scope.id, digest, token, state, [state]: true },
+			...{ state, [state]: true },
+			parent: { label: scope.label, href: linkTo({ scope: scope.id }) },
+			hidden: hiddenFields({
+				scope: scope.id,
+				digest,
+				token,
+				state,
+				key: record.key ? undefined : key,
+			}),
 			facts: factsOf({
 				Key: key,
-				Scope: scope.label,
 				Why: interruption && REASONS[interruption.reason],
 				Attempts: record.attempt,
 				'Duplicates seen': record.duplicates,
 				'Key for the provider': providerKey(scope, digest),
 				'First seen': momentOf(request, record.claimedAt),
 				Interrupted: momentOf(request, interruption?.at),
-				Finished: momentOf(request, record.finishedAt),
+				[token.startsWith(BY_HAND) ? 'Marked done by hand' : 'Finished']: momentOf(
+					request,
+					record.finishedAt,
+				),
 				Expires: momentOf(request, record.expiresAt),
 			}),
 			executions: [{ id: holder.executionId, href: executionUrl(request.linker, holder) }],

@@ -1,7 +1,12 @@
 import { cursorAt } from '../../../core/claims/unfinished';
-import { alarmingRunIn, refusalSummary } from '../../../core/webhooks/requestCounts';
+import {
+	alarmingRunIn,
+	refusalSummary,
+	type RequestCounts,
+} from '../../../core/webhooks/requestCounts';
 import type { CatalogEntry } from '../../../stores/catalog';
 import { watchSuspendedClaims } from '../../shared/execution/endedWaits';
+import { chartsOf } from '../charts';
 import { ageOf, claimRow, countOf, jobRow, type Row } from '../display';
 import { linkTo, type Page, type PageRequest } from '../pageRequest';
 
@@ -14,6 +19,15 @@ interface Summary {
 	rows: Row[];
 	/** Set if its webhook refuses requests. */
 	warning?: string;
+}
+
+export function refusalWarning(
+	request: PageRequest,
+	queue: CatalogEntry,
+	counts?: RequestCounts,
+): string | undefined {
+	const run = alarmingRunIn(counts);
+	return run && `${refusalSummary(queue.label, run)} That was ${ageOf(request, run.lastAt)} ago.`;
 }
 
 async function summariseScope(request: PageRequest, scope: CatalogEntry): Promise<Summary> {
@@ -57,11 +71,8 @@ async function summariseQueue(
 	const query = { after: { at: 0, id: 0 }, limit: SHOWN, withPayloads: false };
 	const oldest = dead > 0 ? await jobs.listDead(queue.id, query) : [];
 	const requests = await request.store.webhooks.countRequests(queue.id);
-	const refusals = alarmingRunIn(requests);
 	return {
-		warning:
-			refusals &&
-			`${refusalSummary(queue.label, refusals)} That was ${ageOf(request, refusals.lastAt)} ago.`,
+		warning: refusalWarning(request, queue, requests),
 		stuck: dead,
 		rows: oldest.map((job) => jobRow(request, queue, job)),
 		line: {
@@ -91,8 +102,8 @@ export async function overviewPage(request: PageRequest): Promise<Page> {
 	for (const scope of await request.store.scopes.list())
 		scopes.push(await summariseScope(request, scope));
 	const consumed = await request.store.consumers.queues();
-	for (const queue of await request.store.queues.list())
-		queues.push(await summariseQueue(request, queue, consumed));
+	const entries = await request.store.queues.list();
+	for (const queue of entries) queues.push(await summariseQueue(request, queue, consumed));
 
 	const all = [...scopes, ...queues];
 	const stuck = all.reduce((sum, each) => sum + each.stuck, 0);
@@ -112,6 +123,13 @@ export async function overviewPage(request: PageRequest): Promise<Page> {
 				.sort((a, b) => a.at - b.at)
 				.slice(0, SHOWN),
 			warnings,
+			charts:
+				entries.length > 0 &&
+				(await chartsOf(
+					request,
+					entries.map(({ id }) => id),
+					{},
+				)),
 			hasMore: stuck > SHOWN,
 			scopes: stuckFirst(scopes),
 			queues: stuckFirst(queues),

@@ -68,6 +68,16 @@ export class InProcessApi extends Api {
 		await this.unpublish(id);
 		const closers: Array<() => Promise<void>> = [];
 		this.active.set(id, closers);
+		for (const node of Object.values<any>(workflow.nodes)) {
+			const context = new core.HookContext(
+				workflow,
+				node,
+				this.runner.additionalData(id, 'trigger'),
+				'trigger',
+				'activate',
+			);
+			await nodeTypes.getByName(node.type).webhookMethods?.setup?.checkExists.call(context);
+		}
 		for (const node of workflow.getTriggerNodes()) {
 			if (node.type.startsWith('n8n-nodes-base.')) continue;
 			const emit = ([items]: any, _response: unknown, done: any) =>

@@ -22,7 +22,8 @@ export async function answer(
 		return { statusCode: 200 };
 	}
 	const isTest = kind === 'webhook-test';
-	const hasPath = ({ parameters }: any) => parameters.path === path;
+	const hasPath = ({ parameters }: any) =>
+		[parameters.path, `${parameters.path}/metrics`].includes(path);
 	const id = [...(isTest ? api.listening : api.active).keys()].find((each) =>
 		runner.workflows.get(each).nodes.some(hasPath),
 	);
@@ -38,7 +39,16 @@ export async function answer(
 	if (!node.parameters.options?.binaryData)
 		await load('n8n/dist/middlewares/body-parser').parseBody(request);
 	const data = { ...runner.additionalData(id, mode), httpRequest: request, httpResponse: response };
-	const context = new core.WebhookContext(workflow, node, data, mode, {}, [], null);
+	const webhookDescription = { name: node.parameters.path === path ? 'default' : 'metrics' };
+	const context = new core.WebhookContext(
+		workflow,
+		node,
+		data,
+		mode,
+		{ webhookDescription },
+		[],
+		null,
+	);
 	const { workflowData } = await nodeTypes.getByName(node.type).webhook.call(context);
 	if (!workflowData) return undefined;
 	api.listening.delete(id);

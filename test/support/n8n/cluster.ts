@@ -90,11 +90,13 @@ export class Cluster {
 	}
 
 	/** Starts a process that only answers webhooks, and returns it with its address. */
-	async startWebhookProcess(): Promise<{ process: Process; url: string }> {
+	async startWebhookProcess(publicUrl = this.api.url): Promise<{ process: Process; url: string }> {
 		const port = await freePort();
 		const process = await this.launch('webhook', true, {
 			N8N_PORT: String(port),
-			WEBHOOK_URL: this.api.url,
+			WEBHOOK_URL: publicUrl,
+			N8N_EDITOR_BASE_URL: publicUrl,
+			N8N_PROXY_HOPS: '1',
 		});
 		await process.waitForLog('Webhook listener waiting for requests');
 		return { process, url: `http://${HOST}:${port}` };

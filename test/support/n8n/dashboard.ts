@@ -3,8 +3,12 @@ import { example } from './workflow';
 
 export const LOGIN = { user: 'ops', password: 'only on loopback é' };
 
+export const basic = (user = LOGIN.user, password = LOGIN.password) => ({
+	authorization: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`,
+});
+
 /** Publishes the dashboard of the example, and returns its address. */
-export async function deployDashboard(site: Site, login = LOGIN): Promise<string> {
+export async function deployDashboard(site: Site, login: object = LOGIN): Promise<string> {
 	const source = example('alerts-and-dashboard');
 	const node = source.nodes.find(({ name }) => name === 'Dashboard')!;
 	const type = 'idempotencyDashboardLogin';

@@ -55,6 +55,8 @@ export const queueTrigger2 = (parameters = {}, settings = {}) =>
 export const webhookTrigger = (parameters = {}, options = {}) =>
 	ours('dedupWebhookTrigger')({ ...parameters, options: { binaryData: true, ...options } });
 export const queueStep = ours('dedupQueue');
+export const queueStep2 = (parameters = {}, settings = {}) =>
+	queueStep(parameters, { typeVersion: 2, ...settings });
 export const webhook = builtIn('webhook', 2, { httpMethod: 'POST', options: {} });
 export const respond = builtIn('respondToWebhook', 1.1, { options: {} });
 export const splitOut = builtIn('splitOut', 1, { fieldToSplitOut: 'body', options: {} });

@@ -1,0 +1,72 @@
+import { JOB_ACTIONS, type JobAction } from '../../../core/jobs/jobActions';
+
+export interface JobButton {
+	action: JobAction;
+	label: string;
+	/** As in "Redrive 3 jobs?" and "3 jobs were redriven". */
+	verb: string;
+	done: string;
+	meaning: string;
+	/** Whether one job needs no confirmation. */
+	isHarmless?: boolean;
+	/** Whether it leaves out the jobs that an interrupted claim would stop. */
+	checksClaims?: boolean;
+}
+
+export const JOB_BUTTONS: Record<string, JobButton> = {
+	redrive: {
+		...{ action: JOB_ACTIONS.redrive, label: 'Redrive', verb: 'Redrive', done: 'redriven' },
+		meaning:
+			'A job gets all its attempts again. If it has a checkpoint, nodes that have finished do not run again.',
+		isHarmless: true,
+		checksClaims: true,
+	},
+	redriveAnyway: {
+		...{ action: JOB_ACTIONS.redrive, label: 'Redrive anyway', verb: 'Redrive', done: 'redriven' },
+		meaning:
+			'Unless you have set its Guard to run unfinished work again, each attempt stops at the interrupted claim.',
+	},
+	startOver: {
+		...{ action: JOB_ACTIONS.startOver, label: 'Start over', verb: 'Restart', done: 'restarted' },
+		meaning: 'A job runs from the top. Nodes that have finished run again.',
+		checksClaims: true,
+	},
+	runNow: {
+		...{
+			action: JOB_ACTIONS.runNow,
+			label: 'Run now',
+			verb: 'Bring forward',
+			done: 'brought forward',
+		},
+		meaning: 'A job is due at once, but does not pass the others of its group.',
+		isHarmless: true,
+	},
+	replay: {
+		...{ action: JOB_ACTIONS.replay, label: 'Replay', verb: 'Replay', done: 'replayed' },
+		meaning:
+			'A new job runs from the top with the same item and a new key for the provider, so its effects happen again.',
+	},
+	delete: {
+		...{ action: JOB_ACTIONS.delete, label: 'Delete', verb: 'Delete', done: 'deleted' },
+		meaning: 'A job is given up for good, with its payload. This cannot be undone.',
+	},
+	cancel: {
+		...{ action: JOB_ACTIONS.cancel, label: 'Cancel', verb: 'Cancel', done: 'cancelled' },
+		meaning:
+			'A job is never tried again. An execution that is at work goes on until its next checkpoint or Confirm node.',
+	},
+	forgetEvent: {
+		...{
+			action: JOB_ACTIONS.forgetEvent,
+			label: 'Forget event ID',
+			verb: 'Forget the event IDs of',
+			done: 'opened to a resend',
+		},
+		meaning: 'An event runs again if its sender sends it again.',
+	},
+	erase: {
+		...{ action: JOB_ACTIONS.erase, label: 'Erase', verb: 'Erase', done: 'erased' },
+		meaning:
+			'All that is kept of a job is deleted: its payload, checkpoint and history. One that has not run never will. This cannot be undone.',
+	},
+};

@@ -1,0 +1,30 @@
+import type { IHookFunctions, INodeType } from 'n8n-workflow';
+
+import type { StoreName } from '../shared/store/credentials';
+import { storeOf } from '../shared/store/openStore';
+
+type Context = Pick<
+	IHookFunctions,
+	'getMode' | 'getCredentials' | 'getNodeParameter' | 'getNodeWebhookUrl'
+>;
+
+/** Tells the store where the published dashboard is, so that alerts can link to it. */
+export async function announceAddress(context: Context): Promise<void> {
+	if (context.getMode() === 'manual') return;
+	const store = await storeOf(context, context.getNodeParameter('store') as StoreName);
+	await store.dashboardAddress.write(context.getNodeWebhookUrl('setup')!);
+}
+
+const nothingToDo = (): Promise<boolean> => Promise.resolve(true);
+
+export const webhookMethods: INodeType['webhookMethods'] = {
+	setup: {
+		/** n8n calls this on publishing. The page itself says so if the store is down, and announces it again. */
+		async checkExists(this: IHookFunctions) {
+			await announceAddress(this).catch(() => undefined);
+			return true;
+		},
+		create: nothingToDo,
+		delete: nothingToDo,
+	},
+};

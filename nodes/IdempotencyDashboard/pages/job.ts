@@ -1,0 +1,157 @@
+import ms from 'ms';
+
+import type { Attempt } from '../../../core/jobs/history';
+import { canActOn } from '../../../core/jobs/jobActions';
+import { statusOf } from '../../../core/jobs/jobFilter';
+import { decodePayload } from '../../../core/jobs/jobPayload';
+import type { Job } from '../../../core/jobs/store';
+import { Problem } from '../../../core/problem';
+import { executionUrl } from '../../shared/execution/claimDetails';
+import { ClaimsBehind } from '../../shared/queue/claimsBehind';
+import { messageOf } from '../../shared/queue/jobItems';
+import { JOB_BUTTONS } from '../actions/jobButtons';
+import { versionOf } from '../actions/jobs';
+import { claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
+import {
+	entryOf,
+	hiddenFields,
+	linkTo,
+	notFound,
+	numberIn,
+	type Page,
+	type PageRequest,
+} from '../pageRequest';
+import { historyNote } from './queue';
+
+/** Every field is set, or a view would take the page's own of that name. */
+const NOTHING = { when: '', state: '', text: '', href: '', linkText: '', opensTab: false };
+
+function attemptEntry(request: PageRequest, attempt: Attempt): object {
+	const { startedAt, endedAt, holder, outcome, reason } = attempt;
+	const took =
+		startedAt !== undefined &&
+		endedAt !== undefined &&
+		`It took ${ms(Math.max(endedAt - startedAt, 0), { long: true })}.`;
+	return {
+		when: momentOf(request, startedAt ?? endedAt),
+		state: outcome,
+		text: ['An attempt.', took, messageOf(attempt) ?? (reason && REASONS[reason])]
+			.filter(Boolean)
+			.join(' '),
+		...{
+			href: executionUrl(request.linker, holder) ?? '',
+			linkText: `Execution ${holder.executionId}`,
+			opensTab: true,
+		},
+	};
+}
+
+function timelineOf(request: PageRequest, queue: string, job: Job): object[] {
+	const { attempts, finishedAt, successor, ending } = job.story!;
+	const toJob = (id?: number): object | undefined =>
+		id === undefined ? undefined : { href: linkTo({ queue, job: id }), linkText: `Job ${id}` };
+	const { replayOf } = job.labels;
+	const state = statusOf(job);
+	const lastAt = finishedAt ?? job.diedAt ?? (state === 'delayed' ? job.dueAt : undefined);
+	const entries = [
+		{
+			when: momentOf(request, job.enqueuedAt),
+			text: replayOf ? 'Enqueued as a replay of' : 'Enqueued.',
+			...toJob(replayOf),
+		},
+		// A release without history kept only the executions.
+		...job.executions
+			.slice(0, Math.max(job.executions.length - attempts.length, 0))
+			.map((holder) => ({
+				...attemptEntry(request, { holder, outcome: 'failed' }),
+				when: '',
+				state: '',
+			})),
+		...attempts.map((attempt) => attemptEntry(request, attempt)),
+		ending && { state: ending, text: 'It leaves the queue when its execution ends.' },
+		lastAt !== undefined && {
+			when: momentOf(request, lastAt),
+			state,
+			text: state === 'delayed' ? 'Due then.' : successor ? 'By' : '',
+			...toJob(successor),
+		},
+	];
+	return entries.flatMap((entry) => (entry ? { ...NOTHING, ...entry } : []));
+}
+
+function buttonsFor(job: Job, isStopped: boolean): object[] {
+	const isOffered: Partial<Record<string, boolean>> = {
+		redrive: !isStopped,
+		redriveAnyway: isStopped,
+		startOver: job.checkpointParts > 0 && !isStopped,
+		runNow: job.state === 'delayed',
+		cancel: job.state !== 'dead',
+	};
+	return Object.entries(JOB_BUTTONS)
+		.filter(([name, { action }]) => (isOffered[name] ?? true) && canActOn(action, job))
+		.map(([name, { label, meaning, isHarmless = false }]) => ({
+			name,
+			label,
+			meaning,
+			isHarmless,
+		}));
+}
+
+export async function jobPage(request: PageRequest): Promise<Page> {
+	const { store } = request;
+	const queue = await entryOf(request, 'queue');
+	const [{ id, job }] = await store.history.find(
+		queue.id,
+		[{ id: numberIn(request, 'job') }],
+		true,
+	);
+	if (id === undefined) throw notFound('job');
+	if (!job)
+		throw new Problem(
+			'not_found',
+			`Job ${id} is no longer kept`,
+			historyNote(await store.history.counters(queue.id)),
+		);
+	const { labels, story } = job;
+	const { json, files } = decodePayload(job);
+	const behind = new ClaimsBehind(store);
+	const claims = job.state === 'dead' ? await behind.of(job) : [];
+	const isStopped = job.state === 'dead' && (await behind.stopping(job)).length > 0;
+	return {
+		view: 'job',
+		title: shorten(labels.key),
+		data: {
+			state: statusOf(job),
+			parent: { label: queue.label, href: linkTo({ queue: queue.id }) },
+			claims: claims.length > 0 && {
+				isStopped,
+				rows: claims.map(({ scope, key, record, digest }) =>
+					claimRow(request, scope, key, record, { digest }),
+				),
+			},
+			facts: factsOf({
+				Job: job.id,
+				Key: labels.key,
+				Group: labels.group,
+				Tenant: labels.tenant,
+				'Event ID': labels.eventId,
+				'Merged events':
+					story!.merged.map(({ eventId, key }) => eventId ?? key).join(', ') || undefined,
+				'Duplicates skipped': story!.duplicates,
+				Attempts: job.attempts,
+				'Last attempt': job.reason && REASONS[job.reason],
+				Message: job.message,
+				'Resumes at': job.progress?.resumesAt,
+				Priority: job.priority || undefined,
+				Files:
+					[...files].map(([name, { about }]) => about.fileName ?? name).join(', ') || undefined,
+				Payload: story!.lacksPayload ? 'Not kept' : undefined,
+			}),
+			timeline: timelineOf(request, queue.id, job),
+			hidden: hiddenFields({ queue: queue.id, job: job.id, version: versionOf(job) }),
+			buttons: buttonsFor(job, isStopped),
+			contentName: 'Payload',
+			content: story!.lacksPayload ? '' : contentOf(json),
+		},
+	};
+}

@@ -1,0 +1,147 @@
+import ms from 'ms';
+
+import type { Counters } from '../../../core/jobs/history';
+import { causeOf, CURSOR, jobPages, LIVE, type JobFilter } from '../../../core/jobs/jobFilter';
+import type { Counts, Job } from '../../../core/jobs/store';
+import { JOB_BUTTONS } from '../actions/jobButtons';
+import { chartsOf } from '../charts';
+import { causeLabel, countOf, jobRow } from '../display';
+import { conditionsIn, FILTER_FIELDS, filterIn, TABS } from '../jobQuery';
+import {
+	entryOf,
+	hiddenFields,
+	linkTo,
+	notFound,
+	PAGE_SIZE,
+	picked,
+	SEARCH_MS,
+	tabsOf,
+	type Page,
+	type PageRequest,
+	type Query,
+} from '../pageRequest';
+import { refusalWarning } from './overview';
+
+const MOST_CAUSES = 10;
+
+const BULK_BUTTONS: Partial<Record<string, string[]>> = {
+	dead: ['redrive', 'startOver', 'delete', 'erase'],
+	delayed: ['runNow', 'cancel', 'erase'],
+	finished: ['replay', 'forgetEvent', 'erase'],
+	all: ['cancel', 'forgetEvent', 'erase'],
+};
+
+/** A page of jobs, or as many as can be found in a few seconds. */
+export async function findPage(
+	{ store }: PageRequest,
+	queue: string,
+	filter: JobFilter,
+	after?: string,
+	searchMs = SEARCH_MS,
+): Promise<{ jobs: Job[]; next?: string }> {
+	const stopAt = performance.now() + searchMs;
+	const found: { jobs: Job[]; next?: string } = { jobs: [] };
+	for await (const { jobs, next } of jobPages(store.history, queue, filter, {
+		after,
+		limit: PAGE_SIZE,
+		newestFirst: true,
+	})) {
+		found.jobs.push(...jobs);
+		found.next = next;
+		if (performance.now() > stopAt) break;
+	}
+	return found;
+}
+
+async function causesOf(
+	{ store, field }: PageRequest,
+	queue: string,
+	filter: JobFilter,
+	list: Query,
+): Promise<object> {
+	const stopAt = performance.now() + SEARCH_MS;
+	const counts = new Map<string, number>();
+	let isPartial = false;
+	for await (const { jobs, next } of jobPages(store.history, queue, {
+		...filter,
+		cause: undefined,
+	})) {
+		for (const cause of jobs.map(causeOf)) counts.set(cause, (counts.get(cause) ?? 0) + 1);
+		isPartial = next !== undefined;
+		if (performance.now() > stopAt) break;
+	}
+	const lines = [...counts].sort((a, b) => b[1] - a[1]).slice(0, MOST_CAUSES);
+	return {
+		lines: lines.map(([cause, count]) => ({
+			label: causeLabel(cause),
+			count: `${isPartial ? 'at least ' : ''}${countOf(count)}`,
+			href: linkTo({ ...list, cause }),
+			isCurrent: cause === field('cause'),
+			redrive: linkTo({ ...list, cause, which: 'all', ask: 'redrive' }),
+		})),
+	};
+}
+
+function tabLabels(counts: Counts, { kept }: Counters): Record<string, string> {
+	const sizes: Partial<Record<string, number>> = {
+		...Object.fromEntries(LIVE.map((each) => [each, counts[each]])),
+		finished: kept,
+	};
+	return Object.fromEntries(
+		[...TABS.keys()].map((tab) => [
+			tab,
+			sizes[tab] === undefined ? tab : `${tab} ${countOf(sizes[tab])}`,
+		]),
+	);
+}
+
+export function historyNote({ limits }: Counters): string {
+	if (!limits?.keepMs)
+		return 'This queue keeps no history, so the outcome of a job that has left it is not kept. The trigger\'s option "Keep History" turns that on.';
+	return `Finished jobs are kept for ${ms(limits.keepMs, { long: true })}, up to ${countOf(limits.mostJobs)} of them${limits.withPayloads ? '' : ', without their payloads'}.`;
+}
+
+/** A queue's counts and charts, and the jobs of one tab that match the filter. */
+export async function queuePage(request: PageRequest): Promise<Page> {
+	const { store, field } = request;
+	const queue = await entryOf(request, 'queue');
+	const [counts, counters] = [
+		await store.jobs.count(queue.id),
+		await store.history.counters(queue.id),
+	];
+	const tab =
+		field('tab') || ((['dead', ...LIVE] as const).find((each) => counts[each] > 0) ?? 'finished');
+	const [filter, after] = [filterIn(request, tab), field('after') || undefined];
+	if (after && !CURSOR.test(after)) throw notFound('page');
+	const { jobs, next } = await findPage(request, queue.id, filter, after);
+	const list = { queue: queue.id, tab, ...picked(request, FILTER_FIELDS) };
+	const restraint = counts.paused ? 'paused' : counts.heldUntil ? 'held' : '';
+	return {
+		view: 'queue',
+		title: queue.label,
+		data: {
+			...{ id: queue.id, tab, restraint, state: restraint },
+			hasTrigger: (await store.consumers.queues()).has(queue.id),
+			warning: refusalWarning(request, queue, await store.webhooks.countRequests(queue.id)),
+			charts: await chartsOf(request, [queue.id], list),
+			tabs: tabsOf({ ...list, cause: undefined }, 'tab', tab, tabLabels(counts, counters)),
+			typed: picked(request, FILTER_FIELDS),
+			isFiltered: conditionsIn(request).length > 0,
+			unfiltered: linkTo({ queue: queue.id, tab }),
+			causes: tab === 'dead' && (await causesOf(request, queue.id, filter, list)),
+			note: tab === 'finished' && historyNote(counters),
+			hidden: hiddenFields(list),
+			buttons: (BULK_BUTTONS[tab] ?? ['cancel', 'erase']).map((name) => ({
+				name,
+				label: JOB_BUTTONS[name].label,
+			})),
+			rows: jobs.map((job) => ({
+				...jobRow(request, queue, job),
+				pick: job.id,
+				place: job.labels.tenant ?? job.labels.group ?? '',
+			})),
+			placeHeading: 'Tenant or group',
+			next: next && linkTo({ ...list, after: next }),
+		},
+	};
+}

@@ -1,0 +1,92 @@
+// Makes the pictures in docs/images, from the first example on a real n8n.
+
+import { join } from 'node:path';
+
+import type { Page } from 'playwright-core';
+
+import { launchBrowser } from '../test/support/browser';
+import { OWNER } from '../test/support/n8n/api';
+import { Cluster } from '../test/support/n8n/cluster';
+import { deployDashboard, LOGIN } from '../test/support/n8n/dashboard';
+import { upTo } from '../test/support/n8n/pipeline';
+import { Site, type Deployed } from '../test/support/n8n/site';
+import { example } from '../test/support/n8n/workflow';
+import { runScript } from '../test/support/script';
+import { seedClaims } from '../test/support/seeds';
+
+const pathOf = (name: string) => join(__dirname, '../docs/images', `${name}.png`);
+
+/** Orders of which some come twice, one is mailed at the second attempt, and three end as dead jobs. */
+async function runOrders(site: Site): Promise<Deployed> {
+	const Events = { options: { attempts: 2, backoff: '2 seconds' } };
+	const flow = await site.deploy({ ...example('charge-ship-mail', { Events }), name: 'Orders' });
+	let hasFailed = false;
+	site.provider.answer = ({ path, body: { event } }) => {
+		if (path === '/shipments' && event === 'evt_1004')
+			return { status: 422, body: { message: 'No such address' } };
+		const fails = ['evt_1007', 'evt_1009'].includes(event) || (event === 'evt_1001' && !hasFailed);
+		if (path !== '/mails' || !fails)
+			return { body: { id: `${path.slice(1, -1)}_${event.slice(4)}` } };
+		hasFailed ||= event === 'evt_1001';
+		return { status: 429, body: { message: 'Too many mails' } };
+	};
+	for (const number of [...upTo(24), 1, 1, 5, 12])
+		await flow.send({ id: `evt_${1000 + number}`, type: 'invoice.paid' });
+	await site.drained(flow.queue);
+	return flow;
+}
+
+async function shootCanvas(page: Page, editor: string, flow: Deployed): Promise<void> {
+	await page.goto(`${editor}/signin`);
+	await page.fill('input[type=email]', OWNER.email);
+	await page.fill('input[type=password]', OWNER.password);
+	await Promise.all([page.waitForURL(/home/), page.keyboard.press('Enter')]);
+	await page.goto(`${editor}/workflow/${flow.id}`);
+	const nodeAt = async (name: string) =>
+		(await page.locator(`[data-node-name="${name}"]`).boundingBox())!;
+	await nodeAt('Mail');
+	// The canvas moves into place, and tells nobody when it has.
+	await page.waitForTimeout(3000);
+	const [first, last] = [await nodeAt('Events'), await nodeAt('Mail')];
+	const margin = first.width * 0.6;
+	const clip = {
+		x: first.x - margin,
+		y: first.y - margin / 2,
+		width: last.x + last.width - first.x + 2.5 * margin,
+		height: first.height + 1.6 * margin,
+	};
+	await page.screenshot({ path: pathOf('canvas'), clip });
+}
+
+async function shootDashboard(page: Page, url: string): Promise<void> {
+	const shoot = (name: string) => page.screenshot({ path: pathOf(name), fullPage: true });
+	const follow = (name: string) =>
+		Promise.all([page.waitForEvent('load'), page.getByRole('link', { name }).first().click()]);
+	await page.setViewportSize({ width: 1100, height: 400 });
+	await page.goto(url);
+	await shoot('dashboard');
+	await follow('Orders / Events');
+	await shoot('queue');
+	await page.goto(`${url}?find=1001`);
+	await follow('evt_1001');
+	await shoot('job');
+}
+
+void runScript(async () => {
+	const cluster = await Cluster.start({ workers: 0 });
+	const site = await Site.open(cluster, 'postgres');
+	const flow = await runOrders(site);
+	await seedClaims(site.direct, 'refunds', 'interrupted', ['refund-311']);
+	const browser = await launchBrowser();
+	const page = await browser.newPage({
+		viewport: { width: 1300, height: 800 },
+		httpCredentials: { username: LOGIN.user, password: LOGIN.password },
+	});
+	await page.route(
+		(url) => url.origin !== cluster.api.url,
+		(route) => route.abort(),
+	);
+	await shootCanvas(page, cluster.api.url, flow);
+	await shootDashboard(page, await deployDashboard(site));
+	await browser.close();
+});

@@ -1,0 +1,276 @@
+// Finding jobs and acting on them with the Dedup Queue node.
+
+import { cluster, onSite } from '../support/jest/sites';
+import { deployDashboard } from '../support/n8n/dashboard';
+import {
+	ask,
+	askQueue,
+	failFirst,
+	idsOf,
+	pipeline,
+	QUEUE,
+	resuming,
+	rows,
+} from '../support/n8n/pipeline';
+import type { Site } from '../support/n8n/site';
+import { call, enqueue2, example, guard, queueStep2, type Workflow } from '../support/n8n/workflow';
+import { LONG_MS } from '../support/queues';
+import { seedJobs, seedQueue } from '../support/seeds';
+import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
+import { names } from '../support/stores';
+import { until } from '../support/until';
+
+const details = async (site: Site, operation: string, parameters = {}, items?: object[]) =>
+	(await ask(site, queueStep2({ operation, queue: QUEUE, ...parameters }), items)).map(
+		({ idempotency }) => idempotency,
+	);
+const byEvent = (key: string) => ({ findBy: 'event', key });
+const matching = (filter: object, onlyCount = false) => ({
+	findBy: 'filter',
+	jobs: 'filter',
+	filter,
+	onlyCount,
+});
+const keysIn = (found: any[]) => found.map(({ key }) => key);
+
+function alerts(options = {}): Workflow {
+	const source = example('alerts-and-dashboard', {
+		Alerts: { options: { pollInterval: '200 ms', ...options } },
+	});
+	return { ...source, nodes: source.nodes.filter(({ name }) => name !== 'Dashboard') };
+}
+
+describe.each(STORES)('history on %s', (store) => {
+	it.concurrent(
+		'H1, H4: tells what happened to an event, and runs it again once it is forgotten',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(resuming(['Jobs > Charge > Mail']));
+			failFirst(site, '/Mail');
+			for (const _time of [1, 2, 3]) await flow.send(rows('a'));
+			await site.drained(QUEUE);
+			const [first, second] = site.provider
+				.at('/Mail')
+				.map(({ headers }) => headers.execution as string);
+			expect(await details(site, 'getJob', byEvent('a'))).toMatchObject([
+				{
+					...{
+						status: 'done',
+						payload: { id: 'a' },
+						duplicates: 2,
+						finishedAt: expect.any(String),
+					},
+					attempts: [
+						{
+							outcome: 'failed',
+							node: 'Mail',
+							executionId: first,
+							message: expect.stringContaining('500'),
+						},
+						{
+							outcome: 'done',
+							executionUrl: `${cluster.api.url}/workflow/${flow.id}/executions/${second}`,
+						},
+					],
+				},
+			]);
+			expect(await askQueue(site, 'getJob', byEvent('a'))).toMatchObject([
+				{ idempotency: { status: 'gone' } },
+			]);
+
+			expect(await details(site, 'forgetEvent', byEvent('a'))).toMatchObject([
+				{ status: 'forgotten' },
+			]);
+			await flow.send(rows('a'));
+			expect(await site.provider.waitFor('/Charge', 2)).toHaveLength(2);
+		}),
+	);
+
+	it.concurrent.each([
+		[{}, 'gone', 'not_found'],
+		[{ keepHistory: '1 day' }, 'done', 'replayed'],
+		[{ historyWithPayloads: false }, 'done', 'unchanged'],
+	])('a trigger of version 1 with %j leaves a job %s, and a replay %s', (trigger, status, replay) =>
+		onSite(store, async (site) => {
+			await (await site.deploy(pipeline({ trigger }))).send(rows('a'));
+			await site.drained(QUEUE);
+			expect(await details(site, 'getJob', { jobId: '1' })).toMatchObject([{ status }]);
+			expect(await details(site, 'replayJobs', { jobId: '1' })).toMatchObject([{ status: replay }]);
+		})(),
+	);
+
+	it.concurrent(
+		"H3: replays a group's jobs of a time range once, in order, marked and under new keys",
+		onSite(store, async (site) => {
+			const Enqueue = enqueue2({
+				queue: QUEUE,
+				key: '={{ $json.id }}',
+				group: '={{ $json.group }}',
+			});
+			const flow = await site.deploy(
+				resuming(['Jobs > Work'], { Enqueue, Work: call('/work') }, { includeDetails: true }),
+			);
+			const run = async (group: string, ...ids: string[]) => {
+				await flow.send(ids.map((id) => ({ id, group })));
+				await site.drained(QUEUE);
+			};
+			await run('ann', 'early');
+			await run('bob', 'other');
+			const from = new Date(await site.direct.claims.now()).toISOString();
+			await run('ann', 'a', 'b', 'c');
+			const originals = site.provider.calls.splice(0).slice(2);
+
+			expect(
+				await details(site, 'replayJobs', { findBy: 'filter', filter: { group: 'ann', from } }),
+			).toMatchObject([{ status: 'counted', count: 3 }]);
+			await details(site, 'replayJobs', matching({ group: 'ann', from }), [{}, {}]);
+			await site.drained(QUEUE);
+			const { calls } = site.provider;
+			expect(idsOf(calls)).toEqual(['a', 'b', 'c']);
+			expect(calls.map(({ body }) => body.idempotency.replayOf)).toEqual(
+				originals.map(({ body }) => body.idempotency.jobId),
+			);
+			expect(
+				new Set([...calls, ...originals].map(({ body }) => body.idempotency.providerKey)).size,
+			).toBe(6);
+		}),
+	);
+
+	it.concurrent(
+		"H6: lists, brings forward, cancels and erases by each item's filter",
+		onSite(store, async (site) => {
+			const queue = await seedQueue(site.direct, QUEUE);
+			await queue.add(['done'], { tenant: 'Acme' });
+			await queue.end();
+			const options = { tenant: '={{ $json.tenant }}', delay: '1 day' };
+			const jobs = Object.entries({ a: 'Acme', b: 'Acme', c: 'Other', d: 'Third' }).map(
+				([id, tenant]) => ({ id, tenant }),
+			);
+			await ask(site, enqueue2({ queue: QUEUE, key: '={{ $json.id }}', options }), jobs);
+
+			const page = (startAfter = '') =>
+				details(site, 'listJobs', {
+					filter: { tenant: 'acme' },
+					limit: 2,
+					options: { startAfter },
+				});
+			const first = await page();
+			expect(keysIn([...first, ...(await page(first[1].cursor))])).toEqual(['a', 'b', 'done']);
+			expect(await details(site, 'runNow', byEvent('a'))).toMatchObject([{ status: 'due' }]);
+			expect(await details(site, 'cancelJob', matching({ keyContains: 'THIRD' }))).toMatchObject([
+				{ count: 1 },
+			]);
+			const tenants = [{ tenant: 'Acme' }, { tenant: 'Nobody' }];
+			expect(
+				await details(site, 'eraseJobs', matching({ tenant: '={{ $json.tenant }}' }), tenants),
+			).toMatchObject([
+				{ status: 'erased', count: 3 },
+				{ status: 'erased', count: 0 },
+			]);
+			expect(await details(site, 'listJobs')).toMatchObject([
+				{ key: 'c', status: 'delayed' },
+				{ key: 'd', status: 'cancelled' },
+			]);
+		}),
+	);
+
+	it.concurrent(
+		'refuses a condition that is empty or unreadable, and changes nothing',
+		onSite(store, async (site) => {
+			await (await seedQueue(site.direct, QUEUE)).add(['a']);
+			for (const [parameters, cause] of [
+				[matching({ tenant: '={{ $json.missing }}' }), '"Tenant" gave nothing'],
+				[matching({ group: ' ' }), '"Group" is empty'],
+				[matching({ from: 'yesterday' }), '"From" is "yesterday", which is not a date'],
+				[matching({ status: '=lost' }), '"lost" is not a status'],
+				[{ findBy: 'group', key: 'ann' }, 'only the newest job'],
+			] as const)
+				await expect(details(site, 'eraseJobs', parameters)).rejects.toThrow(cause);
+			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 1 });
+		}),
+	);
+
+	it.concurrent(
+		'H7: redrives many dead jobs by cause, while the queue keeps moving',
+		onSite(store, async (site) => {
+			const [queue, count] = [await seedQueue(site.direct, QUEUE), sized(1500, 50_000)];
+			await queue.add(names(count));
+			await queue.end('"Mail" failed with HTTP 429: Slow down');
+			await queue.add(['other']);
+			await queue.end('"Ship" failed: No address');
+			expect(
+				await details(site, 'redriveDead', matching({ errorContains: 'http 429' }, true)),
+			).toMatchObject([{ count }]);
+
+			const redriving = details(site, 'redriveDead', matching({ errorContains: 'http 429' }));
+			// Each job that is taken dies again, and must not be redriven twice.
+			await until('a redriven job', async () => {
+				const run = await queue.take();
+				await run.settle({ outcome: 'dead', reason: 'failed', message: 'HTTP 429' });
+				return run.jobs.length > 0;
+			});
+			expect(await redriving).toMatchObject([{ status: 'redriven', count }]);
+			expect(await site.counts(QUEUE)).toMatchObject({ waiting: count - 1, dead: 2 });
+		}),
+		LONG_MS,
+	);
+
+	it.concurrent(
+		'H14: spends no attempt on a job whose claim is still interrupted',
+		onSite(store, async (site) => {
+			const Guard = guard({ key: '={{ $json.id }}' });
+			const flow = await site.deploy(
+				resuming(['Jobs > Guard > Charge'], { Guard }, { attempts: 2 }),
+			);
+			failFirst(site, '/Charge');
+			await flow.send(rows('a'));
+			await site.drained(QUEUE);
+			await site.pause(QUEUE);
+			expect(await details(site, 'redriveDead', { jobId: '1' })).toMatchObject([
+				{ status: 'claim_interrupted' },
+			]);
+			expect(
+				await details(site, 'redriveDead', { jobId: '1', evenIfInterrupted: true }),
+			).toMatchObject([{ status: 'redriven' }]);
+		}),
+	);
+
+	it.concurrent(
+		'H15: delivers each of a burst of alerts once to a receiver that throttles, with a link to its page',
+		onSite(store, async (site) => {
+			const [url, count] = [await deployDashboard(site), sized(12, 60)];
+			await seedJobs(site.direct, 'mail', names(count), 'no');
+			const delivered: string[] = [];
+			let windowEndsAt = 0;
+			site.provider.answer = ({ body }) => {
+				if (Date.now() < windowEndsAt) return { status: 429 };
+				if (delivered.push(body.link) % (count / 3) === 0 && delivered.length < count / 2)
+					windowEndsAt = Date.now() + 1000;
+			};
+			await site.deploy(alerts());
+			await until('the alerts', () => delivered.length >= count);
+			expect(site.provider.calls.length).toBeGreaterThan(count);
+			expect(delivered.map((link) => link.replace(/queue=\w+/, '')).sort()).toEqual(
+				names(count)
+					.map((_name, at) => `${url}?&job=${at + 1}`)
+					.sort(),
+			);
+		}),
+	);
+
+	it.concurrent(
+		'alerts to a backlog that grows old, and to a queue with jobs and no trigger',
+		onSite(store, async (site) => {
+			await seedJobs(site.direct, 'forgotten', ['a']);
+			await site.pause(QUEUE);
+			await (await site.deploy(pipeline())).send(rows('a', 'b'));
+			await site.deploy(alerts({ backlogAge: '1 second' }));
+			expect(
+				(await site.provider.waitFor('/alerts', 2)).map(({ body }) => body.text).sort(),
+			).toEqual([
+				expect.stringMatching(/"forgotten" has 1 waiting job.*no published trigger takes them$/),
+				expect.stringMatching(/"work" has 2 waiting job.*it is paused$/),
+			]);
+		}),
+	);
+});
