@@ -36,14 +36,14 @@ async function runOrders(site: Site): Promise<Deployed> {
 	return flow;
 }
 
-async function shootCanvas(page: Page, editor: string, flow: Deployed): Promise<void> {
+async function shootCanvas(page: Page, editor: string, workflowId: string): Promise<void> {
 	await page.goto(`${editor}/signin`);
 	await page.fill('input[type=email]', OWNER.email);
 	await page.fill('input[type=password]', OWNER.password);
 	await Promise.all([page.waitForURL(/home/), page.keyboard.press('Enter')]);
-	await page.goto(`${editor}/workflow/${flow.id}`);
+	await page.goto(`${editor}/workflow/${workflowId}`);
 	const nodeAt = async (name: string) =>
-		(await page.locator(`[data-node-name="${name}"]`).boundingBox())!;
+		(await page.locator(`[data-node-name="${name}"]`).first().boundingBox())!;
 	await nodeAt('Mail');
 	// The canvas moves into place, and tells nobody when it has.
 	await page.waitForTimeout(3000);
@@ -69,7 +69,8 @@ async function shootDashboard(page: Page, url: string): Promise<void> {
 	await shoot('queue');
 	await page.goto(`${url}?find=1001`);
 	await follow('evt_1001');
-	await shoot('job');
+	await page.setViewportSize({ width: 1100, height: 700 });
+	await page.screenshot({ path: pathOf('job') });
 }
 
 void runScript(async () => {
@@ -86,7 +87,10 @@ void runScript(async () => {
 		(url) => url.origin !== cluster.api.url,
 		(route) => route.abort(),
 	);
-	await shootCanvas(page, cluster.api.url, flow);
+	// As it is imported, without the addresses of the test's receiver.
+	const imported = example('charge-ship-mail');
+	Object.assign(imported.nodes[1], { credentials: flow.workflow.nodes[1].credentials });
+	await shootCanvas(page, cluster.api.url, await cluster.api.save(imported));
 	await shootDashboard(page, await deployDashboard(site));
 	await browser.close();
 });

@@ -8,8 +8,9 @@ import { cursorAt } from '../../core/claims/unfinished';
 import { digestOf, randomToken } from '../../core/ids';
 import type { Store } from '../../stores';
 import { RemoteClaimStore } from '../../stores/claimStore';
+import { HistoryStore } from '../../stores/historyStore';
 import { RemoteJobStore } from '../../stores/jobStore';
-import { LONG_MS, queueIn } from '../support/queues';
+import { HISTORY, LONG_MS, queueIn } from '../support/queues';
 import { sized } from '../support/sized';
 import { claimOf, HOLDER, names, newNamespace, useServer } from '../support/stores';
 
@@ -27,6 +28,11 @@ async function crowd(store: Store, id: string) {
 	await store.claims.interrupt(id, ticketsOf(failed), 'failed');
 
 	const queue = queueIn(store, id);
+	await store.history.keep(id, HISTORY);
+	await queue.enqueue(
+		names(1000, 'done').map((event) => ({ payload: 'done', event, group: event })),
+	);
+	await (await queue.take({ batchSize: 1000 })).done();
 	await queue.enqueue(names(1000, 'dead'));
 	const stopped = await queue.take({ batchSize: 1000 });
 	for (const { id } of stopped.jobs.slice(0, 600))
@@ -102,6 +108,28 @@ async function jobOperations(store: Store) {
 	await first.done();
 	await first.done();
 	await store.jobs.discard(OURS, ids, false);
+	await store.history.keep(OURS, HISTORY);
+	await store.history.counters(OURS, 1);
+	await store.history.find(
+		OURS,
+		[{ id: ids[0] }, { event: digestOf('done7') }, { group: digestOf('done7') }, { group }],
+		true,
+	);
+	for (const list of [
+		'delayed',
+		'ready',
+		'running',
+		'dead',
+		'finished',
+		'last finished',
+	] as const) {
+		const request = { list, text: '', limit: 3, withPayloads: true };
+		const { next } = await store.history.list(OURS, request);
+		await store.history.list(OURS, { ...request, after: next });
+	}
+	await store.jobs.promote(OURS, ids);
+	await store.jobs.forgetEvents(OURS, [digestOf(arrivals[0].event)]);
+	await store.jobs.erase(OURS, ids);
 	await store.jobs.dropStale(digestOf('empty'), 0);
 }
 
@@ -132,7 +160,11 @@ describe('on Postgres, no operation on a few records reads a whole scope or queu
 			await client.query('COMMIT');
 			return rows[0].reply;
 		};
-		const store = { claims: new RemoteClaimStore({ run }), jobs: new RemoteJobStore({ run }) };
+		const store = {
+			claims: new RemoteClaimStore({ run }),
+			jobs: new RemoteJobStore({ run }),
+			history: new HistoryStore({ run }),
+		};
 		return { store: store as Store, most, client };
 	}
 

@@ -69,12 +69,13 @@ function timelineOf(request: PageRequest, queue: string, job: Job): object[] {
 			})),
 		...attempts.map((attempt) => attemptEntry(request, attempt)),
 		ending && { state: ending, text: 'It leaves the queue when its execution ends.' },
-		lastAt !== undefined && {
-			when: momentOf(request, lastAt),
-			state,
-			text: state === 'delayed' ? 'Due then.' : successor ? 'By' : '',
-			...toJob(successor),
-		},
+		lastAt !== undefined &&
+			!(state === 'done' && attempts.at(-1)?.outcome === 'done') && {
+				when: momentOf(request, lastAt),
+				state,
+				text: state === 'delayed' ? 'Due then.' : successor ? 'By' : '',
+				...toJob(successor),
+			},
 	];
 	return entries.flatMap((entry) => (entry ? { ...NOTHING, ...entry } : []));
 }

@@ -2,7 +2,8 @@
 -- ended. It stops at the limit, at payloads as large as one job may be, or after looking at 10,000.
 -- "from" and "until" bound the dead and the finished jobs, by when they became so.
 CREATE OR REPLACE FUNCTION idempotency_list_jobs(in_queue uuid, request jsonb) RETURNS json
-LANGUAGE plpgsql AS $$
+-- Without statistics, a plan could read and sort a whole list for one page.
+LANGUAGE plpgsql SET enable_sort = off SET enable_bitmapscan = off AS $$
 DECLARE
   list CONSTANT text := request ->> 'list';
   wanted CONSTANT text := request ->> 'text';
