@@ -5,9 +5,9 @@ import { gunzipSync } from 'node:zlib';
 import { readCheckpoint } from '../../core/checkpoints/readCheckpoint';
 import { digestOf } from '../../core/ids';
 import { decodePayload } from '../../core/jobs/jobPayload';
-import { queueIn } from '../support/queues';
+import { HISTORY, queueIn } from '../support/queues';
 import type { StoreName } from '../support/servers';
-import { APPROVALS, QUEUE, SAVED_STATE, SCOPE } from '../support/specimen';
+import { APPROVALS, EVENTS, QUEUE, SAVED_STATE, SCOPE } from '../support/specimen';
 import { claimOf, useServer } from '../support/stores';
 import { until } from '../support/until';
 
@@ -73,6 +73,28 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		expect(matches.filter(({ job }) => job)).toMatchObject(ifHas([{ id: 2 }]));
 	});
 
+	it('opens with its history and its counters, if its format has them', async () => {
+		const { history, webhooks, jobs } = kit.open();
+		const [{ job }] = await history.find(EVENTS.id, [{ event: digestOf('older') }], true);
+		const { totals, kept } = await history.counters(EVENTS.id);
+		const found = {
+			...{ job, totals, kept, item: job && decodePayload(job).json },
+			requests: await webhooks.countRequests(EVENTS.id),
+			dead: (await jobs.count(EVENTS.id)).dead,
+		};
+		const attempts = [{ outcome: 'failed', message: 'no' }, { outcome: 'done' }];
+		expect(found).toMatchObject(
+			/postgres-[234]\.|redis-[12]\./.test(file)
+				? { job: undefined, kept: 0, requests: undefined }
+				: {
+						job: { state: 'done', story: { attempts, duplicates: 1, merged: [{ key: 'older' }] } },
+						totals: { accepted: 3, duplicate: 1, retried: 1, done: 1, dead: 1 },
+						...{ kept: 2, dead: 1, item: { id: 'newer' } },
+						requests: { filtered: 2, run: { count: 3, reason: 'stale' } },
+					},
+		);
+	});
+
 	it('opens with all its jobs, and runs them', async () => {
 		const store = kit.open();
 		const queue = queueIn(store, QUEUE.id);
@@ -85,6 +107,7 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 			{ outcome: 'seen' },
 		]);
 
+		await store.history.keep(QUEUE.id, HISTORY);
 		await store.jobs.setPaused(QUEUE.id, false);
 		const payloads: Array<ReturnType<typeof decodePayload>> = [];
 		await until('the jobs to run', async () => {
@@ -98,6 +121,7 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 			{ id: 'second' },
 			{ payloads: [{ id: 'hi' }, { id: 'ok' }] },
 		]);
+		expect(await store.history.counters(QUEUE.id)).toMatchObject({ kept: 4 });
 		expect(payloads[0].files.get('scan')).toEqual({
 			content: Buffer.of(0, 255),
 			about: { fileName: 'é.png' },

@@ -6,7 +6,7 @@ import { digestOf } from '../../core/ids';
 import { encodePayload } from '../../core/jobs/jobPayload';
 import { toScope } from '../../core/scope';
 import type { Store } from '../../stores';
-import { queueIn } from './queues';
+import { HISTORY, queueIn } from './queues';
 import { seedClaims, seedJobs } from './seeds';
 import { claimOf, HOLDER } from './stores';
 
@@ -15,6 +15,9 @@ export const QUEUE = toScope('mail', 'jobs');
 
 /** Since Postgres 4 and Redis 2. */
 export const APPROVALS = toScope('approvals', 'jobs');
+
+/** Since Postgres 5 and Redis 3. */
+export const EVENTS = toScope('events', 'jobs');
 
 export const SAVED_STATE = {
 	runs: [{ json: { name: 'é' } }, { binary: { scan: { data: 'AP8=', mimeType: 'image/png' } } }],
@@ -68,4 +71,18 @@ export async function writeSpecimen(store: Store): Promise<void> {
 	await stopped.kill();
 	await (await approvals.take()).extend({ suspended: true, instance: 'n8n', leaseMs: CENTURY_MS });
 	await approvals.clockPasses(1);
+
+	const events = queueIn(store, EVENTS.id);
+	await store.history.keep(EVENTS.id, { ...HISTORY, keepMs: CENTURY_MS });
+	const arrivals = ['older', 'newer', 'newer'].map((event) => ({
+		...jobOf(event),
+		event,
+		group: 'ann',
+		labels: { key: event },
+	}));
+	await events.enqueue(arrivals, { ...forEver, rule: 'replace' });
+	await (await events.take()).fail();
+	await (await events.take()).done();
+	await events.enqueue([{ ...jobOf('broken'), fault: 'Not JSON' }]);
+	await store.webhooks.addRequests(EVENTS.id, { filtered: 2, refused: 3, reason: 'stale' });
 }
