@@ -20,9 +20,11 @@ export class IdempotencyDashboardLogin implements ICredentialType {
 				'Make one up, of at least 12 characters. Whoever has it can read and delete jobs.',
 		},
 		{
-			...passwordField,
 			displayName: 'Metrics Token',
 			name: 'metricsToken',
+			type: 'string',
+			typeOptions: { password: true },
+			default: '',
 			description:
 				'Optional, of at least 12 characters. Prometheus can send it as a bearer token, and needs no password then.',
 		},

@@ -1,7 +1,5 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { passwordField } from './fields';
-
 export class IdempotencyWebhookSecret implements ICredentialType {
 	name = 'idempotencyWebhookSecret';
 
@@ -13,22 +11,28 @@ export class IdempotencyWebhookSecret implements ICredentialType {
 
 	properties: INodeProperties[] = [
 		{
-			...passwordField,
 			displayName: 'Secret',
 			name: 'secret',
+			type: 'string',
+			typeOptions: { password: true },
+			default: '',
 			required: true,
 			description: 'What the sender signs its webhooks with. It is not an API key.',
 		},
 		{
-			...passwordField,
 			displayName: 'Previous Secret',
 			name: 'previousSecret',
+			type: 'string',
+			typeOptions: { password: true },
+			default: '',
 			description: 'Also accepted, while you change the secret. Clear it afterwards.',
 		},
 		{
-			...passwordField,
 			displayName: 'Verify Token (WhatsApp Only)',
 			name: 'verifyToken',
+			type: 'string',
+			typeOptions: { password: true },
+			default: '',
 			description: 'Make one up, and give Meta the same when you set the callback URL',
 		},
 	];

@@ -46,7 +46,7 @@ function sending(name: string, flow: Deployed, eventsFor: (count: number) => Eve
 		const send = async () => {
 			for (let event: Event | undefined; (event = left.pop());)
 				answerMs.push(
-					await timeMs(async () => assert.equal((await post(flow.url(), event!)) ?? 200, 200)),
+					await timeMs(async () => assert.equal((await post(flow.url(), event)) ?? 200, 200)),
 				);
 		};
 		return () => Promise.all(Array.from({ length: IN_FLIGHT }, send));

@@ -1,7 +1,7 @@
 // What an operator can do to jobs, from a node or from the dashboard.
 
 import { digestOf } from '../ids';
-import { FINISHED, type JobHistory } from './history';
+import { FINISHED, type JobHistory, type JobPage } from './history';
 import { jobPages, LIVE, STATUSES, statusOf, type JobFilter, type Status } from './jobFilter';
 import { decodePayload, encodePayload } from './jobPayload';
 import type { Job, JobStore, QueueAdmin } from './store';
@@ -22,18 +22,22 @@ export interface JobAction {
 	needsPayloads?: boolean;
 	/** Set if a job that moves back in its queue during a search must not escape. */
 	looksAgain?: boolean;
-	/** Set if its jobs can come to match again, as a redriven job can die. */
-	recurs?: boolean;
+	/** What it counts a job as, if not as itself. */
+	identify?: (job: Job) => number;
+	/** Runs before its jobs are looked for. */
+	prepare?: (target: ActionTarget) => Promise<void>;
 	/** Returns the IDs that it acted on. */
 	apply(target: ActionTarget, jobs: Job[]): Promise<Set<number>>;
 }
 
 const REMEMBER_REPLAY_MS = 86_400_000;
-const MOST_LOOKS = 3;
 
 const idsOf = (jobs: Job[]): number[] => jobs.map(({ id }) => id);
 
-/** The digests of the event IDs that a job stands for. Its key is one unless it is its group. */
+/** So that an event runs once more, even if the jobs include an earlier replay of it. */
+const originalOf = ({ id, labels }: Job): number => labels.replayOf ?? id;
+
+/** The digests of the event IDs that a job is known to stand for. Its key is one unless it is its group. */
 export function eventsOf({ labels, story }: Job): string[] {
 	return [labels, ...story!.merged].flatMap(({ key, eventId, group }) => {
 		const text = eventId ?? (story!.group === undefined || group !== undefined ? key : undefined);
@@ -43,7 +47,6 @@ export function eventsOf({ labels, story }: Job): string[] {
 
 const redrive = (startOver: boolean): JobAction => ({
 	statuses: ['dead'],
-	recurs: true,
 	apply: async ({ store, queue }, jobs) => await store.jobs.redrive(queue, idsOf(jobs), startOver),
 });
 
@@ -51,6 +54,10 @@ const erase = (forgetsEvents: boolean): JobAction => ({
 	statuses: STATUSES,
 	suits: ({ story }) => story!.ending !== 'erased',
 	looksAgain: true,
+	// History that has expired is hidden, but may not have been deleted yet.
+	async prepare({ store, queue }) {
+		while (await store.history.keep(queue));
+	},
 	async apply({ store, queue }, jobs) {
 		// First, because an erased job no longer tells its event IDs.
 		if (forgetsEvents) await store.jobs.forgetEvents(queue, jobs.flatMap(eventsOf));
@@ -61,12 +68,11 @@ const erase = (forgetsEvents: boolean): JobAction => ({
 async function replay({ store, queue, token }: ActionTarget, jobs: Job[]): Promise<Set<number>> {
 	await store.jobs.enqueue(queue, {
 		token: digestOf(token, idsOf(jobs).join()),
-		rule: 'append',
+		rule: 'replay',
 		keepMs: REMEMBER_REPLAY_MS,
 		blocksGroup: false,
 		jobs: jobs.map((job) => {
-			// So that an event runs once more, even if the jobs include an earlier replay of it.
-			const replayOf = job.labels.replayOf ?? job.id;
+			const replayOf = originalOf(job);
 			return {
 				event: digestOf('replay', token, String(replayOf)),
 				group: job.story!.group,
@@ -105,7 +111,7 @@ export const JOB_ACTIONS = {
 		usualStatuses: ['done'],
 		suits: ({ story }) => !story!.lacksPayload,
 		needsPayloads: true,
-		recurs: true,
+		identify: originalOf,
 		apply: replay,
 	},
 	forgetEvent: {
@@ -126,33 +132,45 @@ export function canActOn({ statuses, suits }: JobAction, job: Job): boolean {
 	return statuses.includes(statusOf(job)) && (suits?.(job) ?? true);
 }
 
+/** Whether the time of each such job says when it came to have its status. */
+export function areTimed(statuses: readonly Status[]): boolean {
+	return statuses.every(
+		(status) => status === 'dead' || !(LIVE as readonly Status[]).includes(status),
+	);
+}
+
 /** Narrows a filter to what an action is for, and to the jobs that were there at that time on the store's clock. */
 export function filterFor(action: JobAction, filter: Partial<JobFilter>, asOf: number): JobFilter {
-	const { statuses = action.usualStatuses ?? action.statuses, until = Infinity } = filter;
+	const { statuses: asked = action.usualStatuses ?? action.statuses, until = Infinity } = filter;
+	const statuses = asked.filter((status) => action.statuses.includes(status));
 	return {
 		...filter,
-		statuses: statuses.filter((status) => action.statuses.includes(status)),
+		statuses,
 		enqueuedUntil: asOf,
-		...(action.recurs && { until: Math.min(until, asOf) }),
+		...(areTimed(statuses) && { until: Math.min(until, asOf) }),
 	};
 }
 
-/** The jobs that match and that the action suits, a page at a time, each once. A page may be empty. */
+/** The jobs that match and that the action suits, each once, from the start or from a page's `next`. */
 export async function* pagesFor(
 	action: JobAction,
-	{ store, queue }: Omit<ActionTarget, 'token'>,
+	target: ActionTarget,
 	filter: JobFilter,
 	purpose: 'count' | 'act',
-): AsyncGenerator<Job[]> {
+	after?: string,
+): AsyncGenerator<JobPage> {
 	const withPayloads = purpose === 'act' && action.needsPayloads;
+	if (purpose === 'act') await action.prepare?.(target);
 	const met = new Set<number>();
-	for (let looks = purpose === 'act' && action.looksAgain ? MOST_LOOKS : 1; looks > 0; looks--) {
+	const isFresh = (job: Job): boolean => met.size < met.add(action.identify?.(job) ?? job.id).size;
+	for (let from = after; ; from = undefined) {
 		const before = met.size;
-		for await (const { jobs } of jobPages(store.history, queue, filter, { withPayloads })) {
-			const fresh = jobs.filter((job) => !met.has(job.id) && canActOn(action, job));
-			for (const { id } of fresh) met.add(id);
-			yield fresh;
-		}
-		if (met.size === before) return;
+		for await (const { jobs, next } of jobPages(target.store.history, target.queue, filter, {
+			withPayloads,
+			after: from,
+		}))
+			yield { jobs: jobs.filter((job) => canActOn(action, job) && isFresh(job)), next };
+		if (purpose === 'count' || !action.looksAgain || (met.size === before && from === undefined))
+			return;
 	}
 }

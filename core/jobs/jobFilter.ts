@@ -27,7 +27,7 @@ export function causeOf({ message, reason }: Job): string {
 /** A job matches if all that is set does. */
 export interface JobFilter {
 	statuses: readonly Status[];
-	/** A part of its key, event ID, group or tenant, in any letter case. */
+	/** A part of its key, event ID, group or tenant, or of a merged event's, in any letter case. */
 	text?: string;
 	group?: string;
 	tenant?: string;
@@ -67,7 +67,7 @@ export function matches(job: Job, filter: JobFilter): boolean {
 		until = Infinity,
 		enqueuedUntil = Infinity,
 	} = filter;
-	const { labels } = job;
+	const all = [job.labels, ...(job.story?.merged ?? [])];
 	const anyHas = (texts: Array<string | undefined>, part: string): boolean =>
 		texts.some((each) => each !== undefined && foldName(each).includes(foldName(part)));
 	return (
@@ -75,9 +75,10 @@ export function matches(job: Job, filter: JobFilter): boolean {
 		timeOf(job) >= from &&
 		timeOf(job) <= until &&
 		job.enqueuedAt <= enqueuedUntil &&
-		(!text || anyHas([labels.key, labels.eventId, labels.group, labels.tenant], text)) &&
+		(!text ||
+			all.some((each) => anyHas([each.key, each.eventId, each.group, each.tenant], text))) &&
 		(!group || isInGroup(job, group)) &&
-		(!tenant || foldName(labels.tenant ?? '') === foldName(tenant)) &&
+		(!tenant || all.some((each) => foldName(each.tenant ?? '') === foldName(tenant))) &&
 		(!cause || causeOf(job) === cause) &&
 		(!error || anyHas([job.reason, job.message], error))
 	);

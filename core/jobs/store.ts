@@ -8,8 +8,10 @@ import type { FinishedState, Story } from './history';
  * - `untilFinished`, `untilStarted`: is dropped if a job there has not got that far.
  * - `replace`: takes the place of a job that came by the same rule and is not running.
  * - `collect`: joins a job that came by the same rule and has not started.
+ * - `replay`: like `append`, but no later job is dropped for it, since its payload is an old one.
  */
-export type GroupRule = 'append' | 'untilFinished' | 'untilStarted' | 'replace' | 'collect';
+export type GroupRule =
+	'append' | 'untilFinished' | 'untilStarted' | 'replace' | 'collect' | 'replay';
 
 /** A job's event ID and group as the user gave them. */
 export interface JobLabels {

@@ -17,12 +17,14 @@ export async function actOnJobs(
 	const opened = await openQueue(run);
 	if (isByFilter(run)) return await actOnMatching(run, opened, action, status);
 	const { store, queue } = opened;
+	const target = { store, queue: queue.id, token: run.token };
+	await action.prepare?.(target);
 	const found = await findJobs(run, opened, {
 		withPayloads: action.needsPayloads,
 		withHistory: true,
 	});
 	const jobs = found.flatMap(({ job }) => (job && canActOn(action, job) ? job : []));
-	const actedOn = await action.apply({ store, queue: queue.id, token: run.token }, jobs);
+	const actedOn = await action.apply(target, jobs);
 	for (const { index, id, job } of found) {
 		const outcome = !job ? 'not_found' : actedOn.has(job.id) ? status : 'unchanged';
 		if (outcome === 'not_found')

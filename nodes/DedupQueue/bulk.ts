@@ -49,7 +49,12 @@ export async function actOnMatching(
 	}));
 	for (const { index, filter } of filters) {
 		let count = 0;
-		for await (const page of pagesFor(action, target, filter, onlyCount ? 'count' : 'act')) {
+		for await (const { jobs: page } of pagesFor(
+			action,
+			target,
+			filter,
+			onlyCount ? 'count' : 'act',
+		)) {
 			const jobs = (await sift?.(page)) ?? page;
 			count +=
 				onlyCount || jobs.length === 0 ? jobs.length : (await action.apply(target, jobs)).size;

@@ -16,7 +16,7 @@ interface Guesser {
 	forget: NodeJS.Timeout;
 }
 
-/** Slows down the logins from an address that has got several wrong. It never locks the right password out. */
+/** Slows down the logins from an address that has got several wrong. The right password works again as soon as the guessing stops. */
 export class Throttle {
 	private readonly byAddress = new Map<string, Guesser>();
 

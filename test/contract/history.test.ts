@@ -1,5 +1,6 @@
 import { digestOf } from '../../core/ids';
 import type { HistoryLimits } from '../../core/jobs/history';
+import { filterFor, JOB_ACTIONS, pagesFor, type JobAction } from '../../core/jobs/jobActions';
 import { jobPages, STATUSES, type JobFilter, type Paging } from '../../core/jobs/jobFilter';
 import type { JobQuery } from '../../core/jobs/store';
 import type { Store } from '../../stores';
@@ -245,9 +246,75 @@ describe.each(STORES)('history in %s', (name) => {
 		}
 	});
 
+	async function applyToAll(action: JobAction, filter: Partial<JobFilter> = {}, asOf?: number) {
+		const [target, narrowed] = [
+			{ store, queue: queue.id, token: queue.id },
+			filterFor(action, filter, asOf ?? (await store.claims.now())),
+		];
+		let count = 0;
+		for await (const { jobs } of pagesFor(action, target, narrowed, 'act'))
+			count += (await action.apply(target, jobs)).size;
+		return count;
+	}
+
+	it('misses no job that waits in a group while those before it are deleted', async () => {
+		await queue.enqueue(names(1500).map((key, at) => named(key, { group: `g${at % 5}` })));
+		let met = 0;
+		const pages = jobPages(store.history, queue.id, { statuses: ['waiting'] });
+		for await (const { jobs } of pages)
+			met += (
+				await queue.store.erase(
+					queue.id,
+					jobs.map(({ id }) => id),
+				)
+			).size;
+		expect([met, await listed()]).toEqual([1500, []]);
+	});
+
+	it('deletes no job that died after the count', async () => {
+		await queue.enqueue([named('counted'), named('later')]);
+		await (await queue.take()).kill();
+		const asOf = await store.claims.now();
+		await queue.clockPasses(1);
+		await (await queue.take()).kill();
+		expect([
+			await applyToAll(JOB_ACTIONS.delete, {}, asOf),
+			await listed({ statuses: ['dead'] }),
+		]).toEqual([1, ['later']]);
+	});
+
+	it('erases history that has expired, and a job that holds a merged event of the tenant', async () => {
+		await finish('old');
+		await keep({ keepMs: 200 });
+		await queue.clockPasses(200);
+		expect(await applyToAll(JOB_ACTIONS.erase, { text: 'old' })).toBe(0);
+		expect(await store.history.counters(queue.id)).toMatchObject({ kept: 0 });
+		const arrivals = ['Acme', 'Other'].map((tenant) =>
+			named(tenant, { group: 'g', labels: { key: 'g', tenant } }),
+		);
+		await queue.enqueue(arrivals, { rule: 'collect' });
+		expect(await applyToAll(JOB_ACTIONS.erase, { tenant: 'other' })).toBe(1);
+	});
+
+	it('replays an event once among its replays, and drops no new event for a replay', async () => {
+		await queue.enqueue([named('a', { group: 'g', payload: '{"json":{}}' })]);
+		await (await queue.take()).done();
+		await JOB_ACTIONS.replay.apply({ store, queue: queue.id, token: 'earlier' }, [
+			(await byEvent('a'))!,
+		]);
+		await (await queue.take()).done();
+		expect(await applyToAll(JOB_ACTIONS.replay)).toBe(1);
+		const arrive = (key: string) =>
+			queue.enqueue([named(key, { group: 'g' })], { rule: 'untilFinished' });
+		expect([...(await arrive('b')), ...(await arrive('c'))]).toMatchObject([
+			{ outcome: 'added' },
+			{ outcome: 'pending' },
+		]);
+	});
+
 	it('counts what happens once, in all and for charts', async () => {
 		const request = { token: digestOf(queue.id) };
-		for (const _time of [1, 2])
+		for (let time = 0; time < 2; time++)
 			await queue.enqueue(
 				[named('a'), named('a'), named('b'), named('c', { fault: 'no' })],
 				request,

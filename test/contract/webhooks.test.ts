@@ -23,13 +23,14 @@ describe.each(STORES)('what a webhook keeps in %s', (name) => {
 
 	it('ends a run of refusals only by a verified request after a quiet time', async () => {
 		const store = kit.open();
-		const { id, clockPasses } = queueIn(store);
+		const queue = queueIn(store);
+		const { id } = queue;
 		const countsAfter = async (changes: object) => {
 			await store.webhooks.addRequests(id, { filtered: 0, refused: 0, ...changes });
 			return await store.webhooks.countRequests(id);
 		};
 		const { run } = (await countsAfter({ refused: 1, reason: 'no_signature' }))!;
-		await clockPasses(5);
+		await queue.clockPasses(5);
 		expect(await countsAfter({ endsRunAfterMs: 60_000 })).toEqual({ filtered: 0, refused: 1, run });
 		expect(await countsAfter({ endsRunAfterMs: 5 })).toEqual({ filtered: 0, refused: 1 });
 		const next = (await countsAfter({ refused: 1, reason: 'stale' }))!.run!;

@@ -184,7 +184,7 @@ it.concurrent(
 		const url = await deployDashboard(site);
 		const guess = async () =>
 			(await fetch(url, { headers: basic(LOGIN.user, 'a wrong guess') })).status;
-		for (const _free of upTo(5)) await guess();
+		for (let free = 0; free < 5; free++) await guess();
 		const startedAt = performance.now();
 		expect(await Promise.all(upTo(15).map(guess))).toEqual(upTo(15).map(() => 401));
 		expect(performance.now() - startedAt).toBeGreaterThan(7000);

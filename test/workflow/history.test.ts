@@ -47,7 +47,7 @@ describe.each(STORES)('history on %s', (store) => {
 		onSite(store, async (site) => {
 			const flow = await site.deploy(resuming(['Jobs > Charge > Mail']));
 			failFirst(site, '/Mail');
-			for (const _time of [1, 2, 3]) await flow.send(rows('a'));
+			for (let time = 0; time < 3; time++) await flow.send(rows('a'));
 			await site.drained(QUEUE);
 			const [first, second] = site.provider
 				.at('/Mail')
@@ -186,7 +186,12 @@ describe.each(STORES)('history on %s', (store) => {
 				[{ findBy: 'group', key: 'ann' }, 'only the newest job'],
 			] as const)
 				await expect(details(site, 'eraseJobs', parameters)).rejects.toThrow(cause);
-			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 1 });
+			const merging = { queue: QUEUE, mode: 'latest', key: '={{ $json.id }}', group: 'ann' };
+			await ask(site, enqueue2(merging), rows('older', 'newer'));
+			expect(await details(site, 'eraseJobs', byEvent('older'))).toMatchObject([
+				{ status: 'unchanged' },
+			]);
+			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 2 });
 		}),
 	);
 
@@ -215,24 +220,25 @@ describe.each(STORES)('history on %s', (store) => {
 		LONG_MS,
 	);
 
-	it.concurrent(
-		'H14: spends no attempt on a job whose claim is still interrupted',
-		onSite(store, async (site) => {
-			const Guard = guard({ key: '={{ $json.id }}' });
-			const flow = await site.deploy(
-				resuming(['Jobs > Guard > Charge'], { Guard }, { attempts: 2 }),
-			);
-			failFirst(site, '/Charge');
-			await flow.send(rows('a'));
-			await site.drained(QUEUE);
-			await site.pause(QUEUE);
-			expect(await details(site, 'redriveDead', { jobId: '1' })).toMatchObject([
-				{ status: 'claim_interrupted' },
-			]);
-			expect(
-				await details(site, 'redriveDead', { jobId: '1', evenIfInterrupted: true }),
-			).toMatchObject([{ status: 'redriven' }]);
-		}),
+	it.concurrent.each([1, 2])(
+		'H14: spends no attempt on a job whose claim is still interrupted, after %i',
+		(attempts) =>
+			onSite(store, async (site) => {
+				const Guard = guard({ key: '={{ $json.id }}' });
+				const flow = await site.deploy(
+					resuming(['Jobs > Guard > Charge'], { Guard }, { attempts }),
+				);
+				failFirst(site, '/Charge');
+				await flow.send(rows('a'));
+				await site.drained(QUEUE);
+				await site.pause(QUEUE);
+				expect(await details(site, 'redriveDead', { jobId: '1' })).toMatchObject([
+					{ status: 'claim_interrupted' },
+				]);
+				expect(
+					await details(site, 'redriveDead', { jobId: '1', evenIfInterrupted: true }),
+				).toMatchObject([{ status: 'redriven' }]);
+			})(),
 	);
 
 	it.concurrent(

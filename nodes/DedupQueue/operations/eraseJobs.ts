@@ -1,4 +1,5 @@
 import { JOB_ACTIONS } from '../../../core/jobs/jobActions';
+import type { Job } from '../../../core/jobs/store';
 import { Problem } from '../../../core/problem';
 import type { Operation } from '../../shared/fields/operation';
 import { actOnJobs } from '../actOnJobs';
@@ -35,6 +36,15 @@ export const eraseJobs: Operation = {
 		}
 		const action =
 			JOB_ACTIONS[run.settings.flag('forgetEventIds', false) ? 'eraseAndForget' : 'erase'];
-		await actOnJobs(run, action, 'erased', 'jobs that have not been erased');
+		if (run.settings.text('findBy') !== 'event')
+			return await actOnJobs(run, action, 'erased', 'jobs that have not been erased');
+		// An event ID leads to the job that stands for it, which may hold others' work.
+		const suits = (job: Job): boolean => job.story!.merged.length === 0 && action.suits!(job);
+		await actOnJobs(
+			run,
+			{ ...action, suits },
+			'erased',
+			'jobs that stand for one event. Erase merged events by their group',
+		);
 	},
 };

@@ -30,7 +30,7 @@ export const redriveDead: Operation = {
 			type: 'boolean',
 			default: false,
 			description:
-				"Whether to redrive a job that died of a Guard's interrupted claim while that is still unresolved",
+				'Whether to redrive a job whose claim in a Guard is still interrupted, as you may if that Guard runs unfinished work again',
 			displayOptions: { show: { operation: ['redriveDead'], '@version': [2] } },
 		},
 	],

@@ -19,7 +19,9 @@ export interface Question {
 	/** What the button posts, and where "Back" leads. */
 	posts: Query;
 	back: Query;
+	/** Whether it has a box to forget event IDs too, and whether that is ticked. */
 	offersForgetting?: boolean;
+	forgets?: boolean;
 }
 
 export interface Action {

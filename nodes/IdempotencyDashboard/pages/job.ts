@@ -9,8 +9,8 @@ import { Problem } from '../../../core/problem';
 import { executionUrl } from '../../shared/execution/claimDetails';
 import { ClaimsBehind } from '../../shared/queue/claimsBehind';
 import { messageOf } from '../../shared/queue/jobItems';
+import { versionOf } from '../actions/chosenJobs';
 import { JOB_BUTTONS } from '../actions/jobButtons';
-import { versionOf } from '../actions/jobs';
 import { claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
 import {
 	entryOf,
@@ -115,9 +115,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 		);
 	const { labels, story } = job;
 	const { json, files } = decodePayload(job);
-	const behind = new ClaimsBehind(store);
-	const claims = job.state === 'dead' ? await behind.of(job) : [];
-	const isStopped = job.state === 'dead' && (await behind.stopping(job)).length > 0;
+	const claims = job.state === 'dead' ? await new ClaimsBehind(store).of(job) : [];
 	return {
 		view: 'job',
 		title: shorten(labels.key),
@@ -125,7 +123,6 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 			state: statusOf(job),
 			parent: { label: queue.label, href: linkTo({ queue: queue.id }) },
 			claims: claims.length > 0 && {
-				isStopped,
 				rows: claims.map(({ scope, key, record, digest }) =>
 					claimRow(request, scope, key, record, { digest }),
 				),
@@ -150,7 +147,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 			}),
 			timeline: timelineOf(request, queue.id, job),
 			hidden: hiddenFields({ queue: queue.id, job: job.id, version: versionOf(job) }),
-			buttons: buttonsFor(job, isStopped),
+			buttons: buttonsFor(job, claims.length > 0),
 			contentName: 'Payload',
 			content: story!.lacksPayload ? '' : contentOf(json),
 		},

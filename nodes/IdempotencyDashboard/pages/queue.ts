@@ -25,7 +25,7 @@ import { refusalWarning } from './overview';
 const MOST_CAUSES = 10;
 
 const BULK_BUTTONS: Partial<Record<string, string[]>> = {
-	dead: ['redrive', 'startOver', 'delete', 'erase'],
+	dead: ['redrive', 'redriveAnyway', 'startOver', 'delete', 'erase'],
 	delayed: ['runNow', 'cancel', 'erase'],
 	finished: ['replay', 'forgetEvent', 'erase'],
 	all: ['cancel', 'forgetEvent', 'erase'],

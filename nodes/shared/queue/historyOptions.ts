@@ -36,7 +36,7 @@ export const historyOptions: INodeProperties[] = [
 		type: 'number',
 		default: CAPS.redis.mebibytes,
 		description:
-			'How much of their payloads is kept at most. Without this option, 10,240 in Postgres and 64 in Redis.',
+			'How much of their payloads and errors is kept at most. Without this option, 10,240 in Postgres and 64 in Redis.',
 	},
 	{
 		displayName: 'History With Payloads',

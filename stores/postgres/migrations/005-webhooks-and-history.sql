@@ -19,7 +19,9 @@ CREATE TABLE idempotency_requests (
 ALTER TABLE idempotency_queues
   ADD COLUMN history jsonb,
   ADD COLUMN kept bigint NOT NULL DEFAULT 0,
-  ADD COLUMN kept_bytes bigint NOT NULL DEFAULT 0;
+  ADD COLUMN kept_bytes bigint NOT NULL DEFAULT 0,
+  -- None of those finished before this.
+  ADD COLUMN kept_from timestamptz;
 
 ALTER TABLE idempotency_jobs
   -- Of the attempt that is under way.

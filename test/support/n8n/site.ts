@@ -45,7 +45,7 @@ export class Site {
 
 	async deploy(
 		source: Workflow,
-		{ active = true, secret = { secret: SECRET } as object } = {},
+		{ active = true, secret = { secret: SECRET } }: { active?: boolean; secret?: object } = {},
 	): Promise<Deployed> {
 		const { store, credentials, provider, cluster } = this;
 		const workflow = localise(source, {

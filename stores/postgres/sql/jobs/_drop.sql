@@ -6,6 +6,7 @@ CREATE OR REPLACE FUNCTION idempotency_drop(
   in_queue uuid, ids bigint[], how text, successor_id bigint DEFAULT NULL
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
+  moment CONSTANT timestamptz := idempotency_now();
   own idempotency_queues;
   keeps boolean;
   keeps_payloads boolean;
@@ -15,35 +16,42 @@ BEGIN
     RETURN;
   END IF;
   SELECT * INTO own FROM idempotency_queues WHERE queue = in_queue;
-  keeps := (own.history -> 'keepMs')::bigint > 0 AND how <> 'erased';
+  keeps := coalesce((own.history -> 'keepMs')::bigint, 0) > 0 AND how <> 'erased';
   keeps_payloads := (own.history -> 'withPayloads')::boolean AND how <> 'deleted';
 
-  IF keeps THEN
-    WITH kept AS (
-      INSERT INTO idempotency_history
-      SELECT
-        id, queue, lane, enqueued_at, started_at, idempotency_now(), successor_id, priority, attempts, duplicates,
-        CASE WHEN keeps_payloads THEN bytes ELSE 0 END, how, rule, labels,
-        CASE WHEN how <> 'done' THEN reason END, CASE WHEN how <> 'done' THEN message END, executions, log, merged,
-        CASE WHEN NOT keeps_payloads THEN NULL WHEN rule = 'collect' THEN idempotency_payloads(job) ELSE ARRAY[payload] END
-      FROM idempotency_jobs AS job WHERE id = ANY (ids) AND queue = in_queue AND ending IS DISTINCT FROM 'erased'
-      RETURNING bytes
-    )
-    UPDATE idempotency_queues AS counted SET kept = counted.kept + added.jobs, kept_bytes = kept_bytes + added.bytes
-    FROM (SELECT count(*) AS jobs, coalesce(sum(bytes), 0) AS bytes FROM kept) AS added
-    WHERE queue = in_queue RETURNING counted.* INTO own;
+  WITH dropped AS (
+    DELETE FROM idempotency_jobs AS job WHERE id = ANY (ids) AND queue = in_queue
+    RETURNING *, CASE
+      WHEN NOT (keeps AND keeps_payloads) THEN NULL
+      WHEN rule = 'collect' THEN idempotency_payloads(job)
+      ELSE ARRAY[payload]
+    END AS payloads,
+    -- A successor has them.
+    CASE WHEN how <> 'replaced' THEN merged END AS own_merged
+  ), kept AS (
+    INSERT INTO idempotency_history
+    SELECT
+      id, queue, lane, enqueued_at, started_at, moment, successor_id, priority, attempts, duplicates,
+      CASE WHEN keeps_payloads THEN bytes ELSE 0 END + octet_length(concat(log, own_merged)), how, rule, labels,
+      CASE WHEN how <> 'done' THEN reason END, CASE WHEN how <> 'done' THEN message END,
+      executions, log, own_merged, payloads
+    FROM dropped WHERE keeps AND ending IS DISTINCT FROM 'erased'
+    RETURNING bytes
+  )
+  SELECT * INTO gone FROM (
+    SELECT
+      count(*) AS jobs, array_agg(DISTINCT lane) FILTER (WHERE in_lane) AS lanes,
+      array_agg(id) FILTER (WHERE rule = 'collect') AS collecting,
+      array_agg(id) FILTER (WHERE checkpoint_parts > 0) AS checkpointed
+    FROM dropped
+  ) AS live, (SELECT count(*) AS kept, sum(bytes) AS kept_bytes FROM kept) AS history;
+
+  IF gone.kept > 0 THEN
+    own.kept := own.kept + gone.kept;
+    own.kept_bytes := own.kept_bytes + gone.kept_bytes;
+    own.kept_from := least(own.kept_from, moment);
     PERFORM idempotency_trim_history(own, cardinality(ids) + 100);
   END IF;
-
-  WITH dropped AS (
-    DELETE FROM idempotency_jobs WHERE id = ANY (ids) AND queue = in_queue
-    RETURNING id, lane, in_lane, rule, checkpoint_parts
-  )
-  SELECT
-    count(*) AS jobs, array_agg(DISTINCT lane) FILTER (WHERE in_lane) AS lanes,
-    array_agg(id) FILTER (WHERE rule = 'collect') AS collecting,
-    array_agg(id) FILTER (WHERE checkpoint_parts > 0) AS checkpointed
-  INTO gone FROM dropped;
   IF gone.collecting IS NOT NULL THEN
     DELETE FROM idempotency_parts WHERE job = ANY (gone.collecting) AND queue = in_queue;
   END IF;

@@ -16,43 +16,34 @@ BEGIN
   RETURN CASE WHEN job.finished_at > idempotency_history_from(in_queue) THEN job END;
 END $$;
 
--- Returns the IDs that were there.
-CREATE OR REPLACE FUNCTION idempotency_delete_finished(in_queue uuid, ids bigint[]) RETURNS bigint[]
-LANGUAGE plpgsql AS $$
-DECLARE
-  deleted bigint[];
-  freed bigint;
-BEGIN
-  WITH gone AS (DELETE FROM idempotency_history WHERE id = ANY (ids) AND queue = in_queue RETURNING id, bytes)
-  SELECT array_agg(id), sum(bytes) INTO deleted, freed FROM gone;
-  UPDATE idempotency_queues SET kept = kept - cardinality(deleted), kept_bytes = kept_bytes - freed
-  WHERE queue = in_queue AND deleted IS NOT NULL;
-  RETURN coalesce(deleted, '{}');
-END $$;
-
--- Deletes up to that many of the oldest finished jobs that pass a limit. Returns whether there may be more.
+-- Deletes up to that many of the oldest finished jobs that pass a limit, and saves the counts in `own`
+-- less those. Returns whether there may be more.
 CREATE OR REPLACE FUNCTION idempotency_trim_history(own idempotency_queues, most integer) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
   expired_until CONSTANT timestamptz := idempotency_ago(own.history -> 'keepMs');
-  jobs_over bigint := own.kept - (own.history -> 'mostJobs')::bigint;
-  bytes_over bigint := own.kept_bytes - (own.history -> 'mostBytes')::bigint;
+  most_jobs CONSTANT bigint := own.history -> 'mostJobs';
+  most_bytes CONSTANT bigint := own.history -> 'mostBytes';
   oldest record;
-  ids bigint[] := '{}';
+  doomed tid[] := '{}';
 BEGIN
-  FOR oldest IN
-    SELECT id, finished_at, bytes FROM idempotency_history
-    WHERE queue = own.queue AND finished_at IS NOT NULL ORDER BY finished_at, id LIMIT most
-  LOOP
-    EXIT WHEN jobs_over <= 0 AND bytes_over <= 0 AND oldest.finished_at > expired_until;
-    ids := array_append(ids, oldest.id);
-    jobs_over := jobs_over - 1;
-    bytes_over := bytes_over - oldest.bytes;
-  END LOOP;
-  IF ids <> '{}' THEN
-    PERFORM idempotency_delete_finished(own.queue, ids);
+  IF own.kept > most_jobs OR own.kept_bytes > most_bytes OR own.kept_from <= expired_until THEN
+    -- From kept_from, because until a vacuum the index begins with the entries of deleted jobs.
+    FOR oldest IN
+      SELECT ctid, finished_at, bytes FROM idempotency_history
+      WHERE queue = own.queue AND finished_at >= own.kept_from ORDER BY finished_at, id LIMIT most
+    LOOP
+      own.kept_from := oldest.finished_at;
+      EXIT WHEN own.kept <= most_jobs AND own.kept_bytes <= most_bytes AND oldest.finished_at > expired_until;
+      doomed := array_append(doomed, oldest.ctid);
+      own.kept := own.kept - 1;
+      own.kept_bytes := own.kept_bytes - oldest.bytes;
+    END LOOP;
+    DELETE FROM idempotency_history WHERE ctid = ANY (doomed);
   END IF;
-  RETURN cardinality(ids) = most;
+  UPDATE idempotency_queues SET kept = own.kept, kept_bytes = own.kept_bytes, kept_from = own.kept_from
+  WHERE queue = own.queue AND (kept, kept_bytes, kept_from) IS DISTINCT FROM (own.kept, own.kept_bytes, own.kept_from);
+  RETURN cardinality(doomed) = most;
 END $$;
 
 -- A finished job as it is sent to the caller.

@@ -18,7 +18,8 @@ DECLARE
   due timestamptz := now();
   replaced_dead boolean := false;
 BEGIN
-  IF (new_rule = 'untilFinished' AND tail.state <> 'dead') OR (new_rule = 'untilStarted' AND tail.is_open)
+  IF tail.rule <> 'replay'
+    AND ((new_rule = 'untilFinished' AND tail.state <> 'dead') OR (new_rule = 'untilStarted' AND tail.is_open))
   THEN
     UPDATE idempotency_jobs SET duplicates = duplicates + 1, merged = CASE WHEN newcomer ? 'event'
       THEN idempotency_append(merged, newcomer ->> 'labels', 100) ELSE merged

@@ -6,6 +6,7 @@ DECLARE
   ids CONSTANT bigint[] := ARRAY(SELECT jsonb_array_elements(request -> 'ids')::bigint);
   earlier json;
   job idempotency_jobs;
+  past record;
   erased bigint[] := '{}';
 BEGIN
   PERFORM idempotency_lock_queue(in_queue);
@@ -25,6 +26,10 @@ BEGIN
   DELETE FROM idempotency_parts AS parts WHERE parts.job = ANY (erased) AND queue = in_queue;
   DELETE FROM idempotency_checkpoint_parts AS parts WHERE parts.job = ANY (erased) AND queue = in_queue;
 
-  erased := erased || idempotency_delete_finished(in_queue, ids);
+  WITH gone AS (DELETE FROM idempotency_history WHERE id = ANY (ids) AND queue = in_queue RETURNING id, bytes)
+  SELECT coalesce(array_agg(id), '{}') AS ids, coalesce(sum(bytes), 0) AS bytes INTO past FROM gone;
+  UPDATE idempotency_queues SET kept = kept - cardinality(past.ids), kept_bytes = kept_bytes - past.bytes
+  WHERE queue = in_queue;
+  erased := erased || past.ids;
   RETURN idempotency_keep_receipt(request ->> 'receipt', to_json(erased));
 END $$;

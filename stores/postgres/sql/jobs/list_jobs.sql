@@ -1,4 +1,4 @@
--- Returns the next jobs of one list whose labels contain a text, and where to go on unless the list has
+-- Returns the next jobs of one list whose labels, or merged ones, contain a text, and where to go on unless the list has
 -- ended. It stops at the limit, at payloads as large as one job may be, or after looking at 10,000.
 -- "from" and "until" bound the dead and the finished jobs, by when they became so.
 CREATE OR REPLACE FUNCTION idempotency_list_jobs(in_queue uuid, request jsonb) RETURNS json
@@ -26,40 +26,40 @@ BEGIN
 
   CASE list
   WHEN 'ready' THEN OPEN entries FOR
-    (SELECT id, labels, bytes, priority::text AS at_major, place AS at_minor FROM idempotency_jobs
+    (SELECT id, labels, merged, bytes, priority::text AS at_major, place AS at_minor FROM idempotency_jobs
       WHERE queue = in_queue AND state = 'ready' AND priority = major::integer AND place > minor
       ORDER BY priority DESC, place LIMIT most)
     UNION ALL
-    (SELECT id, labels, bytes, priority::text, place FROM idempotency_jobs
+    (SELECT id, labels, merged, bytes, priority::text, place FROM idempotency_jobs
       WHERE queue = in_queue AND state = 'ready' AND priority < coalesce(major::integer, 2147483647)
       ORDER BY idempotency_jobs.priority DESC, place LIMIT most);
   WHEN 'blocked' THEN OPEN entries FOR
-    SELECT id, CASE WHEN state = 'blocked' THEN labels END AS labels, bytes, lane::text AS at_major, place AS at_minor
+    SELECT id, CASE WHEN state = 'blocked' THEN labels END AS labels, merged, bytes, lane::text AS at_major, place AS at_minor
     FROM idempotency_jobs WHERE queue = in_queue AND in_lane
       AND (lane, place) > (coalesce(major, repeat('0', 32))::uuid, minor)
     ORDER BY lane, place LIMIT most;
   WHEN 'delayed' THEN OPEN entries FOR
     -- In microseconds, which due times have.
-    SELECT id, labels, bytes, (extract(epoch FROM due_at) * 1e6)::bigint::text AS at_major, id AS at_minor
+    SELECT id, labels, merged, bytes, (extract(epoch FROM due_at) * 1e6)::bigint::text AS at_major, id AS at_minor
     FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed'
       AND (due_at, id) > (to_timestamp(0) + (coalesce(major, '0') || ' microseconds')::interval, minor)
     ORDER BY due_at, id LIMIT most;
   WHEN 'running' THEN OPEN entries FOR
-    SELECT id, labels, bytes, '0' AS at_major, id AS at_minor
+    SELECT id, labels, merged, bytes, '0' AS at_major, id AS at_minor
     FROM (SELECT * FROM idempotency_jobs WHERE run IS NOT NULL OFFSET 0) AS running
     WHERE queue = in_queue AND id > minor ORDER BY id;
   WHEN 'dead' THEN OPEN entries FOR
-    SELECT id, labels, bytes, idempotency_ms(died_at)::text AS at_major, id AS at_minor FROM idempotency_jobs
+    SELECT id, labels, merged, bytes, idempotency_ms(died_at)::text AS at_major, id AS at_minor FROM idempotency_jobs
     WHERE queue = in_queue AND died_at <= until_at
       AND (died_at, id) > (greatest(from_at, idempotency_at(major::jsonb)), minor)
     ORDER BY died_at, id LIMIT most;
   WHEN 'finished' THEN OPEN entries FOR
-    SELECT id, labels, bytes, idempotency_ms(finished_at)::text AS at_major, id AS at_minor FROM idempotency_history
+    SELECT id, labels, merged, bytes, idempotency_ms(finished_at)::text AS at_major, id AS at_minor FROM idempotency_history
     WHERE queue = in_queue AND finished_at <= until_at
       AND (finished_at, id) > (greatest(from_at, idempotency_at(major::jsonb)), minor)
     ORDER BY finished_at, id LIMIT most;
   WHEN 'last finished' THEN OPEN entries FOR
-    SELECT id, labels, bytes, idempotency_ms(finished_at)::text AS at_major, id AS at_minor FROM idempotency_history
+    SELECT id, labels, merged, bytes, idempotency_ms(finished_at)::text AS at_major, id AS at_minor FROM idempotency_history
     WHERE queue = in_queue AND finished_at >= from_at AND (finished_at, id) < (
       coalesce(idempotency_at(major::jsonb), until_at), CASE WHEN major IS NULL THEN 2 ^ 53 ELSE minor END::bigint
     )
@@ -71,7 +71,7 @@ BEGIN
     IF NOT FOUND THEN
       RETURN json_build_object('jobs', jobs);
     END IF;
-    CONTINUE WHEN (strpos(lower(entry.labels COLLATE "C"), wanted) > 0) IS NOT TRUE;
+    CONTINUE WHEN (strpos(lower((entry.labels || coalesce(array_to_string(entry.merged, ''), '')) COLLATE "C"), wanted) > 0) IS NOT TRUE;
     jobs := array_append(jobs, CASE WHEN list LIKE '%finished'
       THEN (SELECT idempotency_describe_finished(job, with_payloads) FROM idempotency_history AS job
         WHERE id = entry.id AND queue = in_queue)

@@ -93,12 +93,16 @@ local function archive(jobs, how, successor)
     local id, first = ids[position], firsts[position]
     job.state, job.finishedAt, job.successor = how, now, successor
     if how == 'done' then job.reason, job.message = nil, nil end
+    -- The successor has them.
+    if how == 'replaced' then job.merged = nil end
     if first then
       payloads[#payloads + 1] = id
       payloads[#payloads + 1] = cmsgpack.pack(job.rule == 'collect' and payloadsOf(job) or { first })
     else
       job.bytes, job.lacksPayload = 0, true
     end
+    if job.log then job.bytes = job.bytes + #table.concat(job.log) end
+    if job.merged then job.bytes = job.bytes + #table.concat(job.merged) end
     records[2 * position - 1], records[2 * position] = id, packRecord(HISTORY_FIELDS, job)
     entries[2 * position - 1], entries[2 * position] = '0', timedEntry(now, job.id)
     if job.lane then lanes[#lanes + 1], lanes[#lanes + 2] = job.lane, id end

@@ -42,7 +42,9 @@ end
 local function joinLane(id, newcomer)
   local lane = newcomer.lane
   local tail = laneTail(lane)
-  if tail and ((rule == 'untilFinished' and tail.state ~= 'dead') or (rule == 'untilStarted' and tail.isOpen)) then
+  local isPending = tail and tail.rule ~= 'replay'
+    and ((rule == 'untilFinished' and tail.state ~= 'dead') or (rule == 'untilStarted' and tail.isOpen))
+  if isPending then
     tail.duplicates = (tail.duplicates or 0) + 1
     if newcomer.event then tail.merged = append(tail.merged, newcomer.labels, 100) end
     saveJob(tail)

@@ -1,4 +1,4 @@
--- Returns the next jobs of one list whose labels contain a text, and where to go on unless the list has
+-- Returns the next jobs of one list whose labels, or merged ones, contain a text, and where to go on unless the list has
 -- ended. It stops at the limit, at payloads as large as one job may be, or after looking at 1,000.
 -- "from" and "until" bound the dead and the finished jobs, by when they became so.
 
@@ -59,16 +59,25 @@ function lists.running()
   return ids, positions
 end
 
--- Blocked jobs are in no index of the queue, so this scans all jobs. A position is a step of the scan and an ID.
+-- Blocked jobs are in no index of the queue, so this scans all jobs. A position is a step of the scan and an
+-- ID. Steps are as small as can be, since a large one would cover other jobs once some have been deleted.
 function lists.blocked()
-  local cursor, entries = unpack(redis.call('HSCAN', base .. 'jobs', major or 0, 'COUNT', 1000))
-  local ids, positions = {}, {}
-  for at = 1, #entries, 2 do
-    local id = tonumber(entries[at])
-    if id > tonumber(minor or 0) and cmsgpack.unpack(entries[at + 1])[1] == 'blocked' then table.insert(ids, id) end
+  local cursor, afterId, ids, positions = major or '0', tonumber(minor or 0), {}, {}
+  for _ = 1, 1000 do
+    local following, entries = unpack(redis.call('HSCAN', base .. 'jobs', cursor, 'COUNT', 1))
+    local found = {}
+    for at = 1, #entries, 2 do
+      local id = tonumber(entries[at])
+      if id > afterId and cmsgpack.unpack(entries[at + 1])[1] == 'blocked' then table.insert(found, id) end
+    end
+    table.sort(found)
+    for at, id in ipairs(found) do
+      table.insert(ids, id)
+      table.insert(positions, at == #found and following ~= '0' and following .. ' 0' or cursor .. ' ' .. digits(id))
+    end
+    cursor, afterId = following, 0
+    if cursor == '0' or #ids >= MOST then break end
   end
-  table.sort(ids)
-  for at, id in ipairs(ids) do positions[at] = (major or 0) .. ' ' .. digits(id) end
   return ids, positions, cursor ~= '0' and cursor .. ' 0'
 end
 
@@ -94,7 +103,7 @@ if goesOn == nil then goesOn = #ids == MOST and positions[#ids] end
 local jobs, totalBytes = {}, 0
 for at, id in ipairs(ids) do
   local job = load(id)
-  if job and string.find(string.lower(job.labels), request.text, 1, true) then
+  if job and string.find(string.lower(job.labels .. table.concat(job.merged or {})), request.text, 1, true) then
     table.insert(jobs, describeJob(job, request.withPayloads))
     totalBytes = totalBytes + job.bytes
     if #jobs == request.limit or (request.withPayloads and totalBytes >= request.maxJobBytes) then

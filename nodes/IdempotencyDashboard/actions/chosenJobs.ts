@@ -1,0 +1,75 @@
+// Which jobs a button means: the job of a page, the selected jobs, or all that match a list's filter.
+
+import type { JobPage } from '../../../core/jobs/history';
+import {
+	canActOn,
+	filterFor,
+	pagesFor,
+	type ActionTarget,
+	type JobAction,
+} from '../../../core/jobs/jobActions';
+import { CURSOR } from '../../../core/jobs/jobFilter';
+import type { Job } from '../../../core/jobs/store';
+import type { CatalogEntry } from '../../../stores/catalog';
+import { filterIn } from '../jobQuery';
+import { linkTo, notFound, numberIn, type PageRequest } from '../pageRequest';
+import { Changed } from './action';
+
+/** Changes when a job has been tried, has died, has collected a payload or has finished. */
+export function versionOf({ attempts, diedAt, story }: Job): string {
+	return [attempts, diedAt, story!.merged.length, story!.finishedAt].join();
+}
+
+export function idsIn({ fields }: PageRequest): number[] {
+	const ids = fields('pick').flatMap((each) => each.split(','));
+	if (!ids.every((id) => /^\d{1,15}$/.test(id))) throw notFound('job');
+	return ids.map(Number).sort((a, b) => a - b);
+}
+
+async function jobsWithIds(
+	request: PageRequest,
+	queue: string,
+	ids: number[],
+	withPayloads: boolean,
+): Promise<Job[]> {
+	const matches = await request.store.history.find(
+		queue,
+		ids.map((id) => ({ id })),
+		withPayloads,
+	);
+	return matches.flatMap(({ job }) => job ?? []);
+}
+
+/** The job of the page, if it is still as the page showed it. */
+export async function shownJob(
+	request: PageRequest,
+	queue: CatalogEntry,
+	action: JobAction,
+): Promise<Job> {
+	const id = numberIn(request, 'job');
+	const job = (await jobsWithIds(request, queue.id, [id], action.needsPayloads ?? false)).at(0);
+	if (job && versionOf(job) === request.field('version') && canActOn(action, job)) return job;
+	throw new Changed(linkTo({ queue: queue.id, job: id }));
+}
+
+export async function* chosenPages(
+	request: PageRequest,
+	target: ActionTarget,
+	action: JobAction,
+	asOf: number,
+	purpose: 'count' | 'act',
+): AsyncGenerator<JobPage> {
+	const { field } = request;
+	if (field('which') !== 'all') {
+		const withPayloads = purpose === 'act' && Boolean(action.needsPayloads);
+		const jobs = await jobsWithIds(request, target.queue, idsIn(request), withPayloads);
+		yield { jobs: jobs.filter((job) => canActOn(action, job)) };
+		return;
+	}
+	const [filter, after] = [filterIn(request, field('tab')), field('after') || undefined];
+	if (after && !CURSOR.test(after)) throw notFound('page');
+	const statuses = filter.statuses.filter(
+		(status) => action.usualStatuses?.includes(status) ?? true,
+	);
+	yield* pagesFor(action, target, filterFor(action, { ...filter, statuses }, asOf), purpose, after);
+}
