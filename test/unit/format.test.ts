@@ -16,6 +16,7 @@ describe('the stored format', () => {
 			2: '21c585333573a3f3adef21d4af13b804',
 			3: '9191c920530f1ed1a7441a18116495d1',
 			4: '168e78ac7319dfea4c22112bcb46e070',
+			5: 'eb45eb3964f0c0126ed5e3f3cfc5f8a3',
 		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});
