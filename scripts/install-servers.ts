@@ -1,6 +1,6 @@
-// Installs the programs and both versions of n8n, ahead of the tests that would otherwise wait for them.
+// Installs the programs and n8n, ahead of the tests that would otherwise wait for them.
 
-import { installN8n, N8N_1, N8N_2 } from '../test/support/n8n/install';
+import { installN8n, N8N_2 } from '../test/support/n8n/install';
 import { programPath } from '../test/support/programs';
 import { promtool } from '../test/support/promtool';
 import { runScript } from '../test/support/script';
@@ -12,5 +12,5 @@ async function installPrograms(): Promise<void> {
 }
 
 void runScript(async () => {
-	await Promise.all([installPrograms(), installN8n(N8N_2).then(() => installN8n(N8N_1))]);
+	await Promise.all([installPrograms(), installN8n(N8N_2)]);
 });

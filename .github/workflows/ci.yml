@@ -13,6 +13,9 @@ jobs:
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 45
+    strategy:
+      matrix:
+        command: [.ci/run, npm run test:n8n1]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -22,5 +25,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/n8n-nodes-idempotency-guard
-          key: n8n-${{ runner.os }}-${{ hashFiles('test/support/n8n/install.ts') }}
-      - run: .ci/run
+          key: n8n-${{ runner.os }}-${{ strategy.job-index }}-${{ hashFiles('test/support/n8n/install.ts') }}
+      - run: ${{ matrix.command }}

@@ -1,11 +1,8 @@
 // What a store knows of jobs besides what running them needs.
 
-import type { Holder } from '../claims/store';
-import type { Job, JobLabels, JobQuery, JobReason, Match } from './store';
+import type { Job, JobQuery, Match } from './store';
 
 export const FINISHED = ['done', 'cancelled', 'deleted', 'replaced'] as const;
-
-export type FinishedState = (typeof FINISHED)[number];
 
 export interface HistoryLimits {
 	/** 0 keeps no history. */
@@ -13,34 +10,6 @@ export interface HistoryLimits {
 	mostJobs: number;
 	mostBytes: number;
 	withPayloads: boolean;
-}
-
-export interface Attempt {
-	/** Absent for an attempt that a release without history started. */
-	startedAt?: number;
-	endedAt?: number;
-	holder: Holder;
-	/** `postponed` is Retry Later, or a fault of the store. */
-	outcome: 'running' | 'postponed' | 'failed' | FinishedState;
-	reason?: JobReason;
-	message?: string;
-}
-
-/** What has happened to a job. */
-export interface Story {
-	/** The digest of its group. */
-	group?: string;
-	/** The latest, oldest first. */
-	attempts: Attempt[];
-	duplicates: number;
-	/** The latest events that it stands for besides its own. */
-	merged: JobLabels[];
-	/** Set on a job that has been given up while its execution is at work. */
-	ending?: 'cancelled' | 'erased';
-	finishedAt?: number;
-	/** The ID of the job that replaced it. */
-	successor?: number;
-	lacksPayload: boolean;
 }
 
 /** `last finished` is `finished` from its end. */

@@ -1,6 +1,5 @@
 import type { Holder, Reason } from '../claims/store';
 import type { Payload } from '../payloads';
-import type { FinishedState, Story } from './history';
 
 /**
  * How a new job is merged with the jobs of its group:
@@ -89,6 +88,36 @@ export interface Progress {
 	unguardedNodes?: string[];
 	/** The executions that completed a Guard's keys at such a time. */
 	unsavedExecutions: string[];
+}
+
+export type FinishedState = 'done' | 'cancelled' | 'deleted' | 'replaced';
+
+export interface Attempt {
+	/** Absent for an attempt that a release without history started. */
+	startedAt?: number;
+	endedAt?: number;
+	holder: Holder;
+	/** `postponed` is Retry Later, or a fault of the store. */
+	outcome: 'running' | 'postponed' | 'failed' | FinishedState;
+	reason?: JobReason;
+	message?: string;
+}
+
+/** What has happened to a job. */
+export interface Story {
+	/** The digest of its group. */
+	group?: string;
+	/** The latest, oldest first. */
+	attempts: Attempt[];
+	duplicates: number;
+	/** The latest events that it stands for besides its own. */
+	merged: JobLabels[];
+	/** Set on a job that has been given up while its execution is at work. */
+	ending?: 'cancelled' | 'erased';
+	finishedAt?: number;
+	/** The ID of the job that replaced it. */
+	successor?: number;
+	lacksPayload: boolean;
 }
 
 /** Times are milliseconds on the store's clock. */

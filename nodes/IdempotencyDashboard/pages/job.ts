@@ -1,10 +1,9 @@
 import ms from 'ms';
 
-import type { Attempt } from '../../../core/jobs/history';
 import { canActOn } from '../../../core/jobs/jobActions';
 import { statusOf } from '../../../core/jobs/jobFilter';
 import { decodePayload } from '../../../core/jobs/jobPayload';
-import type { Job } from '../../../core/jobs/store';
+import type { Attempt, Job } from '../../../core/jobs/store';
 import { Problem } from '../../../core/problem';
 import { executionUrl } from '../../shared/execution/claimDetails';
 import { ClaimsBehind } from '../../shared/queue/claimsBehind';
