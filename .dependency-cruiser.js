@@ -38,7 +38,7 @@ module.exports = {
 			{ path: '^nodes/IdempotencyGuard/' },
 			{
 				path: '^(nodes/shared/queue|core/jobs)/',
-				pathNot: '^core/jobs/(store|history|heldJobs|jobTracker|partlyEnqueued)\\.ts$',
+				pathNot: '^core/jobs/(store|admin|history|heldJobs|jobTracker|partlyEnqueued)\\.ts$',
 				reachable: true,
 			},
 		),

@@ -81,7 +81,7 @@ export async function enqueueEvents(
 	store: Store,
 	name: string,
 	events: Event[],
-	changes: Partial<NewJob> = {},
+	changes: Partial<NewJob> | ((event: Event) => Partial<NewJob>) = {},
 	keepMs = KEEP_MS,
 ): Promise<void> {
 	const queue = queueNamed(name);
@@ -94,7 +94,7 @@ export async function enqueueEvents(
 			priority: 0,
 			delayMs: 0,
 			...encodePayload({ json: event as never, files: new Map() }),
-			...changes,
+			...(typeof changes === 'function' ? changes(event) : changes),
 		};
 	});
 	await store.queues.add(queue);

@@ -17,6 +17,7 @@ import { history } from './sections/history';
 import { intake, legacyEngine } from './sections/intake';
 import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
+import { tenants } from './sections/tenants';
 import { unfinished } from './sections/unfinished';
 import { Stage } from './stage';
 
@@ -25,6 +26,7 @@ const SECTIONS = {
 	enqueue,
 	commits,
 	drain,
+	tenants,
 	dispatch,
 	scale,
 	growth,

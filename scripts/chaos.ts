@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 
 import { foldName } from '../core/ids';
 import { runChaos, WORKERS, type Verdict } from '../test/chaos/run';
-import { OURS } from '../test/chaos/strands';
+import { OURS, strandsOn } from '../test/chaos/strands';
 import { Cluster } from '../test/support/n8n/cluster';
 import { runScript } from '../test/support/script';
 import { STORES } from '../test/support/servers';
@@ -38,9 +38,11 @@ function readOptions() {
 		throw new Error(
 			`--workflow is "${values.workflow}". Give one of ${OURS.join(', ')}, or leave it out for all.`,
 		);
+	const able = stores.filter((store) => strandsOn(store, strands).length > 0);
+	if (able.length === 0) throw new Error('Only Postgres has an outbox. Leave --store out.');
 	const events = wholeNumber('events', values.events, 1);
 	return {
-		stores,
+		stores: able,
 		events,
 		faults: wholeNumber('faults', values.faults ?? String(Math.max(Math.ceil(events / 100), 7)), 0),
 		seed: wholeNumber('seed', values.seed, 0),
@@ -70,7 +72,12 @@ void runScript(async () => {
 			`\n${options.events} events and ${options.faults} faults on ${store}, seed ${options.seed}`,
 		);
 		const onRound = (done: number, all: number) => console.error(`  round ${done} of ${all}`);
-		const { verdicts, struck } = await runChaos(cluster, { ...options, store, onRound });
+		const { verdicts, struck } = await runChaos(cluster, {
+			...options,
+			strands: strandsOn(store, options.strands),
+			store,
+			onRound,
+		});
 		console.log(
 			`Faults: ${Object.entries(struck)
 				.map(([fault, count]) => `${fault} ${count}`)

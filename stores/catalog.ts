@@ -1,6 +1,7 @@
 import { digestOf } from '../core/ids';
 import { toScope, type Scope } from '../core/scope';
 import type { Transport } from './operations';
+import type { Outbox } from './outbox';
 import { listOf } from './wire';
 
 const REMEMBER_MS = 60_000;
@@ -19,6 +20,8 @@ export class Catalog {
 	constructor(
 		private readonly transport: Transport,
 		private readonly kind: 'claims' | 'jobs',
+		/** Its queues are listed too, so that rows under a mistyped name are seen. */
+		private readonly outbox?: Outbox,
 	) {
 		this.id = digestOf('catalog', kind);
 	}
@@ -40,9 +43,12 @@ export class Catalog {
 	}
 
 	async list(): Promise<CatalogEntry[]> {
-		return listOf(await this.transport.run('list_names', this.id, {}))
+		const known = listOf(await this.transport.run('list_names', this.id, {}))
 			.map((entry) => JSON.parse(entry) as Omit<CatalogEntry, 'id'>)
-			.map(({ name, label }) => ({ ...toScope(name, this.kind), label }))
-			.sort((a, b) => a.label.localeCompare(b.label));
+			.map(({ name, label }) => ({ ...toScope(name, this.kind), label }));
+		const others = ((await this.outbox?.queues()) ?? [])
+			.filter(({ id }) => !known.some((each) => each.id === id))
+			.map((queue) => ({ ...queue, label: queue.name }));
+		return [...known, ...others].sort((a, b) => a.label.localeCompare(b.label));
 	}
 }

@@ -17,7 +17,8 @@ import { decodeRecord, encodeHolder, listOf, type List } from './wire';
 
 const LAPSES_PER_CALL = 500;
 
-type Entry = Pick<KeyToClaim, 'digest'> & Partial<KeyToClaim & CompleteRequest['tickets'][number]>;
+type Entry = Pick<KeyToClaim, 'digest'> &
+	Partial<KeyToClaim & CompleteRequest['tickets'][number] & { movesTo: string }>;
 
 const charactersIn = ({ text = '', input = '', result = '' }: Entry): number =>
 	text.length + input.length + result.length;
@@ -38,6 +39,7 @@ function columnsOf(entries: Entry[]): KeyColumns {
 		inputs: column(({ input }) => input),
 		fingerprints: column(({ fingerprint }) => fingerprint),
 		results: column(({ result }) => result),
+		movesTo: column(({ movesTo }) => movesTo),
 	};
 }
 
@@ -89,10 +91,18 @@ export class RemoteClaimStore implements ClaimStore, ClaimAdmin {
 	}
 
 	async complete(scope: string, request: CompleteRequest): Promise<Set<string>> {
-		const { tickets, holder, keepMs } = request;
+		const { tickets, holder, ...rest } = request;
 		return digestsIn(
-			await this.send('complete', scope, tickets, { holder: encodeHolder(holder), keepMs }),
+			await this.send('complete', scope, tickets, { ...rest, holder: encodeHolder(holder) }),
 		);
+	}
+
+	async supersede(
+		scope: string,
+		tickets: Array<Ticket & { movesTo: string }>,
+		keepMs?: number,
+	): Promise<void> {
+		await this.send('supersede', scope, tickets, { keepMs });
 	}
 
 	async interrupt(scope: string, tickets: Ticket[], reason: Reason): Promise<void> {

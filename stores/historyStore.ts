@@ -9,7 +9,7 @@ import {
 	type JobPage,
 	type ListRequest,
 } from '../core/jobs/history';
-import type { JobQuery, Match } from '../core/jobs/store';
+import type { JobQuery, Match } from '../core/jobs/admin';
 import type { Transport } from './operations';
 import { findAll, sendToQueue } from './queueCalls';
 import { decodeJob, listOf } from './wire';

@@ -7,6 +7,7 @@ import { DashboardAddress } from './dashboardAddress';
 import { HistoryStore } from './historyStore';
 import { RemoteJobStore } from './jobStore';
 import { Notifications } from './notifications';
+import { Outbox } from './outbox';
 import { openPostgres, type Purpose } from './postgres/driver';
 import { listenToPostgres } from './postgres/notifications';
 import type { PostgresSettings } from './postgres/settings';
@@ -27,6 +28,8 @@ export interface Store {
 	claimsAcrossScopes: RemoteClaimStore;
 	jobs: RemoteJobStore;
 	history: HistoryStore;
+	/** Only Postgres has one. */
+	outbox?: Outbox;
 	scopes: Catalog;
 	queues: Catalog;
 	consumers: Consumers;
@@ -49,14 +52,16 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 	const forRenewals = connect('renewals');
 	const renewals = forRenewals.batching();
 	const claims = new RemoteClaimStore(connection, renewals);
+	const outbox = isPostgres ? new Outbox(connection) : undefined;
 	return {
 		connection,
+		outbox,
 		claims,
 		claimsAcrossScopes: new RemoteClaimStore(connection.batching()),
-		jobs: new RemoteJobStore(connection, renewals),
+		jobs: new RemoteJobStore(connection, renewals, outbox),
 		history: new HistoryStore(connection),
 		scopes: new Catalog(connection, 'claims'),
-		queues: new Catalog(connection, 'jobs'),
+		queues: new Catalog(connection, 'jobs', outbox),
 		consumers: new Consumers(connection, async () => await claims.now()),
 		webhooks: new WebhookStore(connection),
 		dashboardAddress: new DashboardAddress(connection),

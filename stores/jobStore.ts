@@ -1,20 +1,22 @@
 import { PartlyEnqueued } from '../core/jobs/partlyEnqueued';
 import type {
-	CheckpointReply,
-	CheckpointWrite,
 	Counts,
 	DeadQuery,
+	JobQuery,
+	Match,
+	QueueAdmin,
+	RepairedPage,
+} from '../core/jobs/admin';
+import type {
+	CheckpointReply,
+	CheckpointWrite,
 	EnqueueRequest,
 	ExtendRequest,
 	Job,
-	JobQuery,
 	JobStore,
 	Limits,
-	Match,
 	SurveyResult,
 	EnqueueResult,
-	QueueAdmin,
-	RepairedPage,
 	JobLease,
 	Settlement,
 	SuspendedLease,
@@ -23,14 +25,15 @@ import type {
 } from '../core/jobs/store';
 import { StoreFault } from '../core/problem';
 import { chunks } from './chunks';
+import { encodeNewJob, encodeSettlement, encodeTenant } from './encodeJobs';
 import type { Operations, QueueOperations, Transport, WireLease } from './operations';
+import type { Outbox } from './outbox';
 import { findAll, sendToQueue } from './queueCalls';
 import { decodeJob, encodeHolder, listOf } from './wire';
 
 /** Enough for a trigger to fill its slots; counting further would cost Postgres time. */
 const MOST_SURVEYED = 10_000;
 
-const encodeMessage = (message: string): string => JSON.stringify(message.slice(0, 2000));
 const encodeLease = ({ leaseId, token }: JobLease): WireLease => ({ run: leaseId, token });
 
 /** The job operations of either store. Both take the same requests and give the same replies. */
@@ -38,22 +41,14 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	constructor(
 		private readonly transport: Transport,
 		private readonly renewals = transport,
+		private readonly outbox?: Outbox,
 	) {}
 
 	async enqueue(
 		queue: string,
 		{ token, jobs, blocksGroup, allOrNone, ...rest }: EnqueueRequest,
 	): Promise<EnqueueResult[]> {
-		const entries = jobs.map((job) => ({
-			event: job.event,
-			lane: job.group,
-			labels: JSON.stringify(job.labels),
-			payload: job.payload,
-			bytes: job.bytes,
-			priority: job.priority,
-			delayMs: job.delayMs,
-			fault: job.fault && encodeMessage(job.fault),
-		}));
+		const entries = jobs.map(encodeNewJob);
 		const requests = allOrNone
 			? [entries]
 			: chunks(entries, ({ payload, labels }) => payload.length + labels.length);
@@ -109,9 +104,7 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	async settle(queue: string, lease: JobLease, settlements: Settlement[]): Promise<Set<number>> {
-		const encoded = settlements.map((each) =>
-			'message' in each ? { ...each, message: encodeMessage(each.message) } : each,
-		);
+		const encoded = settlements.map(encodeSettlement);
 		return new Set(
 			listOf(await this.send('settle', queue, { ...encodeLease(lease), settlements: encoded })),
 		);
@@ -185,12 +178,26 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	async count(queue: string): Promise<Counts> {
-		const counts = await this.send('count', queue, {});
-		return { ...counts, running: counts.running - counts.suspended };
+		// The outbox first, so that a row which moves in between is not missed.
+		const rows = await this.outbox?.count(queue);
+		const { heldTenants, ...counts } = await this.send('count', queue, {});
+		const held = listOf(heldTenants)
+			.map((each) => ({ ...each, name: JSON.parse(each.name) as string }))
+			.sort((a, b) => a.name.localeCompare(b.name));
+		return {
+			...counts,
+			running: counts.running - counts.suspended,
+			...(held.length > 0 && { heldTenants: held }),
+			...(rows?.since !== undefined && {
+				inOutbox: rows.count,
+				waiting: counts.waiting + rows.count,
+				waitingSince: Math.min(counts.waitingSince ?? Infinity, rows.since),
+			}),
+		};
 	}
 
-	async setPaused(queue: string, paused: boolean): Promise<void> {
-		await this.send('pause', queue, { paused });
+	async setPaused(queue: string, paused: boolean, tenant?: string): Promise<void> {
+		await this.send('pause', queue, { paused, tenant: encodeTenant(tenant) });
 	}
 
 	async repair(queue: string, cursor: string, mayAdvance: boolean): Promise<RepairedPage> {

@@ -1,24 +1,24 @@
-// What each operation takes and gives. Both stores have a file of its name, in sql/ and in lua/.
+// What each operation takes and gives. Both stores have a file of its name, in sql/ and in lua/,
+// except for those of the outbox, which only Postgres has.
 // The fields keep their stored names, so that two releases can share a store: `lane` is a group, `run`
 // the ID of a lease on jobs, `newcomers` are new jobs, `parked` is suspended and `heir` a new token.
 
 import type { ClaimRequest, Lease, Reason } from '../core/claims/store';
 import type { Cursor, ListQuery, ClaimCounts } from '../core/claims/unfinished';
 import type { HistoryLimits, ListRequest } from '../core/jobs/history';
+import type { Counts, DeadQuery, JobQuery, Loss } from '../core/jobs/admin';
 import type {
 	CheckpointReply,
-	Counts,
-	DeadQuery,
 	EnqueueRequest,
-	JobQuery,
 	Limits,
-	Loss,
 	NewJob,
 	SurveyResult,
 	EnqueueResult,
-	Settlement,
+	JobRef,
+	Outcome,
 	TakeRequest,
 } from '../core/jobs/store';
+import type { OutboxRow, RowAddress } from '../core/outbox';
 import type { RequestCounts, RequestTally } from '../core/webhooks/requestCounts';
 import type { List, Nullable, WireJob, WireRecord } from './wire';
 
@@ -36,6 +36,7 @@ export interface KeyColumns {
 	inputs?: Array<string | undefined>;
 	fingerprints?: Array<string | undefined>;
 	results?: Array<string | undefined>;
+	movesTo?: Array<string | undefined>;
 }
 
 export interface FoundRecords {
@@ -59,7 +60,8 @@ export interface KeyOperations {
 	claim: Call<Omit<ClaimRequest, 'keys' | 'holder'> & { holder: string }, FoundRecords>;
 	inspect: Call<object, FoundRecords>;
 	confirm: Call<Lease & Transfer & { parked: boolean }, List<string>>;
-	complete: Call<{ holder: string; keepMs?: number }, List<string>>;
+	complete: Call<{ holder: string; keepMs?: number; onlyOwn?: boolean }, List<string>>;
+	supersede: Call<{ keepMs?: number }>;
 	interrupt: Call<{ reason: Reason }>;
 	withdraw: Call<object>;
 	remove: Call<{ evenIfDone: boolean }, List<string>>;
@@ -74,16 +76,34 @@ export interface QueueCommon {
 	maxJobBytes: number;
 }
 
+export type WireNewJob = Omit<NewJob, 'labels' | 'group'> & {
+	labels: string;
+	lane?: string;
+	tenant?: string;
+	versionDigest?: string;
+};
+
+export type WireEnqueue<Extra = object> = Omit<
+	EnqueueRequest,
+	'token' | 'jobs' | 'blocksGroup' | 'allOrNone'
+> & {
+	blocksLane: boolean;
+	receipt?: string;
+	newcomers: Array<WireNewJob & Extra>;
+};
+
+/** A tenant's digest, and its name as JSON text. */
+export interface WireTenant {
+	id: string;
+	name: string;
+}
+
+export type WireSettlement = JobRef & { outcome: Outcome['outcome']; holdsTenant?: WireTenant };
+
 /** The operations on a queue, by what they take besides `QueueCommon`. */
 export interface QueueOperations {
-	enqueue: Call<
-		Omit<EnqueueRequest, 'token' | 'jobs' | 'blocksGroup' | 'allOrNone'> & {
-			blocksLane: boolean;
-			receipt: string;
-			newcomers: Array<Omit<NewJob, 'labels' | 'group'> & { labels: string; lane?: string }>;
-		},
-		{ base: number; others: Record<number, EnqueueResult> }
-	>;
+	enqueue: Call<WireEnqueue, { base: number; others: Record<number, EnqueueResult> }>;
+	move_outbox: Call<WireEnqueue<{ row: RowAddress }>, number>;
 	survey: Call<
 		Limits & { most: number; wakeUps: string[] },
 		Pick<SurveyResult, 'startable' | 'freeSlots'> & {
@@ -99,7 +119,7 @@ export interface QueueOperations {
 		WireLease & { leaseMs: number; parked: boolean; instance?: string; heir?: string },
 		List<number>
 	>;
-	settle: Call<WireLease & { settlements: Settlement[] }, List<number>>;
+	settle: Call<WireLease & { settlements: WireSettlement[] }, List<number>>;
 	checkpoint: Call<
 		WireLease & {
 			id: number;
@@ -142,8 +162,11 @@ export interface QueueOperations {
 		}
 	>;
 	drop_stale: Call<{ ageMs: number }>;
-	count: Call<object, Counts>;
-	pause: Call<{ paused: boolean }>;
+	count: Call<
+		object,
+		Omit<Counts, 'heldTenants'> & { heldTenants: List<{ name: string; until?: number }> }
+	>;
+	pause: Call<{ paused: boolean; tenant?: WireTenant }>;
 	repair: Call<
 		{ cursor: string; mayAdvance: boolean },
 		{ cursor: string; repaired: number; losses: List<Loss> }
@@ -165,6 +188,11 @@ export interface Operations
 	add_requests: Call<RequestTally & { receipt: string }>;
 	count_requests: Call<object, RequestCounts | null>;
 	list_names: Call<object, List<string>>;
+	read_outbox: Call<
+		{ names: string[]; limit: number; mostBytes: number },
+		{ names: string[]; rows: OutboxRow[] }
+	>;
+	count_outbox: Call<{ names: string[] }, { count: number; since?: number }>;
 }
 
 export type OperationName = keyof Operations;

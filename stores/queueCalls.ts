@@ -1,5 +1,5 @@
 import { randomToken } from '../core/ids';
-import type { JobQuery, Match } from '../core/jobs/store';
+import type { JobQuery, Match } from '../core/jobs/admin';
 import { MAX_JOB_BYTES } from '../core/limits';
 import type { Operations, QueueCommon, QueueOperations, Transport } from './operations';
 import { decodeJob, listOf } from './wire';

@@ -70,7 +70,10 @@ export interface WireJob extends Pick<
 	story?: WireStory | null;
 }
 
-interface WireStory extends Pick<Story, 'duplicates' | 'ending' | 'finishedAt' | 'successor'> {
+interface WireStory extends Pick<
+	Story,
+	'duplicates' | 'ending' | 'finishedAt' | 'successor' | 'result'
+> {
 	lane?: string;
 	/** Of the attempt that is under way, or was when the job finished. */
 	startedAt?: number;

@@ -111,6 +111,7 @@ export class ClaimTracker {
 		const wanted = this.lost.splice(0).filter(({ claim }) => !claim.notTaken);
 		return await this.sendByPolicy(wanted, async (group) => {
 			const [{ policy, claim }] = group;
+			if (policy.hasRevisions) return new Set(group.map((each) => each.claim.digest));
 			const { records } = await this.store.claim(policy.scope.id, {
 				keys: group.map(({ claim: { digest, key } }) => ({ digest, text: key })),
 				...{ token: claim.token, holder: this.holder, lease: this.lease, takeOver: REASONS },
@@ -130,13 +131,13 @@ export class ClaimTracker {
 	/** Returns the claims whose keys another attempt finished first. */
 	async complete(claims: TrackedClaim[]): Promise<Set<HeldClaim>> {
 		return await this.settle(claims, async (group) => {
-			const { scope, keepMs } = group[0].policy;
+			const { scope, keepMs, hasRevisions: onlyOwn } = group[0].policy;
 			const tickets = group.map(({ claim: { digest, token }, result }) => ({
 				digest,
 				token,
 				result,
 			}));
-			return await this.store.complete(scope.id, { tickets, holder: this.holder, keepMs });
+			return await this.store.complete(scope.id, { tickets, holder: this.holder, keepMs, onlyOwn });
 		});
 	}
 

@@ -12,6 +12,8 @@ export interface ClaimPolicy extends LeasePolicy {
 	/** Locks and test keys, which are never left interrupted. */
 	ephemeral: boolean;
 	keepMs?: number;
+	/** Set if a key runs again for other content or a newer version, so that a lost claim may be outdated. */
+	hasRevisions?: boolean;
 }
 
 /** One item's claim. */

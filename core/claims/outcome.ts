@@ -1,20 +1,24 @@
+import { decodeRevision } from './revision';
 import type { ClaimRecord, Reason } from './store';
 
 export type ClaimOutcome =
 	| { status: 'new'; attempt: number }
 	| { status: 'interrupted'; record: ClaimRecord; held: boolean }
-	| {
-			status: 'duplicate';
-			reason: 'done' | 'in_progress' | 'same_batch' | 'content_differs';
-			record?: ClaimRecord;
-	  };
+	| Duplicate;
+
+export interface Duplicate {
+	status: 'duplicate';
+	reason: 'done' | 'in_progress' | 'same_batch' | 'content_differs' | 'stale';
+	record?: ClaimRecord;
+}
 
 export interface Candidate {
 	digest: string;
 	fingerprint?: string;
 }
 
-function differ(one?: string, other?: string): boolean {
+function differ(...fingerprints: Array<string | undefined>): boolean {
+	const [one, other] = fingerprints.map((each) => decodeRevision(each).content);
 	return one !== undefined && other !== undefined && one !== other;
 }
 
@@ -32,7 +36,7 @@ export function outcomeReader(
 	return (candidate) => {
 		const record = records.get(candidate.digest);
 		const first = firstItems.get(candidate.digest);
-		if (differ(candidate.fingerprint, (first ?? record)?.fingerprint)) {
+		if (candidate.fingerprint && differ(candidate.fingerprint, (first ?? record)?.fingerprint)) {
 			return { status: 'duplicate', reason: 'content_differs', record };
 		}
 		if (first) return { status: 'duplicate', reason: 'same_batch' };

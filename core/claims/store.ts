@@ -95,6 +95,8 @@ export interface CompleteRequest {
 	holder: Holder;
 	/** For a key without a claim. One with a claim is remembered as that was told. */
 	keepMs?: number;
+	/** Leaves a key alone that has another token or no record, as if another attempt had finished it. */
+	onlyOwn?: boolean;
 }
 
 export interface ConfirmRequest extends Lease {
@@ -120,6 +122,15 @@ export interface ClaimStore {
 	confirm(scope: string, request: ConfirmRequest): Promise<Set<string>>;
 	/** Marks keys done, whoever holds them. Returns those that another attempt finished first. */
 	complete(scope: string, request: CompleteRequest): Promise<Set<string>>;
+	/**
+	 * Frees keys for other content. A done record moves to the digest `movesTo`, where it is kept for `keepMs`
+	 * at most, and an interrupted one is deleted.
+	 */
+	supersede(
+		scope: string,
+		tickets: Array<Ticket & { movesTo: string }>,
+		keepMs?: number,
+	): Promise<void>;
 	/** Ends running claims as interrupted. */
 	interrupt(scope: string, tickets: Ticket[], reason: Reason): Promise<void>;
 	/** Undoes running claims: a new key is free again, one taken over is interrupted as before. */

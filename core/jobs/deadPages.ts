@@ -1,4 +1,5 @@
-import type { Job, QueueAdmin } from './store';
+import type { QueueAdmin } from './admin';
+import type { Job } from './store';
 
 const PAGE = 500;
 

@@ -1,14 +1,17 @@
 import type { Ending, LeasePolicy } from '../ending';
+import { encodeInput, type Payload } from '../payloads';
 import { quote } from '../problem';
 import type { Scope } from '../scope';
-import type { JobReason, JobRef, Outcome, Progress } from './store';
+import type { JobLabels, JobReason, JobRef, Outcome, Progress } from './store';
 
-export interface HeldJob extends JobRef {
+export interface HeldJob extends JobRef, Pick<JobLabels, 'tenant' | 'keepsResult'> {
 	/** What a follow-up node decided for the job. The store may not have been told yet. */
 	decision?: Outcome['outcome'];
 	/** Set by a Guard to keep the job from being done, even if the execution succeeds. */
 	forcedOutcome?: NotDone;
 	settled?: boolean;
+	/** What is stored with it once it is done, if it keeps a result. */
+	result?: Payload;
 	/** How its last attempt ended, unless this is the first. */
 	earlier?: { reason?: JobReason; message?: string };
 }
@@ -59,6 +62,11 @@ export type UnfinishedKeyLookup = (jobId: number) => string | undefined;
 
 const BY_SEVERITY = ['later', 'failed', 'dead'];
 const CAUSE = ' Before that: ';
+
+/** One item stands for itself. A result that is too large to keep is left out, so that the job is still done. */
+export function resultOf(items: object[]): Payload | undefined {
+	return items.length === 0 ? undefined : encodeInput(items.length === 1 ? items[0] : items);
+}
 
 /** Puts a job back for the usual backoff, without using up an attempt. */
 export function postponement({

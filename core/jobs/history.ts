@@ -1,6 +1,7 @@
 // What a store knows of jobs besides what running them needs.
 
-import type { Job, JobQuery, Match } from './store';
+import type { JobQuery, Match } from './admin';
+import type { Job } from './store';
 
 export const FINISHED = ['done', 'cancelled', 'deleted', 'replaced'] as const;
 

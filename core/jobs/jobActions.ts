@@ -1,10 +1,12 @@
 // What an operator can do to jobs, from a node or from the dashboard.
 
 import { digestOf } from '../ids';
+import { versionDigest } from '../keys/jobDigests';
 import { FINISHED, type JobHistory, type JobPage } from './history';
 import { jobPages, LIVE, STATUSES, statusOf, type JobFilter, type Status } from './jobFilter';
 import { decodePayload, encodePayload } from './jobPayload';
-import type { Job, JobStore, QueueAdmin } from './store';
+import type { QueueAdmin } from './admin';
+import type { Job, JobStore } from './store';
 
 export interface ActionTarget {
 	store: { jobs: JobStore & QueueAdmin; history: JobHistory };
@@ -39,10 +41,12 @@ const originalOf = ({ id, labels }: Job): number => labels.replayOf ?? id;
 
 /** The digests of the event IDs that a job is known to stand for. Its key is one unless it is its group. */
 export function eventsOf({ labels, story }: Job): string[] {
-	return [labels, ...story!.merged].flatMap(({ key, eventId, group }) => {
+	const events = [labels, ...story!.merged].flatMap(({ key, eventId, group }) => {
 		const text = eventId ?? (story!.group === undefined || group !== undefined ? key : undefined);
 		return text === undefined ? [] : digestOf(text);
 	});
+	// Or the event, sent again, could still be skipped as stale.
+	return labels.version && story!.group ? [...events, versionDigest(story!.group)] : events;
 }
 
 const redrive = (startOver: boolean): JobAction => ({

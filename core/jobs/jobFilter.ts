@@ -1,6 +1,7 @@
 import { failureIn } from '../ending';
 import { foldName } from '../ids';
 import { toKey } from '../keys/key';
+import { groupDigest } from '../keys/jobDigests';
 import { FINISHED, type JobHistory, type JobList, type JobPage } from './history';
 import type { Job } from './store';
 
@@ -53,7 +54,9 @@ const LISTS: Array<[JobList, readonly Status[]]> = [
 const PAGE = 500;
 
 function isInGroup({ story, labels }: Job, group: string): boolean {
-	return story?.group === toKey(group, labels.caseless?.includes('group') ?? false).digest;
+	const { digest } = toKey(group, labels.caseless?.includes('group') ?? false);
+	// A job from a release without turns has its group outside its tenant.
+	return story?.group === groupDigest(digest, labels.tenant) || story?.group === digest;
 }
 
 export function matches(job: Job, filter: JobFilter): boolean {
@@ -101,7 +104,7 @@ export interface Paging {
 	newestFirst?: boolean;
 }
 
-export const CURSOR = /^[0-5](:[\da-f.e+-]{1,36} \d{1,16})?$/;
+export const CURSOR = /^[0-5](:[\da-f.e+-]{1,37} \d{1,16})?$/;
 
 /** The jobs that match, list by list. A page may be empty. The last has no `next`, unless the limit ends it. */
 export async function* jobPages(

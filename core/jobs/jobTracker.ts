@@ -73,10 +73,10 @@ export class JobTracker {
 	/** Returns the jobs that were no longer held. */
 	async settle(outcomes: Map<HeldJob, Outcome>): Promise<Set<number>> {
 		if (outcomes.size === 0) return new Set();
-		const settlements = [...outcomes].map(([{ id, enqueuedAt }, outcome]) => ({
+		const settlements = [...outcomes].map(([{ id, enqueuedAt, result }, outcome]) => ({
 			id,
 			enqueuedAt,
-			...outcome,
+			...(outcome.outcome === 'done' ? { ...outcome, result } : outcome),
 		}));
 		const notHeld = await this.changing(
 			this.store.settle(this.jobBatch.queue.id, this.lease, settlements),

@@ -1,5 +1,5 @@
 import { quote } from '../problem';
-import type { Loss, QueueAdmin } from './store';
+import type { Loss, QueueAdmin } from './admin';
 
 const START = '0';
 

@@ -1,5 +1,6 @@
 import type { Holder, Reason } from '../claims/store';
 import type { Payload } from '../payloads';
+import type { Version } from '../version';
 
 /**
  * How a new job is merged with the jobs of its group:
@@ -18,6 +19,9 @@ export interface JobLabels {
 	group?: string;
 	eventId?: string;
 	tenant?: string;
+	version?: string;
+	/** Whether what its execution gives is kept with it. */
+	keepsResult?: boolean;
 	/** The ID of the finished job that it repeats on purpose. */
 	replayOf?: number;
 	/** Which of its digests were made without letter case. */
@@ -28,6 +32,8 @@ export interface NewJob {
 	/** The digests of its event ID and its group. */
 	event?: string;
 	group?: string;
+	/** A digest that finds it like an event ID, and marks no duplicate. Only for a job with a group. */
+	alias?: string;
 	labels: JobLabels;
 	payload: Payload;
 	/** What it counts against the size limit of a job. */
@@ -35,6 +41,10 @@ export interface NewJob {
 	/** Higher runs first. */
 	priority: number;
 	delayMs: number;
+	/** It does not start before this time. Another time under a known event ID moves a job that has not started. */
+	runAt?: number;
+	/** It is stale if its group has accepted a newer one. */
+	version?: Version;
 	/** Why it cannot run. Such a job is stored as dead, and has no group. */
 	fault?: string;
 }
@@ -44,8 +54,10 @@ export interface EnqueueRequest {
 	token: string;
 	jobs: NewJob[];
 	rule: GroupRule;
-	/** How long an event ID is remembered; for ever if absent. */
+	/** How long an event ID or a version is remembered after the job's `runAt`; for ever if absent. */
 	keepMs?: number;
+	/** Counts `keepMs` from now instead, since a test queue keeps no job until then. */
+	isTest?: boolean;
 	/** Whether a job that dies keeps its group waiting. */
 	blocksGroup: boolean;
 	/** Stores them even if Redis is at its memory limit, which an alert must be able to report. */
@@ -57,7 +69,7 @@ export interface EnqueueRequest {
 
 /** `jobId` is the new job, or the one that it was merged into or dropped for. */
 export interface EnqueueResult {
-	outcome: 'added' | 'replaced' | 'collected' | 'seen' | 'pending';
+	outcome: 'added' | 'replaced' | 'collected' | 'moved' | 'seen' | 'pending' | 'stale';
 	jobId: number;
 }
 
@@ -66,7 +78,7 @@ export interface EnqueueResult {
  * claim, and `partly_done` a Guard that an earlier attempt got past before it stopped. `lost`
  * is a job of which the store has lost a part. `workflow_changed` is a checkpoint that no longer
  * fits, and `checkpoint_failed` one that could not be written or restored. `invalid_event` is a webhook
- * event that was dead on arrival.
+ * event, or a row of the outbox, that was dead on arrival.
  */
 export type JobReason =
 	| Reason
@@ -118,6 +130,8 @@ export interface Story {
 	/** The ID of the job that replaced it. */
 	successor?: number;
 	lacksPayload: boolean;
+	/** What its execution gave, if its labels ask for that. It is kept and read like its payload. */
+	result?: Payload;
 }
 
 /** Times are milliseconds on the store's clock. */
@@ -147,12 +161,20 @@ export interface Job {
 	story?: Story;
 }
 
+export interface Rate {
+	starts: number;
+	windowMs: number;
+}
+
 /** Counted in the store, so they hold across processes. */
 export interface Limits {
 	/** Executions that hold jobs at one time. */
 	concurrency: number;
 	batchSize: number;
-	rate?: { starts: number; windowMs: number };
+	rate?: Rate;
+	/** Jobs of one tenant that run at one time. Jobs without a tenant have neither of these limits. */
+	tenantConcurrency?: number;
+	tenantRate?: Rate;
 }
 
 export interface RetryPolicy {
@@ -198,9 +220,9 @@ export interface ExtendRequest extends JobLease {
 export type JobRef = Pick<Job, 'id' | 'enqueuedAt'>;
 
 export type Outcome =
-	| { outcome: 'done' }
+	| { outcome: 'done'; result?: Payload }
 	| { outcome: 'failed' | 'dead'; reason: JobReason; message: string }
-	| { outcome: 'later'; delayMs: number; holdsQueue: boolean };
+	| { outcome: 'later'; delayMs: number; holdsQueue: boolean; holdsTenant?: string };
 
 export type Settlement = JobRef & Outcome;
 
@@ -233,51 +255,6 @@ export interface SurveyResult {
 	answered: string[];
 }
 
-export interface Counts {
-	waiting: number;
-	delayed: number;
-	running: number;
-	suspended: number;
-	dead: number;
-	paused: boolean;
-	heldUntil?: number;
-	/** When the longest-waiting job that could start came due, and when the first dead one died. */
-	waitingSince?: number;
-	deadSince?: number;
-}
-
-/** A job by its ID, by the digest of its event ID, or as the newest in the group of that digest, dead ones last. */
-export type JobQuery = { id: number } | { event: string } | { group: string };
-
-export interface DeadQuery {
-	/** The time of death and the ID of the last job already seen. */
-	after: { at: number; id: number };
-	limit: number;
-	withPayloads: boolean;
-}
-
-/** An ID without a job is one that has finished, or has been replaced or removed. */
-export interface Match {
-	id?: number;
-	job?: Job;
-}
-
-/** Something that a queue's store turned out to have lost. */
-export interface Loss {
-	kind: 'jobs' | 'payloads' | 'indexes' | 'runs' | 'settings';
-	count: number;
-	/** When the first of them was noticed. */
-	at: number;
-}
-
-export interface RepairedPage {
-	/** '0' after the last page. */
-	cursor: string;
-	repaired: number;
-	/** The queue's latest losses, whoever noticed them. */
-	losses: Loss[];
-}
-
 /** Each method is atomic and gives the same answer when sent twice. `queue` is a queue's ID. */
 export interface JobStore {
 	enqueue(queue: string, request: EnqueueRequest): Promise<EnqueueResult[]>;
@@ -295,31 +272,4 @@ export interface JobStore {
 	readCheckpoint(queue: string, id: number): Promise<string[]>;
 	/** The next suspended leases, in the order of their IDs. */
 	listSuspended(queue: string, after: string, limit: number): Promise<SuspendedLease[]>;
-}
-
-/** What operators do to a queue. */
-export interface QueueAdmin {
-	find(queue: string, queries: JobQuery[], withPayloads: boolean): Promise<Match[]>;
-	/** The next dead jobs in the order that they died; fewer than the limit if they are large. */
-	listDead(queue: string, query: DeadQuery): Promise<Job[]>;
-	/** The jobs of a group that died last, newest first. */
-	listDeadInGroup(queue: string, group: string, limit: number): Promise<Job[]>;
-	/** Gives jobs up in any state; a running one when its attempt ends. Returns those that were there. */
-	cancel(queue: string, ids: number[]): Promise<Set<number>>;
-	/** Gives dead jobs all their attempts again, from their checkpoints or not. Returns those that were dead. */
-	redrive(queue: string, ids: number[], startOver?: boolean): Promise<Set<number>>;
-	/** Deletes jobs that are not running, or only dead ones. Returns those that it deleted. */
-	discard(queue: string, ids: number[], onlyDead: boolean): Promise<Set<number>>;
-	/** Deletes all that is kept of jobs in any state, finished ones too. Returns those that were there. */
-	erase(queue: string, ids: number[]): Promise<Set<number>>;
-	/** Makes jobs due now. Returns those that were due later. */
-	promote(queue: string, ids: number[]): Promise<Set<number>>;
-	/** Takes and returns digests of event IDs: those that were remembered. */
-	forgetEvents(queue: string, events: string[]): Promise<Set<string>>;
-	/** Clears a test queue of the jobs that are that old and not running. */
-	dropStale(queue: string, ageMs: number): Promise<void>;
-	count(queue: string): Promise<Counts>;
-	/** Puts a page of jobs back into the indexes that lack them, and with `mayAdvance` restarts their groups. */
-	repair(queue: string, cursor: string, mayAdvance: boolean): Promise<RepairedPage>;
-	setPaused(queue: string, paused: boolean): Promise<void>;
 }

@@ -5,7 +5,7 @@ import {
 	type INodeTypeDescription,
 } from 'n8n-workflow';
 
-import { failClosed, type Outputs } from '../shared/execution/nodeRun';
+import { failClosed, runAsTool, type Outputs } from '../shared/execution/nodeRun';
 import { answerSender } from '../shared/execution/webhookAnswer';
 import { listSearch } from '../shared/fields/catalogs';
 import { labelledOutputs } from '../shared/fields/operation';
@@ -15,6 +15,7 @@ import { credentialTest } from '../shared/store/credentialTests';
 import { storeCredentials, storeField } from '../shared/store/openStore';
 import { enqueue, OUTPUTS } from './enqueue';
 import { enqueueFields } from './fields';
+import { enqueueForAgent, TOOL_DESCRIPTION } from './tool';
 import { editorHints } from './warnings';
 
 export class DedupEnqueue implements INodeType {
@@ -32,12 +33,14 @@ export class DedupEnqueue implements INodeType {
 		outputs: labelledOutputs(JSON.stringify(OUTPUTS)),
 		credentials: storeCredentials,
 		hints: editorHints,
+		usableAsTool: { replacements: { description: TOOL_DESCRIPTION } },
 		properties: [storeField, queueField, ...enqueueFields],
 	};
 
 	methods = { credentialTest, listSearch };
 
 	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
+		if (this.getNode().type.endsWith('Tool')) return await runAsTool(this, enqueueForAgent);
 		return await failClosed(this, () => ({
 			outputCount: OUTPUTS.length,
 			work: enqueue,

@@ -21,6 +21,28 @@ import {
 import { productionQueueOption } from '../shared/queue/queueField';
 
 const [V1, V2] = [{ '@version': [1] }, { '@version': [2] }];
+const [NODE, TOOL] = [{ '@tool': [false] }, { '@tool': [true] }];
+
+const jobDataField: INodeProperties = {
+	displayName: 'Job Data',
+	name: 'jobData',
+	type: 'fixedCollection',
+	typeOptions: { multipleValues: true },
+	placeholder: 'Add field',
+	default: {},
+	description: "The fields of the job's item. Let the model fill in those that it decides.",
+	displayOptions: { show: TOOL },
+	options: [
+		{
+			displayName: 'Field',
+			name: 'fields',
+			values: [
+				{ displayName: 'Name', name: 'name', type: 'string', default: '', noDataExpression: true },
+				{ displayName: 'Value', name: 'value', type: 'string', default: '' },
+			],
+		},
+	],
+};
 
 const MERGING_GROUP = {
 	placeholder: 'e.g. {{ $json.body.chatId }}',
@@ -31,7 +53,16 @@ const MERGING_GROUP = {
 /** One field for the event ID and one for the group, so that changing the mode changes no meaning. */
 const identityFields: INodeProperties[] = [
 	...keySourceFields(V2, { label: 'Event ID' }),
-	keyField({ ...V2, mode: ['once'] }, { displayName: 'Event ID' }),
+	keyField({ ...V2, ...NODE, mode: ['once'] }, { displayName: 'Event ID' }),
+	keyField(
+		{ ...V2, ...TOOL, mode: ['once'] },
+		{
+			displayName: 'Event ID',
+			required: false,
+			placeholder: '',
+			hint: 'Left empty, a call with the same Job Data as an earlier one is a duplicate',
+		},
+	),
 	keyField(
 		{ ...V2, mode: GROUP_MODES },
 		{
@@ -60,8 +91,15 @@ const version1IdentityFields: INodeProperties[] = [
 
 const options: INodeProperties[] = [
 	...keyOptions,
-	includeDetailsOption,
-	duplicateNameOption,
+	...shownIf(NODE, includeDetailsOption, duplicateNameOption),
+	...shownIf(TOOL, {
+		displayName: 'Wait for Result',
+		name: 'waitForResult',
+		type: 'string',
+		default: '30 seconds',
+		description:
+			'How long a call waits for its job to finish, so that the model gets the result at once',
+	}),
 	productionQueueOption,
 	...jobOptions('/mode'),
 	...shownIf(V2, ignoreGroupCaseOption),
@@ -74,6 +112,7 @@ const options: INodeProperties[] = [
 			{ name: 'Stop With an Error', value: 'stop' },
 		],
 		default: 'skip',
+		displayOptions: { show: NODE },
 	},
 	...shownIf({ ...V1, '/mode': ['once'] }, groupField),
 	...shownIf(
@@ -98,6 +137,7 @@ const options: INodeProperties[] = [
 ];
 
 export const enqueueFields: INodeProperties[] = [
+	jobDataField,
 	modeField,
 	...identityFields,
 	...version1IdentityFields,
@@ -111,5 +151,6 @@ export const enqueueFields: INodeProperties[] = [
 	optionsField(options),
 	durationCheck('options.maximumWait', { '/options.deduplicate': [false] }),
 	durationCheck('options.delay'),
+	durationCheck('options.waitForResult'),
 	durationCheck('options.rememberFor'),
 ];

@@ -1,30 +1,45 @@
-import { toKey } from '../../core/keys/key';
+import { contentDigest, toKey, type Key } from '../../core/keys/key';
 import type { NodeRun } from '../shared/execution/nodeRun';
-import { keyReader, senderReader, templateReader } from '../shared/fields/keyReader';
+import {
+	keyReader,
+	optionalReader,
+	senderReader,
+	templateReader,
+	type KeyRules,
+} from '../shared/fields/keyReader';
 import { readCaseless, readMode, type Identity } from '../shared/queue/jobRules';
 
+type KeySource = Pick<KeyRules, 'now' | 'items'>;
 type IdentityReader = (index: number) => Promise<Identity>;
 
-/** Returns a function that gives an item's event ID and group. `key` is one or the other, by mode. */
-export async function identityReader(
-	run: NodeRun,
-	now: () => Promise<number>,
-): Promise<IdentityReader> {
+/**
+ * Returns a function that gives an item's event ID and group. `key` is one or the other, by mode. A tool gives
+ * the `items` of its jobs, which differ from its input.
+ */
+export async function identityReader(run: NodeRun, source: KeySource): Promise<IdentityReader> {
 	const isOnce = readMode(run.settings) === 'once';
 	const read = await (run.engine.node.typeVersion < 2 ? version1Reader : version2Reader)(
 		run,
 		isOnce,
-		now,
+		source,
 	);
-	const readTenant = optional(run, 'options.tenant', 'Tenant', true);
+	const readTenant = optionalReader(run, 'options.tenant', {
+		label: 'Tenant',
+		allowPlainText: true,
+	});
 	if (!readTenant) return read;
 	return async (index) => ({ ...(await read(index)), tenant: toKey(readTenant(index), false) });
+}
+
+export function hasGroup({ settings, engine }: NodeRun): boolean {
+	const parameter = engine.node.typeVersion < 2 ? 'options.group' : 'group';
+	return readMode(settings) !== 'once' || (settings.raw(parameter) ?? '') !== '';
 }
 
 async function version2Reader(
 	run: NodeRun,
 	isOnce: boolean,
-	now: () => Promise<number>,
+	source: KeySource,
 ): Promise<IdentityReader> {
 	const { settings } = run;
 	const caseless = readCaseless(settings);
@@ -33,11 +48,18 @@ async function version2Reader(
 		label: 'Event ID',
 		ignoreCase: caseless.includes('event'),
 		allowPlainText: false,
-		now,
+		...source,
 	};
-	const readEvent = hasEvent ? await keyReader(run, rules) : undefined;
+	const { items } = source;
+	const isByData = items && isOnce && settings.raw('key') === '';
+	const readEvent = isByData
+		? (index: number): Key =>
+				toKey(`call:${contentDigest(items[index].json, rules.ignoreCase)}`, false)
+		: hasEvent
+			? await keyReader(run, rules)
+			: undefined;
 	const readGroup = isOnce
-		? optional(run, 'group', 'Group', true)
+		? optionalReader(run, 'group', { label: 'Group', allowPlainText: true })
 		: templateReader(run, 'group', { label: 'Group', allowPlainText: true });
 	return async (index) => {
 		const event = await readEvent?.(index);
@@ -50,13 +72,15 @@ async function version2Reader(
 async function version1Reader(
 	run: NodeRun,
 	isOnce: boolean,
-	now: () => Promise<number>,
+	source: KeySource,
 ): Promise<IdentityReader> {
 	const ignoreCase = run.settings.flag('options.ignoreCase', false);
 	const caseless: Identity['caseless'] = ignoreCase ? [isOnce ? 'event' : 'group'] : [];
 	const label = isOnce ? 'Event ID' : 'Group';
-	const readKey = await keyReader(run, { label, ignoreCase, allowPlainText: !isOnce, now });
-	const readText = isOnce ? optional(run, 'options.group', 'Group', true) : eventIdReader(run);
+	const readKey = await keyReader(run, { label, ignoreCase, allowPlainText: !isOnce, ...source });
+	const readText = isOnce
+		? optionalReader(run, 'options.group', { label: 'Group', allowPlainText: true })
+		: eventIdReader(run);
 	return async (index) => {
 		const key = await readKey(index);
 		const other = readText && toKey(readText(index), false);
@@ -70,19 +94,11 @@ async function version1Reader(
 
 type TextReader = (index: number) => string;
 
-function optional(
-	run: NodeRun,
-	name: string,
-	label: string,
-	allowPlainText: boolean,
-): TextReader | undefined {
-	return (run.settings.raw(name) ?? '') === ''
-		? undefined
-		: templateReader(run, name, { label, allowPlainText });
-}
-
 function eventIdReader(run: NodeRun): TextReader | undefined {
-	const typed = optional(run, 'options.eventId', 'Event ID', false);
+	const typed = optionalReader(run, 'options.eventId', {
+		label: 'Event ID',
+		allowPlainText: false,
+	});
 	if (typed || run.settings.raw('options.eventSender') === undefined) return typed;
 	return senderReader(run, 'options.eventSender');
 }

@@ -6,6 +6,8 @@ import type { Store } from '../../stores';
 import { REPORT_EVERY_MS } from '../../stores/consumers';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { responseModeOf } from '../shared/execution/webhookAnswer';
+import { readMode } from '../shared/queue/jobRules';
+import { hasGroup } from './identity';
 
 const ANSWERS_TOO_SOON =
 	'The Webhook node answers its sender before the event is stored here, so a crash in between loses the event. Set its "Respond" to "Using \'Respond to Webhook\' Node", and connect both outputs of this node to a Respond to Webhook node.';
@@ -25,6 +27,14 @@ export const editorHints: NodeHint[] = [
 
 export function warnOfEarlyAnswer(run: NodeRun): void {
 	if (responseModeOf(run) === 'onReceived') run.warn(ANSWERS_TOO_SOON);
+}
+
+export function warnOfTimesInGroup(run: NodeRun): void {
+	if (!run.settings.raw('options.runAt') || readMode(run.settings) !== 'once' || !hasGroup(run))
+		return;
+	run.warn(
+		'The jobs of a group run in the order that they were stored, so one with a late "Run At" holds back all that come after it. Remove "Group", or use the mode Latest to keep one job for each group.',
+	);
 }
 
 /** When each queue was last looked at, so that a busy one costs a look and a log line only now and then. */

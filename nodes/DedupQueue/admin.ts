@@ -1,12 +1,14 @@
 import { closest, distance } from 'fastest-levenshtein';
-import type { INodeProperties } from 'n8n-workflow';
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
 import { foldName } from '../../core/ids';
+import { toKey } from '../../core/keys/key';
 import { Problem, quote, quoteList } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import type { Store } from '../../stores';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { entriesNamed } from '../shared/fields/catalogs';
+import { optionalReader } from '../shared/fields/keyReader';
 import { namedQueue, queueField } from '../shared/queue/queueField';
 import { openStore } from '../shared/store/openStore';
 
@@ -53,4 +55,22 @@ function objectToUnknown(run: NodeRun, typed: string, names: string[]): void {
 
 export function queueFieldOf(operation: string): INodeProperties {
 	return { ...queueField, displayOptions: { show: { operation: [operation] } } };
+}
+
+export function tenantField(show: IDisplayOptions['show'], description: string): INodeProperties {
+	return {
+		displayName: 'Tenant',
+		name: 'tenant',
+		type: 'string',
+		default: '',
+		hint: 'Optional',
+		description,
+		displayOptions: { show },
+	};
+}
+
+/** Gives nothing if the field was left empty. An expression that gives nothing is refused. */
+export function tenantReader(run: NodeRun): ((index: number) => string) | undefined {
+	const read = optionalReader(run, 'tenant', { label: 'Tenant', allowPlainText: true });
+	return read && ((index) => toKey(read(index), false).text);
 }

@@ -52,18 +52,18 @@ export function followUpDetails(status: string, jobs: HeldJob[]): Details {
 export async function endAttempts(
 	run: NodeRun,
 	status: string,
-	read: (index: number) => Outcome,
+	read: (index: number, job?: HeldJob) => Outcome,
 ): Promise<void> {
 	const readJobs = jobsReader(run);
-	const items = await run.readEach((index) => ({
-		index,
-		jobs: readJobs(index).map(unlessDone),
-		outcome: read(index),
-	}));
 	const outcomes = new Map<HeldJob, Outcome>();
-	for (const { jobs, outcome } of items) {
-		for (const job of jobs) if (!outcomes.has(job)) outcomes.set(job, outcome);
-	}
+	const items = await run.readEach((index) => {
+		const jobs = readJobs(index).map(unlessDone);
+		// An item without a job, as in a step run in the editor, still shows what is wrong with the settings.
+		if (jobs.length === 0) read(index);
+		const asked = jobs.map((job) => [job, read(index, job)] as const);
+		for (const [job, outcome] of asked) if (!outcomes.has(job)) outcomes.set(job, outcome);
+		return { index, jobs };
+	});
 	for (const [job, { outcome }] of outcomes) job.decision = outcome;
 	const notHeld = await (await jobTrackerOf(run))?.settle(outcomes);
 	for (const { index, jobs } of items) {

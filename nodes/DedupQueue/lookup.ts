@@ -1,11 +1,12 @@
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
-import type { JobQuery, Match } from '../../core/jobs/store';
+import type { JobQuery, Match } from '../../core/jobs/admin';
+import { findInGroups } from '../../core/jobs/findInGroups';
 import { toKey } from '../../core/keys/key';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { templateReader } from '../shared/fields/keyReader';
 import { wholeNumber } from '../shared/fields/settings';
-import { queueFieldOf, type OpenQueue } from './admin';
+import { queueFieldOf, tenantField, tenantReader, type OpenQueue } from './admin';
 import { bulkFields, FILTER_CHOICE } from './bulk';
 
 export function jobIdField(show: IDisplayOptions['show']): INodeProperties {
@@ -59,6 +60,10 @@ export function findFields(operation: string, { withFilter = false } = {}): INod
 		jobIdField({ operation: [operation], findBy: ['id'] }),
 		keyField('event', 'Event ID', 'e.g. evt_1042'),
 		keyField('group', 'Group', 'e.g. customer-7'),
+		tenantField(
+			{ operation: [operation], findBy: ['group'] },
+			'Whose group is meant. Left empty, it is the tenant that used this group last.',
+		),
 		...(withFilter ? bulkFields({ operation: [operation], findBy: ['filter'] }) : []),
 	];
 }
@@ -86,19 +91,29 @@ export async function findJobs(
 	const [kind, label] =
 		findBy === 'event' ? (['event', 'Event ID'] as const) : (['group', 'Group'] as const);
 	const readKey = templateReader(run, 'key', { allowPlainText: true, label });
+	const readTenant = kind === 'group' ? tenantReader(run) : undefined;
 	const asked = await run.readEach((index) => {
-		const text = readKey(index);
-		return { index, exact: toKey(text, false).digest, caseless: toKey(text, true).digest };
+		const [text, tenant] = [readKey(index), readTenant?.(index)];
+		return { index, tenant, exact: toKey(text, false).digest, caseless: toKey(text, true).digest };
 	});
-	const findAll = async (digests: string[]): Promise<Match[]> =>
-		await find(digests.map((digest) => (kind === 'event' ? { event: digest } : { group: digest })));
-	const matches = await findAll(asked.map(({ exact }) => exact));
+	const findAll = async (sought: typeof asked, spelling: 'exact' | 'caseless'): Promise<Match[]> =>
+		kind === 'event'
+			? await find(sought.map((each) => ({ event: each[spelling] })))
+			: await findInGroups(
+					sought.map((each) => ({ group: each[spelling], tenant: each.tenant })),
+					find,
+					async (queries) => await store.history.find(queue.id, queries, false),
+				);
+	const matches = await findAll(asked, 'exact');
 
 	// Dedup Enqueue may have ignored letter case. If it did not, that job is another event's.
 	const missed = [...asked.entries()].filter(
 		([position, { exact, caseless }]) => !matches[position].job && exact !== caseless,
 	);
-	const others = await findAll(missed.map(([, { caseless }]) => caseless));
+	const others = await findAll(
+		missed.map(([, each]) => each),
+		'caseless',
+	);
 	const found = asked.map(({ index, exact }, position) => ({
 		index,
 		digest: exact,

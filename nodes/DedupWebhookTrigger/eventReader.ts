@@ -1,4 +1,4 @@
-import type { IDataObject } from 'n8n-workflow';
+import type { FunctionsBase, IDataObject } from 'n8n-workflow';
 
 import type { NewJob } from '../../core/jobs/store';
 import { toKey } from '../../core/keys/key';
@@ -10,10 +10,13 @@ import { isExpression, type Settings } from '../shared/fields/settings';
 import { readTemplate, type Template } from '../shared/fields/template';
 import {
 	jobFor,
+	jobOptionsReader,
+	NOT_SET,
 	readCaseless,
 	readMode,
-	timingReader,
 	type Identity,
+	type JobOptions,
+	type ValueOf,
 } from '../shared/queue/jobRules';
 
 type Evaluate = (expression: string) => unknown;
@@ -26,9 +29,10 @@ export class EventReader {
 	private readonly tenant?: Template;
 	private readonly isWanted?: (type: string) => boolean;
 	private readonly isOnce: boolean;
+	private readonly readOptions: (valueOf: ValueOf) => JobOptions;
 
 	constructor(
-		private readonly context: object,
+		private readonly context: Pick<FunctionsBase, 'getTimezone'>,
 		private readonly settings: Settings,
 		private readonly sender: WebhookSender,
 	) {
@@ -55,9 +59,13 @@ export class EventReader {
 				'Add the option "Group", with an expression such as {{ $json.body.chatId }}.',
 			);
 		}
-		// A fixed delay or priority that is wrong would make every event a dead job.
-		timingReader(settings)((parameter) =>
-			isExpression(settings.raw(parameter)) ? 0 : settings.raw(parameter),
+		this.readOptions = jobOptionsReader(settings, {
+			zone: context.getTimezone(),
+			hasGroup: this.group !== undefined,
+		});
+		// A fixed value that is wrong would make every event a dead job.
+		this.readOptions((parameter) =>
+			isExpression(settings.raw(parameter)) ? NOT_SET : settings.raw(parameter),
 		);
 	}
 
@@ -72,7 +80,7 @@ export class EventReader {
 			return { key, event: key, caseless };
 		};
 		let identity = idOf(event.id);
-		let timing: Partial<NewJob>;
+		let options: JobOptions;
 		try {
 			if (event.fault) throw new Error(event.fault);
 			if (this.isFilteredOut(event, evaluate)) return undefined;
@@ -80,7 +88,7 @@ export class EventReader {
 				identity = idOf(naming('Event ID', () => this.eventId!(event.item, evaluate)));
 			if (this.tenant)
 				identity.tenant = naming('Tenant', () => toKey(this.tenant!(event.item, evaluate), false));
-			timing = timingReader(settings)((parameter) => {
+			options = this.readOptions((parameter) => {
 				const raw = settings.raw(parameter);
 				return isExpression(raw) ? evaluate(raw.slice(1)) : raw;
 			});
@@ -93,7 +101,7 @@ export class EventReader {
 		} catch (error) {
 			return { ...jobFor(settings, identity, payload), fault: (error as Error).message };
 		}
-		return { ...jobFor(settings, identity, payload), ...timing };
+		return jobFor(settings, identity, payload, options);
 	}
 
 	private isFilteredOut({ item }: WebhookEvent, evaluate: Evaluate): boolean {

@@ -13,7 +13,7 @@ import { readSender } from './verifier';
 
 /** The jobs for a verified request's events, and how many more were filtered out. */
 export async function jobsIn(
-	context: object,
+	context: Pick<FunctionsBase, 'getTimezone'>,
 	settings: Settings,
 	delivery: Delivery,
 ): Promise<{ jobs: NewJob[]; filtered: number }> {

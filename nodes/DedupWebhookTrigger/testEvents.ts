@@ -27,7 +27,13 @@ export async function storeTestEvents(
 	await store.jobs.enqueue(id, {
 		...rules,
 		debounce: debounce && { ...debounce, quietMs: 1 },
-		jobs: jobs.map((job) => ({ ...job, event: undefined, delayMs: 0 })),
+		jobs: jobs.map((job) => ({
+			...job,
+			event: undefined,
+			version: undefined,
+			delayMs: 0,
+			runAt: undefined,
+		})),
 		token: randomToken(),
 	});
 	return { testEvents: jobs.length };

@@ -24,7 +24,7 @@ export const REASONS: Record<JobReason, string> = {
 	lost: 'Redis lost a part of it',
 	workflow_changed: 'The workflow no longer fits its checkpoint',
 	checkpoint_failed: 'Its checkpoint could not be written or restored',
-	invalid_event: 'Its webhook event could not be read',
+	invalid_event: 'Its event could not be read',
 	partly_done: 'An earlier attempt did only part of the work',
 };
 

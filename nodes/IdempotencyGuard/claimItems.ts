@@ -4,12 +4,15 @@ import {
 	type KeysToClaim,
 	type WaitOptions,
 } from '../../core/claims/claimKeys';
+import type { RevisedKey, RevisionRules } from '../../core/claims/claimRevisions';
 import type { ClaimTracker } from '../../core/claims/claimTracker';
 import type { ClaimBatch, HeldClaim, ClaimPolicy } from '../../core/claims/heldClaims';
-import type { ClaimRecord, KeyToClaim, Reason } from '../../core/claims/store';
+import type { Duplicate } from '../../core/claims/outcome';
+import type { ClaimRecord, Reason } from '../../core/claims/store';
 import { fingerprintOf } from '../../core/keys/key';
 import { encodeInput } from '../../core/payloads';
 import { Problem, StoreFault } from '../../core/problem';
+import { parseVersion } from '../../core/version';
 import { claimTrackerOf, recordBatch } from '../shared/execution/claimTrackers';
 import { settleEndedClaims } from '../shared/execution/endedWaits';
 import { executionStateOf } from '../shared/execution/executionState';
@@ -20,6 +23,7 @@ import { isExpression } from '../shared/fields/settings';
 import { openStore } from '../shared/store/openStore';
 import { isTestRun, readClaimPolicy, type ScopedPolicy } from './claimPolicy';
 import { WAIT_LIMIT } from './options';
+import { claimNewest, hasVersion } from './revisions';
 
 /** How one of Claim, Mark Seen and Lock uses the store. */
 export interface ClaimOptions {
@@ -28,6 +32,8 @@ export interface ClaimOptions {
 	markDone?: boolean;
 	keepInput?: boolean;
 	compareContent?: boolean;
+	/** Set if a key runs again when its record has changed. */
+	revisions?: RevisionRules;
 	/** Whether to wait, up to the Wait Limit, for another execution to finish with a key. */
 	waits?: boolean;
 	/** The interruptions that lead to New, and those that are taken over for any purpose. */
@@ -35,13 +41,15 @@ export interface ClaimOptions {
 	takeOver?: readonly Reason[];
 }
 
-export interface KeyedItem extends KeyToClaim {
+export interface KeyedItem extends RevisedKey {
 	index: number;
 }
 
 export interface ClaimResult {
 	items: KeyedItem[];
 	records: Map<string, ClaimRecord>;
+	/** The items that are duplicates without a claim having been tried. */
+	skipped?: Map<KeyedItem, Duplicate>;
 	policy: ClaimPolicy;
 	token: string;
 	/** This execution's lease. A running record with it is held by this execution. */
@@ -58,6 +66,7 @@ export async function claimItems(
 ): Promise<void> {
 	const scoped = readClaimPolicy(run, options.doneBy);
 	const { policy } = scoped;
+	if (options.revisions) policy.hasRevisions = true;
 	const waitMs = options.waits ? run.settings.duration('options.waitLimit', WAIT_LIMIT) : 0;
 	const items = await readKeyedItems(run, options);
 	if (items.length === 0) return;
@@ -66,7 +75,7 @@ export async function claimItems(
 	const { store, lease, holder } = tracker;
 	if (!policy.ephemeral) await (await openStore(run)).scopes.add(policy.scope, scoped.label);
 	const inProduction = await productionRecords(tracker, scoped, items, options);
-	const request: KeysToClaim = {
+	const request: KeysToClaim & { keys: KeyedItem[] } = {
 		keys: items.filter(({ digest }) => !inProduction.has(digest)),
 		token: run.token,
 		holder,
@@ -87,16 +96,16 @@ export async function claimItems(
 	const holds: Record<number, HeldClaim> = {};
 	const stopRenewing = tracker.keepAlive(policy);
 	try {
-		const records = await claimKeys(store, policy.scope.id, request, {
-			waitMs,
-			signal,
-			settleEnded: await endedClaimsSettler(run, policy),
-		});
+		const waiting = { waitMs, signal, settleEnded: await endedClaimsSettler(run, policy) };
+		const { records, skipped } = options.revisions
+			? await claimNewest<KeyedItem>(run, store, scoped, request, options.revisions, waiting)
+			: { records: await claimKeys(store, policy.scope.id, request, waiting), skipped: undefined };
 		signal?.throwIfAborted();
 		for (const [digest, record] of inProduction) records.set(digest, record);
 		await route({
 			items,
 			records,
+			skipped,
 			policy,
 			token,
 			lease,
@@ -157,12 +166,22 @@ async function readKeyedItems(run: NodeRun, options: ClaimOptions): Promise<Keye
 		now: async () => await (await claimTrackerOf(run)).store.now(),
 	});
 	const readContent = options.compareContent ? contentReader(run) : undefined;
-	return await run.readEach(async (index) => ({
-		index,
-		...(await readKey(index)),
-		input: options.keepInput ? encodeInput(run.items[index].json) : undefined,
-		fingerprint: readContent && fingerprintOf(readContent(index)),
-	}));
+	const readVersion = options.revisions && hasVersion(run) ? versionReader(run) : undefined;
+	return await run.readEach(async (index) => {
+		const key = await readKey(index);
+		const content = readContent && fingerprintOf(readContent(index));
+		return {
+			index,
+			...key,
+			input: options.keepInput ? encodeInput(run.items[index].json) : undefined,
+			fingerprint: content,
+			revision: { content, version: readVersion?.(index) },
+		};
+	});
+}
+
+function versionReader({ context }: NodeRun): (index: number) => ReturnType<typeof parseVersion> {
+	return (index) => parseVersion(context.getNodeParameter('options.version', index));
 }
 
 function contentReader(run: NodeRun): (index: number) => unknown {
@@ -183,9 +202,9 @@ async function productionRecords(
 	{ store }: ClaimTracker,
 	{ production }: ScopedPolicy,
 	items: KeyedItem[],
-	{ runAgainAfter = [] }: ClaimOptions,
+	{ runAgainAfter = [], revisions }: ClaimOptions,
 ): Promise<Map<string, ClaimRecord>> {
-	if (!production) return new Map();
+	if (!production || revisions) return new Map();
 	const digests = items.map(({ digest }) => digest);
 	const { records } = await store.inspect(production.id, digests);
 	for (const [digest, { state, interruption }] of records) {

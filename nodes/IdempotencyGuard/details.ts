@@ -1,7 +1,9 @@
+import type { RevisedKey } from '../../core/claims/claimRevisions';
 import type { ClaimOutcome } from '../../core/claims/outcome';
+import { claimProviderKey, decodeRevision } from '../../core/claims/revision';
 import type { Ticket } from '../../core/claims/store';
 import type { Key } from '../../core/keys/key';
-import { providerKey, type Scope } from '../../core/scope';
+import type { Scope } from '../../core/scope';
 import { recordDetails } from '../shared/execution/claimDetails';
 import { isoTime, type Details, type NodeRun } from '../shared/execution/nodeRun';
 import { storeNameIn } from '../shared/store/openStore';
@@ -18,16 +20,23 @@ export function ticketDetail(
 export function outcomeDetails(
 	run: NodeRun,
 	outcome: ClaimOutcome,
-	key: Key,
+	key: Key & Pick<RevisedKey, 'fingerprint' | 'revision'>,
 	scope: Scope,
 ): Details {
-	const common = { status: outcome.status, key: key.text, scope: scope.name };
+	const common = {
+		status: outcome.status,
+		key: key.text,
+		scope: scope.name,
+		version: key.revision.version?.text,
+	};
 	if (outcome.status === 'duplicate') {
 		const { reason, record } = outcome;
-		return { ...common, reason, ...(record && recordDetails(record)) };
+		const newerVersion =
+			reason === 'stale' ? decodeRevision(record?.fingerprint).version?.text : undefined;
+		return { ...common, reason, newerVersion, ...(record && recordDetails(record)) };
 	}
 	const forProvider = {
-		providerKey: providerKey(scope, key.digest),
+		providerKey: claimProviderKey(scope, key.digest, key.fingerprint),
 		...ticketDetail(run, scope, { digest: key.digest, token: run.token }),
 	};
 	if (outcome.status === 'new') {

@@ -1,5 +1,6 @@
 import type { INode, INodeProperties } from 'n8n-workflow';
 
+import { lastDoneDigest } from '../../core/claims/revision';
 import type { ClaimRecord, ClaimStore, Ticket } from '../../core/claims/store';
 import { groupBy } from '../../core/groupBy';
 import { canonical, canonicalText } from '../../core/keys/canonical';
@@ -58,8 +59,14 @@ export interface Sought {
 	record?: ClaimRecord;
 }
 
-/** Finds each item's record. Operations that inspect or repair act on production, even in the editor. */
-export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: Sought[] }> {
+/**
+ * Finds each item's record, or with `orLastDone` what was done before a claim that was released. Operations
+ * that inspect or repair act on production, even in the editor.
+ */
+export async function lookUp(
+	run: NodeRun,
+	{ orLastDone = false } = {},
+): Promise<{ store: ClaimStore; found: Sought[] }> {
 	const path = locatorPath(run.settings, 'scope');
 	const guard = run.settings.raw(path) ? undefined : guardToAsk(run);
 	const opened = await openStore(run);
@@ -86,6 +93,13 @@ export async function lookUp(run: NodeRun): Promise<{ store: ClaimStore; found: 
 		if (await settleEndedClaims(opened, new SavedExecutions(run.context), { id: scope }, records))
 			({ records } = await store.inspect(scope, digests));
 		for (const each of group) each.record = records.get(each.key.digest);
+		const unknown = orLastDone ? group.filter(({ record }) => !record) : [];
+		if (unknown.length === 0) return;
+		({ records } = await store.inspect(
+			scope,
+			unknown.map(({ key }) => lastDoneDigest(key.digest)),
+		));
+		for (const each of unknown) each.record = records.get(lastDoneDigest(each.key.digest));
 	});
 	return { store, found };
 }

@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { duplicateNameOption, rememberForOption } from '../shared/fields/options';
+import type { Settings } from '../shared/fields/settings';
 
 export const WAIT_LIMIT = '60 seconds';
 
@@ -63,11 +64,16 @@ export const memoryOptions: INodeProperties[] = [
 		type: 'options',
 		options: [
 			{ name: 'Do Not Compare', value: 'ignore' },
+			{
+				name: 'Run Again',
+				value: 'new',
+				description: 'Whenever it differs from the content that was done last',
+			},
 			{ name: 'Send to Duplicate', value: 'duplicate', description: 'With "content_differs"' },
 			{ name: 'Stop With an Error', value: 'stop' },
 		],
 		default: 'ignore',
-		description: 'What to do when a known key arrives with other content than the first time',
+		description: 'What to do when a known key arrives with other content than before',
 	},
 	{
 		displayName: 'Content to Compare',
@@ -76,6 +82,23 @@ export const memoryOptions: INodeProperties[] = [
 		default: '={{ $json.body ?? $json }}',
 		description:
 			'What "If Content Differs" compares. By default a webhook\'s body, or else the item.',
-		displayOptions: { show: { onOtherContent: ['duplicate', 'stop'] } },
+		displayOptions: { show: { onOtherContent: ['new', 'duplicate', 'stop'] } },
+	},
+	{
+		displayName: 'Version',
+		name: 'version',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.body.updated_at }}',
+		description:
+			'A number or a time that grows with each change. A known key is New again if its version is newer than the one that was done last, and a "stale" duplicate if it is older.',
 	},
 ];
+
+export function readOnOtherContent(settings: Settings): 'ignore' | 'new' | 'duplicate' | 'stop' {
+	return settings.choice(
+		'options.onOtherContent',
+		['ignore', 'new', 'duplicate', 'stop'],
+		'ignore',
+	);
+}

@@ -9,6 +9,8 @@ import { outcomeDetails } from './details';
 import { sendOn, settledKeys, wayOn, type FinishedItem } from './finishedItems';
 import { DUPLICATE, INTERRUPTED, NEW } from './guardNodes';
 import { logCounts } from './log';
+import { readOnOtherContent } from './options';
+import { readRevisionRules } from './revisions';
 import {
 	CONNECT_INTERRUPTED,
 	interrupted,
@@ -37,16 +39,12 @@ export async function sortItems(
 	options: ClaimOptions,
 	routing: Routing,
 ): Promise<void> {
-	const compareContent = readOnOtherContent(run) !== 'ignore';
+	const compareContent = readOnOtherContent(run.settings) !== 'ignore';
 	await claimItems(
 		run,
-		{ ...options, compareContent },
+		{ ...options, compareContent, revisions: readRevisionRules(run) },
 		async (result) => await route(run, result, options, routing),
 	);
-}
-
-function readOnOtherContent({ settings }: NodeRun): 'ignore' | 'duplicate' | 'stop' {
-	return settings.choice('options.onOtherContent', ['ignore', 'duplicate', 'stop'], 'ignore');
 }
 
 async function route(
@@ -57,7 +55,10 @@ async function route(
 ): Promise<void> {
 	const jobs = itemJobs(run);
 	const outcomeOf = outcomeReader(result.records, result.token, options.runAgainAfter ?? []);
-	const all = result.items.map((item) => ({ item, outcome: outcomeOf(item) }));
+	const all = result.items.map((item) => ({
+		item,
+		outcome: result.skipped?.get(item) ?? outcomeOf(item),
+	}));
 	const ownEarlier = doneByEarlierAttempts(run, all, result, jobs);
 	const way = ownEarlier.unsaved.size > 0 ? wayOn(run) : undefined;
 	const finished = way ? [...ownEarlier.unsaved.values()] : [];
@@ -78,7 +79,7 @@ async function route(
 		finished.length > 0 || outcomes.some(({ outcome }) => outcome.status === 'new');
 	const rules = {
 		stopIfRunning,
-		stopOnOtherContent: readOnOtherContent(run) === 'stop',
+		stopOnOtherContent: readOnOtherContent(run.settings) === 'stop',
 		earlierExecutions: jobs?.jobBatch.earlierExecutions ?? [],
 		lease: result.lease,
 	};

@@ -15,6 +15,7 @@ const POOL_SIZES = { work: 4, renewals: 1 };
 const CONNECTIONS_FOR_A_QUEUE = 2;
 const CHANGE_A_QUEUE = [
 	'enqueue',
+	'move_outbox',
 	'take',
 	'extend',
 	'settle',

@@ -11,7 +11,7 @@ import type { RedisSettings } from './settings';
 
 type Scripts = Record<string, (base: string, twin: string, request: string) => Promise<string>>;
 
-export const FORMAT = 3;
+export const FORMAT = 4;
 /** Releases back to this format keep working on the keys, so it is what the store is marked with. */
 const OLDEST_COMPATIBLE = 1;
 

@@ -121,6 +121,16 @@ export function judgeGroups(
 	};
 }
 
+export const ROLLED_BACK = 'rolled_back_';
+
+/** As for groups, and no row of a transaction that rolled back may run. */
+export function judgeOutbox(evidence: Evidence, isLate: (effect: Effect) => boolean): Findings {
+	const findings = judgeGroups(evidence, false, isLate);
+	for (const event of byEvent(evidence.effects).keys())
+		if (event.startsWith(ROLLED_BACK)) findings.duplicated.push(`${event} ran`);
+	return findings;
+}
+
 export const STEPS = 4;
 
 export const receiptFor = (event: string, step: number) => `${event} after step ${step}`;

@@ -10,10 +10,12 @@ import { Site, type Deployed } from '../support/n8n/site';
 import { Proxy } from '../support/proxy';
 import { startServer, type StoreName } from '../support/servers';
 import { until } from '../support/until';
+import { Application } from './application';
 import { Saboteur, type Freeze } from './faults';
 import {
 	judgeGuarded,
 	judgeGroups,
+	judgeOutbox,
 	judgeRecovered,
 	judgeResumed,
 	type Effect,
@@ -53,7 +55,7 @@ export async function runChaos(
 	{ store, seed, events, faults, strands, onRound }: Chaos,
 ) {
 	// One for each use, so that the order in which calls arrive cannot change the plan.
-	const [planner, striker, answerer] = [1, 2, 3].map(
+	const [planner, striker, answerer, committer] = [1, 2, 3, 4].map(
 		(use) => new Random(MersenneTwister19937.seedWithArray([seed, use])),
 	);
 	const server = await startServer(store, { durable: true });
@@ -63,7 +65,10 @@ export async function runChaos(
 	const flows = new Map<Strand, Deployed>();
 	for (const strand of strands) flows.set(strand, await site.deploy(WORKFLOWS[strand]()));
 
-	const sender = new Sender(flows);
+	const sender = new Sender(
+		flows,
+		new Application(server.credential, site.credential.schema as string, committer),
+	);
 	const saboteur = new Saboteur(cluster, server, proxy, striker);
 	const rounds = plan(planner, strands, events, faults);
 	for (const [position, { deliveries, fault, strikeAt }] of rounds.entries()) {
@@ -107,6 +112,7 @@ function judge(
 	late: Set<Effect>,
 ): Findings {
 	if (strand === 'recovered') return judgeRecovered(evidence, charges);
+	if (strand === 'outbox') return judgeOutbox(evidence, (effect) => late.has(effect));
 	if (['resumed', 'webhook'].includes(strand)) return judgeResumed(evidence);
 	if (!['groups', 'latest', 'debounce'].includes(strand)) return judgeGuarded(evidence);
 	return judgeGroups(evidence, strand === 'latest', (effect) => late.has(effect));

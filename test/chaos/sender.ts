@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { Deployed } from '../support/n8n/site';
+import type { Application } from './application';
 import type { Evidence } from './judge';
 import type { Delivery } from './plan';
 import type { Strand } from './strands';
@@ -14,7 +15,10 @@ export class Sender {
 	readonly accepted = new Map<Strand, Evidence['accepted']>();
 	private readonly open = new Set<Promise<unknown>>();
 
-	constructor(private readonly flows: Map<Strand, Deployed>) {
+	constructor(
+		private readonly flows: Map<Strand, Deployed>,
+		private readonly application: Application,
+	) {
 		for (const strand of flows.keys()) this.accepted.set(strand, new Map());
 	}
 
@@ -36,6 +40,11 @@ export class Sender {
 	}
 
 	private async isTurnedAway({ strand, events }: Delivery): Promise<boolean> {
+		if (strand === 'outbox') {
+			if (!(await this.application.commit(events))) return true;
+			for (const { id, group } of events) this.accepted.get(strand)!.set(id, { group });
+			return false;
+		}
 		try {
 			const { status, body } = await this.flows.get(strand)!.send(events);
 			if (status !== 200 || !(body.receipts ?? body.received)) return [404, 503].includes(status);

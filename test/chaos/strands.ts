@@ -1,5 +1,5 @@
 // The workflows under test. Each takes a list of events by webhook, answers once it has claimed or
-// enqueued them, and posts each to the receiver under its own name.
+// enqueued them, and posts each to the receiver under its own name. The outbox takes them as rows instead.
 
 import { upTo } from '../support/n8n/pipeline';
 import {
@@ -31,7 +31,12 @@ export const OURS = [
 	'debounce',
 	'resumed',
 	'webhook',
+	'outbox',
 ] as const;
+
+/** Those of them that a store has. */
+export const strandsOn = (store: string, strands: readonly Strand[] = OURS) =>
+	strands.filter((strand) => strand !== 'outbox' || store === 'postgres');
 
 export type Strand = (typeof OURS)[number] | 'removeDuplicates';
 
@@ -94,12 +99,7 @@ function recovered(): Workflow {
 	return source;
 }
 
-function queued(
-	strand: Strand,
-	parameters: object,
-	nodes: Record<string, Node> = {},
-	chain = 'Jobs > Work',
-): Workflow {
+function consumer(strand: Strand): Record<string, Node> {
 	const options = {
 		lease,
 		includeDetails: true,
@@ -108,9 +108,18 @@ function queued(
 		backoff: '300 ms',
 		pollInterval: '1 second',
 	};
+	return { Jobs: queueTrigger({ queue: strand, options }), Work: call(`/${strand}`) };
+}
+
+function queued(
+	strand: Strand,
+	parameters: object,
+	nodes: Record<string, Node> = {},
+	chain = 'Jobs > Work',
+): Workflow {
 	return intake(
 		enqueue({ queue: strand, ...parameters }),
-		{ Jobs: queueTrigger({ queue: strand, options }), Work: call(`/${strand}`), ...nodes },
+		{ ...consumer(strand), ...nodes },
 		[chain],
 		"$('Intake').all(0).concat($('Intake').all(1)).map(({ json }) => [json.body.id, json.idempotency.jobId])",
 	);
@@ -159,6 +168,7 @@ export const WORKFLOWS: Record<Strand, () => Workflow> = {
 	debounce: () => queued('debounce', { ...byGroup, mode: 'debounce', quietPeriod: '1 second' }),
 	resumed,
 	webhook: fromWebhookTrigger,
+	outbox: () => workflow(consumer('outbox'), ['Jobs > Work'], { saveDataSuccessExecution: 'none' }),
 	removeDuplicates: () =>
 		intake(
 			removeDuplicates({

@@ -2,7 +2,7 @@ import { digestOf } from '../../core/ids';
 import type { HistoryLimits } from '../../core/jobs/history';
 import { filterFor, JOB_ACTIONS, pagesFor, type JobAction } from '../../core/jobs/jobActions';
 import { jobPages, STATUSES, type JobFilter, type Paging } from '../../core/jobs/jobFilter';
-import type { JobQuery } from '../../core/jobs/store';
+import type { JobQuery } from '../../core/jobs/admin';
 import type { Store } from '../../stores';
 import { HISTORY, LONG_MS, queueIn } from '../support/queues';
 import { STORES } from '../support/servers';

@@ -6,6 +6,7 @@ import { Client } from 'pg';
 import { ticketsOf } from '../../core/claims/claimKeys';
 import { cursorAt } from '../../core/claims/unfinished';
 import { digestOf, randomToken } from '../../core/ids';
+import { parseVersion } from '../../core/version';
 import type { Store } from '../../stores';
 import { RemoteClaimStore } from '../../stores/claimStore';
 import { HistoryStore } from '../../stores/historyStore';
@@ -16,6 +17,8 @@ import { claimOf, HOLDER, names, newNamespace, useServer } from '../support/stor
 
 const CROWD = sized(1500, 5000);
 const [OURS, OTHER] = [digestOf('ours'), digestOf('other')];
+
+const TENANT_LIMITS = { tenantConcurrency: 5, tenantRate: { starts: 1, windowMs: LONG_MS } };
 
 /** Claims, and jobs, in every state that has an index. */
 async function crowd(store: Store, id: string) {
@@ -41,6 +44,18 @@ async function crowd(store: Store, id: string) {
 	await queue.enqueue(names(CROWD).map((event) => ({ payload: 'ready', event })));
 	await queue.enqueue(names(1000).map((payload) => ({ payload, delayMs: LONG_MS })));
 	await queue.enqueue(names(1000).map((payload) => ({ payload, group: 'long' })));
+
+	// Tenants that are in turn, and tenants at their rate limit.
+	const shared = queueIn(store, digestOf('tenants', id));
+	await shared.enqueue(
+		[...names(1000, 'limited'), ...names(1000, 'limited')].map((tenant) => ({
+			payload: 'x',
+			tenant,
+		})),
+	);
+	await (await shared.take({ ...TENANT_LIMITS, batchSize: 1000 })).done();
+	await shared.take(TENANT_LIMITS);
+	await shared.enqueue(names(1000).map((tenant) => ({ payload: 'x', tenant })));
 }
 
 async function claimOperations({ claims }: Store) {
@@ -65,6 +80,8 @@ async function claimOperations({ claims }: Store) {
 	}
 	await claims.complete(OURS, { tickets, holder: HOLDER });
 	await claims.complete(OURS, { tickets, holder: HOLDER });
+	await claims.complete(OURS, { tickets, holder: HOLDER, onlyOwn: true });
+	await claims.supersede(OURS, [{ ...tickets[0], movesTo: randomToken() }], LONG_MS);
 	await claims.forget(OURS, tickets);
 
 	// S9
@@ -131,6 +148,16 @@ async function jobOperations(store: Store) {
 	await store.jobs.forgetEvents(OURS, [digestOf(arrivals[0].event)]);
 	await store.jobs.erase(OURS, ids);
 	await store.jobs.dropStale(digestOf('empty'), 0);
+
+	const shared = queueIn(store, digestOf('tenants', OURS));
+	const timed = { payload: 'x', tenant: group, group, alias: randomToken(), runAt: 1 };
+	await shared.enqueue([2, 1].map((each) => ({ ...timed, version: parseVersion(each).version })));
+	await shared.enqueue([2e12, 3e12].map((runAt) => ({ payload: 'x', event: group, runAt })));
+	await store.jobs.survey(shared.id, { concurrency: 3, batchSize: 1, ...TENANT_LIMITS }, []);
+	await (
+		await shared.take({ ...TENANT_LIMITS, batchSize: 3 })
+	).settle({ outcome: 'done', result: '1' });
+	for (const paused of [true, false]) await store.jobs.setPaused(shared.id, paused, group);
 }
 
 describe('on Postgres, no operation on a few records reads a whole scope or queue', () => {

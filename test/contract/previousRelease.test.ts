@@ -82,4 +82,31 @@ describe.each(STORES)('the previous release on %s', (name) => {
 		]);
 		await previous.connection.close();
 	});
+
+	it("runs tenants' jobs beside this release, which takes none of them twice and reports no loss", async () => {
+		const [previous, current] = [await openPrevious(), kit.open()];
+		const queue = queueIn(current);
+		const payloads = ['a1', 'b1', 'a2', 'b2', 'a3', 'b3'];
+		await queue.enqueue(payloads.map((payload) => ({ payload, tenant: payload[0] })));
+		expect(await previous.jobs.count(queue.id)).toMatchObject({ waiting: 6 });
+		const done: string[] = [];
+		for (const outcome of ['done', 'failed', 'done']) {
+			const run = randomToken();
+			const request = { ...LIMITS, run, holder: HOLDER, leaseMs: LONG_MS, policy: POLICY };
+			const [job] = (await previous.jobs.take(queue.id, request)).jobs;
+			const { id, enqueuedAt } = job;
+			await previous.jobs.settle(queue.id, { run, token: run }, [
+				{ id, enqueuedAt, outcome, reason: 'failed', message: '' },
+			]);
+			if (outcome === 'done') done.push(...job.payloads);
+		}
+		for (let round = 0; round < 3; round++) {
+			const taken = await queue.take({ batchSize: 9 });
+			done.push(...taken.payloads);
+			await taken.done();
+		}
+		expect(done.sort()).toEqual(payloads.toSorted());
+		expect((await current.jobs.repair(queue.id, '0', true)).losses).toEqual([]);
+		await previous.connection.close();
+	});
 });

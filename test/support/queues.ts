@@ -1,4 +1,5 @@
 import { digestOf, randomToken } from '../../core/ids';
+import { groupDigest } from '../../core/keys/jobDigests';
 import type {
 	CheckpointWrite,
 	EnqueueRequest,
@@ -18,15 +19,15 @@ export const HISTORY = { keepMs: LONG_MS, mostJobs: 1e6, mostBytes: 1e9, withPay
 
 export const PROGRESS = { resumesAt: 'Mail', unsavedNodes: [], unsavedExecutions: [] };
 
-export type Arrival = string | ({ payload: string } & Partial<NewJob>);
+export type Arrival = string | ({ payload: string; tenant?: string } & Partial<NewJob>);
 
 export function newJobOf(arrival: Arrival): NewJob {
-	const { event, group, ...rest } =
+	const { event, group, tenant, ...rest } =
 		typeof arrival === 'string' ? ({ payload: arrival } as Exclude<Arrival, string>) : arrival;
 	return {
-		...{ labels: { key: 'k' }, bytes: 1, priority: 0, delayMs: 0, ...rest },
+		...{ labels: { key: 'k', tenant }, bytes: 1, priority: 0, delayMs: 0, ...rest },
 		event: event && digestOf(event),
-		group: group && digestOf(group),
+		group: group && groupDigest(digestOf(group), tenant),
 	};
 }
 

@@ -36,8 +36,14 @@ describe('the editor', () => {
 	);
 
 	it('does not mark an option that does not apply', () => {
-		expect(guard({ waitLimit: '10' })).toEqual([]);
-		expect(guard({ waitLimit: '10', ifRunning: 'wait' })).toEqual(['waitLimitUnit']);
+		const typed = {
+			queue: { __rl: true, mode: 'name', value: 'work' },
+			key: '={{ $json.id }}',
+			group: 'chat',
+		};
+		const enqueue = (mode) =>
+			marked(new DedupEnqueue(), { ...typed, mode, options: { maximumWait: '10' } }, 2);
+		expect([enqueue('latest'), enqueue('debounce')]).toEqual([[], ['maximumWaitUnit']]);
 	});
 
 	it('F31: asks for a group when the mode changes, and never takes the event ID for one', () => {

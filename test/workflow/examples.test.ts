@@ -3,22 +3,38 @@
 import { Pool } from 'pg';
 
 import { toScope } from '../../core/scope';
+import {
+	oneClientIsHeldAlone,
+	outboxConfirmsSavedOrders,
+	reminderComesOnce,
+	startedByWebhooks,
+	syncCopiesOnlyChanges,
+} from '../support/exampleScenarios';
 import { cluster, onSite } from '../support/jest/sites';
 import { statusesOf } from '../support/n8n/intake';
 import { idsOf, push, rows, say, upTo } from '../support/n8n/pipeline';
-import { example, webhook, type Workflow } from '../support/n8n/workflow';
+import { example } from '../support/n8n/workflow';
 import { SECRET } from '../support/senders';
 import { STORES } from '../support/servers';
 
-/** So that a test can start what a schedule would. */
-const startedByWebhooks = (source: Workflow): Workflow => ({
-	...source,
-	nodes: source.nodes.map((node) =>
-		node.type.endsWith('.scheduleTrigger') ? { ...node, ...webhook() } : node,
-	),
-});
+it.concurrent(
+	'N1: outbox confirms each order that was saved, once',
+	onSite('postgres', outboxConfirmsSavedOrders),
+);
 
 describe.each(STORES)('the examples on %s', (store) => {
+	it.concurrent(
+		'sync-changes copies what has changed or failed',
+		onSite(store, syncCopiesOnlyChanges),
+	);
+
+	it.concurrent(
+		'N11: many-clients holds back only the client that got a 429',
+		onSite(store, oneClientIsHeldAlone),
+	);
+
+	it.concurrent('N13: reminders sends one, at the last time', onSite(store, reminderComesOnce));
+
 	it.concurrent(
 		'charge-ship-mail repeats only a mail that failed, however often the event comes',
 		onSite(store, async (site) => {

@@ -1,4 +1,4 @@
-import type { HeldJob } from '../../../core/jobs/heldJobs';
+import { resultOf, type HeldJob } from '../../../core/jobs/heldJobs';
 import { unfinishedKeysIn, executionStateOf } from '../../shared/execution/executionState';
 import { optionsOf, type Operation } from '../../shared/fields/operation';
 import { jobTrackerOf, jobsReader, followUpDetails, followUpOptions } from '../followUps';
@@ -21,6 +21,10 @@ export const complete: Operation = {
 		// Guard has not settled yet, or all of them if the store is out of reach now.
 		// A job that another of its items has failed or put off stays so.
 		for (const job of jobs) job.decision ??= 'done';
+		for (const job of [...jobs].filter(({ keepsResult }) => keepsResult)) {
+			const own = items.filter((item) => item.jobs.includes(job));
+			job.result ??= resultOf(own.map(({ index }) => run.items[index].json));
+		}
 		const unfinishedKeyOf = unfinishedKeysIn(executionStateOf(run.context));
 		const clear = [...jobs].filter(
 			({ id, decision, forcedOutcome }) =>

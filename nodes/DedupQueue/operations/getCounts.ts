@@ -1,4 +1,4 @@
-import { isoTime } from '../../shared/execution/nodeRun';
+import { isoTime, withoutGaps } from '../../shared/execution/nodeRun';
 import type { Operation } from '../../shared/fields/operation';
 import { openQueue, queueFieldOf } from '../admin';
 
@@ -14,9 +14,8 @@ export const getCounts: Operation = {
 
 	async execute(run) {
 		const { store, queue } = await openQueue(run);
-		const { paused, heldUntil, waitingSince, deadSince, ...counts } = await store.jobs.count(
-			queue.id,
-		);
+		const { paused, heldUntil, waitingSince, deadSince, heldTenants, ...counts } =
+			await store.jobs.count(queue.id);
 		const requests = await store.webhooks.countRequests(queue.id);
 		const details = {
 			status: paused ? 'paused' : 'active',
@@ -27,6 +26,9 @@ export const getCounts: Operation = {
 			waitingSince: isoTime(waitingSince),
 			deadSince: isoTime(deadSince),
 			heldUntil: isoTime(heldUntil),
+			heldTenants: heldTenants?.map(({ name, until }) =>
+				withoutGaps({ tenant: name, status: until ? 'held' : 'paused', heldUntil: isoTime(until) }),
+			),
 		};
 		for (const index of run.items.keys()) run.send(0, index, () => details, true);
 	},

@@ -1,21 +1,26 @@
 import type { Operation } from '../../shared/fields/operation';
-import { openQueue, queueFieldOf } from '../admin';
+import { openQueue, queueFieldOf, tenantField, tenantReader } from '../admin';
 
 function setPaused(paused: boolean, option: Operation['option']): Operation {
 	return {
 		option,
 		outputs: [''],
-		fields: [queueFieldOf(option.value)],
+		fields: [
+			queueFieldOf(option.value),
+			tenantField(
+				{ operation: [option.value] },
+				`One tenant to ${option.value}, in any letter case. Left empty, it is the queue as a whole.`,
+			),
+		],
 		async execute(run) {
 			const { store, queue } = await openQueue(run);
-			await store.jobs.setPaused(queue.id, paused);
-			for (const index of run.items.keys())
-				run.send(
-					0,
-					index,
-					() => ({ status: paused ? 'paused' : 'active', queue: queue.name }),
-					true,
-				);
+			const readTenant = tenantReader(run);
+			const items = await run.readEach((index) => ({ index, tenant: readTenant?.(index) }));
+			for (const tenant of new Set(items.map((item) => item.tenant)))
+				await store.jobs.setPaused(queue.id, paused, tenant);
+			const status = paused ? 'paused' : 'active';
+			for (const { index, tenant } of items)
+				run.send(0, index, () => ({ status, queue: queue.name, tenant }), true);
 		},
 	};
 }
@@ -23,13 +28,13 @@ function setPaused(paused: boolean, option: Operation['option']): Operation {
 export const pause = setPaused(true, {
 	name: 'Pause',
 	value: 'pause',
-	action: 'Pause a queue',
+	action: 'Pause a queue or a tenant',
 	description: 'Start no more jobs. Running ones finish, and new ones are still stored.',
 });
 
 export const resume = setPaused(false, {
 	name: 'Resume',
 	value: 'resume',
-	action: 'Resume a queue',
+	action: 'Resume a queue or a tenant',
 	description: 'Start jobs again, after a pause or a hold',
 });

@@ -34,6 +34,15 @@ export const retryLater: Operation = {
 			description: 'Whether no other job starts until then either, as a 429 answer asks',
 			displayOptions: { show: { operation: ['retryLater'] } },
 		},
+		{
+			displayName: "Hold the Job's Tenant",
+			name: 'holdTenant',
+			type: 'boolean',
+			default: false,
+			description:
+				'Whether no other job of the same tenant starts until then either. Other tenants go on.',
+			displayOptions: { show: { operation: ['retryLater'], holdQueue: [false] } },
+		},
 		optionsOf('retryLater', followUpOptions),
 	],
 
@@ -41,13 +50,14 @@ export const retryLater: Operation = {
 		const jobBatch = executionStateOf(run.context).jobs;
 		// Nothing could lift a hold on a test queue.
 		const holdsQueue = run.settings.flag('holdQueue', false) && !jobBatch?.isTest;
+		const holdsTenant = run.settings.flag('holdTenant', false) && !jobBatch?.isTest;
 		if (jobBatch?.checkpoints) {
 			const { resumesAt } = jobBatch.checkpoints.progress;
 			run.hint(
 				`The next attempt begins at ${resumesAt ? quote(resumesAt) : 'the top'}, and runs all that follows it again.`,
 			);
 		}
-		await endAttempts(run, 'delayed', (index) => {
+		await endAttempts(run, 'delayed', (index, job) => {
 			const asked = parseRetryAfter(run.context.getNodeParameter('retryAfter', index), Date.now());
 			const { delayMs } = asked ?? postponement(jobBatch ?? {});
 			const delay = ms(delayMs, { long: true });
@@ -57,7 +67,16 @@ export const retryLater: Operation = {
 				const summary = `"Retry After" asks for ${ms(asked.askedMs, { long: true })}, and was cut to the limit of ${delay}`;
 				run.alert(`${summary}.`, summary);
 			}
-			return { outcome: 'later', delayMs, holdsQueue };
+			if (holdsTenant && job && job.tenant === undefined) {
+				const summary = 'A job has no tenant, so no other job was held';
+				run.alert(`${summary}. Add the option "Tenant" where it is enqueued.`, summary);
+			}
+			return {
+				outcome: 'later',
+				delayMs,
+				holdsQueue,
+				holdsTenant: holdsTenant ? job?.tenant : undefined,
+			};
 		});
 	},
 };

@@ -1,3 +1,4 @@
+import { forgetKeys } from '../../../core/claims/revision';
 import type { ClaimRecord, Ticket } from '../../../core/claims/store';
 import { randomToken } from '../../../core/ids';
 import { quote } from '../../../core/problem';
@@ -87,7 +88,7 @@ export const claimActions: Record<string, Action> = {
 	),
 	forget: onClaim(
 		'forgotten',
-		async ({ claims }, scope, ticket) => await claims.forget(scope, [ticket]),
+		async ({ claims }, scope, ticket) => await forgetKeys(claims, scope, [ticket]),
 		{
 			verb: 'Forget',
 			warning: 'Its next delivery is New, and repeats the work.',

@@ -1,13 +1,22 @@
 import { toKey } from '../../../core/keys/key';
-import { quote } from '../../../core/problem';
-import { entryOf, linkTo, picked } from '../pageRequest';
+import { Problem, quote } from '../../../core/problem';
+import { entryOf, linkTo, picked, type PageRequest } from '../pageRequest';
 import { Changed, type Action } from './action';
 
+function tenantIn({ field }: PageRequest): string {
+	if (field('name').trim() !== '') return toKey(field('name'), false).text;
+	throw new Problem('invalid_setting', 'No tenant was named', 'Go back and type its name.');
+}
+
 // No notice, because the page shows the queue's state, and a notice could outlast that.
-const setPaused = (paused: boolean): Action => ({
+const setPaused = (paused: boolean, isForTenant = false): Action => ({
 	async act(request) {
 		const queue = await entryOf(request, 'queue');
-		await request.store.jobs.setPaused(queue.id, paused);
+		await request.store.jobs.setPaused(
+			queue.id,
+			paused,
+			isForTenant ? tenantIn(request) : undefined,
+		);
 		return {
 			next: request.field('stay') ? picked(request, ['queue', 'tab']) : {},
 			subject: { queue: queue.name },
@@ -39,4 +48,10 @@ const forgetEventId: Action = {
 	},
 };
 
-export const queueActions = { pause: setPaused(true), resume: setPaused(false), forgetEventId };
+export const queueActions = {
+	pause: setPaused(true),
+	resume: setPaused(false),
+	pauseTenant: setPaused(true, true),
+	resumeTenant: setPaused(false, true),
+	forgetEventId,
+};

@@ -1,7 +1,7 @@
+import { claimProviderKey, decodeRevision } from '../../../core/claims/revision';
 import { cursorAt } from '../../../core/claims/unfinished';
 import { toKey } from '../../../core/keys/key';
 import { decode } from '../../../core/payloads';
-import { providerKey } from '../../../core/scope';
 import { executionUrl } from '../../shared/execution/claimDetails';
 import { BY_HAND, claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
 import {
@@ -59,6 +59,7 @@ export async function claimPage(request: PageRequest): Promise<Page> {
 	if (!record) throw notFound('key');
 	const { state, token, holder, interruption } = record;
 	const key = record.key ?? typed?.text;
+	const { version, number } = decodeRevision(record.fingerprint);
 	return {
 		view: 'claim',
 		title: shorten(key ?? 'A finished key'),
@@ -74,10 +75,12 @@ export async function claimPage(request: PageRequest): Promise<Page> {
 			}),
 			facts: factsOf({
 				Key: key,
+				Version: version?.text,
+				'Changes done before this': number && number - 1,
 				Why: interruption && REASONS[interruption.reason],
 				Attempts: record.attempt,
 				'Duplicates seen': record.duplicates,
-				'Key for the provider': providerKey(scope, digest),
+				'Key for the provider': claimProviderKey(scope, digest, record.fingerprint),
 				'First seen': momentOf(request, record.claimedAt),
 				Interrupted: momentOf(request, interruption?.at),
 				[token.startsWith(BY_HAND) ? 'Marked done by hand' : 'Finished']: momentOf(

@@ -22,6 +22,8 @@ import {
 } from '../pageRequest';
 import { historyNote } from './queue';
 
+const LONGEST_RESULT = 2000;
+
 /** Every field is set, or a view would take the page's own of that name. */
 const NOTHING = { when: '', state: '', text: '', href: '', linkText: '', opensTab: false };
 
@@ -132,6 +134,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 				Group: labels.group,
 				Tenant: labels.tenant,
 				'Event ID': labels.eventId,
+				Version: labels.version,
 				'Merged events':
 					story!.merged.map(({ eventId, key }) => eventId ?? key).join(', ') || undefined,
 				'Duplicates skipped': story!.duplicates,
@@ -142,6 +145,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 				Priority: job.priority || undefined,
 				Files:
 					[...files].map(([name, { about }]) => about.fileName ?? name).join(', ') || undefined,
+				Result: story!.result && shorten(story!.result, LONGEST_RESULT),
 				Payload: story!.lacksPayload ? 'Not kept' : undefined,
 			}),
 			timeline: timelineOf(request, queue.id, job),

@@ -66,8 +66,9 @@ async function summariseQueue(
 	consumed: Set<string>,
 ): Promise<Summary> {
 	const { jobs } = request.store;
+	const counts = await jobs.count(queue.id);
 	const { dead, waiting, delayed, running, suspended, paused, heldUntil, deadSince, waitingSince } =
-		await jobs.count(queue.id);
+		counts;
 	const query = { after: { at: 0, id: 0 }, limit: SHOWN, withPayloads: false };
 	const oldest = dead > 0 ? await jobs.listDead(queue.id, query) : [];
 	const requests = await request.store.webhooks.countRequests(queue.id);
@@ -81,6 +82,8 @@ async function summariseQueue(
 			href: linkTo({ queue: queue.id }),
 			isStuck: dead > 0,
 			restraint: paused ? 'paused' : heldUntil ? 'held' : '',
+			heldTenants: counts.heldTenants?.length ?? 0,
+			inOutbox: counts.inOutbox ? countOf(counts.inOutbox) : '',
 			dead: countOf(dead),
 			deadAge: ageOf(request, deadSince),
 			waiting: countOf(waiting),

@@ -2,10 +2,11 @@ import ms from 'ms';
 
 import type { Counters } from '../../../core/jobs/history';
 import { causeOf, CURSOR, jobPages, LIVE, type JobFilter } from '../../../core/jobs/jobFilter';
-import type { Counts, Job } from '../../../core/jobs/store';
+import type { Counts } from '../../../core/jobs/admin';
+import type { Job } from '../../../core/jobs/store';
 import { JOB_BUTTONS } from '../actions/jobButtons';
 import { chartsOf } from '../charts';
-import { causeLabel, countOf, jobRow } from '../display';
+import { causeLabel, countOf, jobRow, momentOf } from '../display';
 import { conditionsIn, FILTER_FIELDS, filterIn, TABS } from '../jobQuery';
 import {
 	entryOf,
@@ -23,6 +24,7 @@ import {
 import { refusalWarning } from './overview';
 
 const MOST_CAUSES = 10;
+const MOST_TENANTS = 100;
 
 const BULK_BUTTONS: Partial<Record<string, string[]>> = {
 	dead: ['redrive', 'redriveAnyway', 'startOver', 'delete', 'erase'],
@@ -123,6 +125,14 @@ export async function queuePage(request: PageRequest): Promise<Page> {
 			...{ id: queue.id, tab, restraint, state: restraint },
 			hasTrigger: (await store.consumers.queues()).has(queue.id),
 			warning: refusalWarning(request, queue, await store.webhooks.countRequests(queue.id)),
+			inOutbox: counts.inOutbox && countOf(counts.inOutbox),
+			heldTenants: (counts.heldTenants ?? []).slice(0, MOST_TENANTS).map(({ name, until }) => ({
+				name,
+				href: linkTo({ queue: queue.id, tab: 'waiting', tenant: name }),
+				restraint: until ? 'held' : 'paused',
+				until: momentOf(request, until) ?? '',
+			})),
+			moreTenants: Math.max((counts.heldTenants?.length ?? 0) - MOST_TENANTS, 0),
 			charts: await chartsOf(request, [queue.id], list),
 			tabs: tabsOf({ ...list, cause: undefined }, 'tab', tab, tabLabels(counts, counters)),
 			typed: picked(request, FILTER_FIELDS),

@@ -1,6 +1,8 @@
 import { foldName } from '../../../core/ids';
+import { findInGroups } from '../../../core/jobs/findInGroups';
 import { STATUSES } from '../../../core/jobs/jobFilter';
-import type { Job, JobQuery } from '../../../core/jobs/store';
+import type { JobQuery } from '../../../core/jobs/admin';
+import type { Job } from '../../../core/jobs/store';
 import { toKey, type Key } from '../../../core/keys/key';
 import { unfinishedPages } from '../../../core/claims/unfinished';
 import { quote } from '../../../core/problem';
@@ -92,7 +94,12 @@ async function inQueue(
 		searchMs,
 	);
 	for (const job of jobs) show(job);
-	for (const { job } of await find(keys.map(({ digest }) => ({ group: digest })))) show(job);
+	for (const { job } of await findInGroups(
+		keys.map(({ digest }) => ({ group: digest })),
+		find,
+		find,
+	))
+		show(job);
 	if (/^[1-9]\d{0,14}$/.test(text))
 		show((await find([{ id: Number(text) }]))[0].job, `Its job ID is ${text}`);
 	if (next)

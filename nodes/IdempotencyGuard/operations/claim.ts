@@ -54,7 +54,11 @@ export const claim: Operation = {
 			...leaseOptions,
 			scopeOption,
 			productionOption,
-			{ ...waitLimitOption, displayOptions: { show: { ifRunning: ['wait'] } } },
+			{
+				...waitLimitOption,
+				description:
+					'How long to wait for another execution: for its outcome, if you chose that, or while it works on other content or another version of the key',
+			},
 			{
 				...includeDetailsOption,
 				description:

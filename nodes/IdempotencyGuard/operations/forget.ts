@@ -1,3 +1,4 @@
+import { forgetKeys } from '../../../core/claims/revision';
 import type { Operation } from '../../shared/fields/operation';
 import { includeDetailsOption } from '../../shared/fields/options';
 import { logCounts } from '../log';
@@ -14,8 +15,11 @@ export const forget: Operation = {
 	fields: lookupFields('forget', [includeDetailsOption]),
 
 	async execute(run) {
-		const { store, found } = await lookUp(run);
-		const kept = await actOn(found, async (scope, tickets) => await store.forget(scope, tickets));
+		const { store, found } = await lookUp(run, { orLastDone: true });
+		const kept = await actOn(
+			found,
+			async (scope, tickets) => await forgetKeys(store, scope, tickets),
+		);
 		logCounts(run, { forgotten: found.filter((each) => each.record && !kept.has(each)).length });
 		warnOfUnknown(run, found);
 		for (const each of found) {

@@ -13,7 +13,7 @@ export const get: Operation = {
 	fields: lookupFields('get'),
 
 	async execute(run) {
-		for (const { index, scope, key, record } of (await lookUp(run)).found) {
+		for (const { index, scope, key, record } of (await lookUp(run, { orLastDone: true })).found) {
 			run.send(0, index, () => claimDetails(run.context, scope, key, record), true);
 		}
 	},

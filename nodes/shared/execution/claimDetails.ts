@@ -1,7 +1,8 @@
+import { claimProviderKey, decodeRevision } from '../../../core/claims/revision';
 import type { ClaimRecord, Holder } from '../../../core/claims/store';
 import type { Key } from '../../../core/keys/key';
 import { decode } from '../../../core/payloads';
-import { providerKey, type Scope } from '../../../core/scope';
+import type { Scope } from '../../../core/scope';
 import { isoTime, type Details } from './nodeRun';
 
 export interface Linker {
@@ -35,7 +36,8 @@ export function claimDetails(
 		status: record?.state ?? 'unknown',
 		key: key.text,
 		scope: scope.name,
-		providerKey: providerKey(scope, key.digest),
+		providerKey: claimProviderKey(scope, key.digest, record?.fingerprint),
+		version: decodeRevision(record?.fingerprint).version?.text,
 		...(record && {
 			attempt: record.attempt,
 			duplicates: record.duplicates,

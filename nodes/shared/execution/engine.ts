@@ -32,6 +32,7 @@ interface Hooks {
 
 interface Internals {
 	workflow: Workflow;
+	node: INode;
 	runExecutionData: IRunExecutionData;
 	runIndex: number;
 	additionalData: { hooks: Hooks; rootExecutionMode?: string; currentNodeExecutionIndex?: number };
@@ -63,8 +64,10 @@ export class Engine {
 	private readonly internals: Internals;
 
 	constructor(private readonly context: IExecuteFunctions) {
-		const { workflow, runExecutionData, runIndex, additionalData } = context as Partial<Internals>;
+		const { workflow, node, runExecutionData, runIndex, additionalData } =
+			context as Partial<Internals>;
 		if (
+			!node ||
 			!workflow?.connectionsBySourceNode ||
 			!runExecutionData?.resultData?.runData ||
 			runIndex === undefined ||
@@ -72,9 +75,10 @@ export class Engine {
 		) {
 			throw unsupportedN8n();
 		}
-		this.internals = { workflow, runExecutionData, runIndex, additionalData };
+		this.internals = { workflow, node, runExecutionData, runIndex, additionalData };
 		this.graph = new Graph(workflow.nodes, workflow.connectionsBySourceNode);
-		this.node = workflow.nodes[context.getExecuteData().node.name];
+		// Not from the execute data, which for a tool can be its agent's.
+		this.node = workflow.nodes[node.name];
 	}
 
 	/** An object that all nodes share until the execution ends or suspends. A resumed execution has a new one. */
@@ -195,6 +199,13 @@ export class EndedExecution {
 			.flatMap((name) => this.workflow.getNode(name) ?? [])
 			.map((node) => detourTo(this.workflow, node, { kind: 'retry' }));
 		executionData!.nodeExecutionStack = [...checks, ...due];
+	}
+
+	/** The items that its last node gave. */
+	get output(): IDataObject[] {
+		const { runData, lastNodeExecuted = '' } = this.run.data.resultData;
+		const outputs = runData[lastNodeExecuted]?.at(-1)?.data?.main ?? [];
+		return outputs.flatMap((items) => items ?? []).map(({ json }) => json);
 	}
 
 	/** "When Last Node Finishes" answers 500 if that node's first output is empty, and 200 without one. */

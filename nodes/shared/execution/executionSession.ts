@@ -4,7 +4,7 @@ import type { ClaimTracker } from '../../../core/claims/claimTracker';
 import { actionAtEnd } from '../../../core/claims/heldClaims';
 import type { Holder } from '../../../core/claims/store';
 import type { Ending } from '../../../core/ending';
-import type { JobBatch } from '../../../core/jobs/heldJobs';
+import { resultOf, type JobBatch } from '../../../core/jobs/heldJobs';
 import type { JobTracker } from '../../../core/jobs/jobTracker';
 import { LeaseRenewer } from '../../../core/leaseRenewer';
 import {
@@ -91,6 +91,10 @@ export function sessionOf(run: NodeRun): ExecutionSession {
 	signal?.addEventListener('abort', stopRenewing);
 	engine.onEnd(async (ending, execution) => {
 		signal?.removeEventListener('abort', stopRenewing);
+		const [job, other] = state.jobs?.jobs ?? [];
+		// In a batch, the output is no one job's.
+		if (job?.keepsResult && !other && ending.kind === 'success')
+			job.result ??= resultOf(execution.output);
 		await session.end(ending);
 		const trigger = state.jobs ? [state.jobs.triggerName] : [];
 		execution.checkOnRetry([...trigger, ...guardsWithOpenWork(state)]);

@@ -27,13 +27,17 @@ export function isoTime(ms: number | undefined): string | undefined {
 const tokens = new WeakMap<object, string>();
 const answers = new WeakMap<object, Outputs>();
 
+function tokenOf(context: IExecuteFunctions): string {
+	const token = tokens.get(context.getExecuteData()) ?? randomToken();
+	tokens.set(context.getExecuteData(), token);
+	return token;
+}
+
 /** One run of one of our nodes: its input, and the only way for items to leave it. */
 export class NodeRun {
 	readonly items: INodeExecutionData[];
 	readonly engine: Engine;
 	readonly settings: Settings;
-	/** The same if this run is tried again, so that the store gives its first answer again. */
-	readonly token: string;
 	readonly outputs: Outputs;
 	private readonly hints = new Set<string>();
 	/** The index of the error output, if the user turned it on and connected it. */
@@ -44,12 +48,12 @@ export class NodeRun {
 	constructor(
 		readonly context: IExecuteFunctions,
 		outputCount: number,
+		/** The same if this run is tried again, so that the store gives its first answer again. */
+		readonly token = tokenOf(context),
 	) {
 		this.items = context.getInputData();
 		this.engine = new Engine(context);
 		this.settings = Settings.of(context);
-		this.token = tokens.get(context.getExecuteData()) ?? randomToken();
-		tokens.set(context.getExecuteData(), this.token);
 		const { node, graph } = this.engine;
 		// Unconnected, it would swallow items and leave the execution green.
 		if (node.onError === 'continueErrorOutput' && graph.isConnected(node, outputCount)) {
@@ -177,6 +181,19 @@ export async function failClosed(
 		await run.carryOut(work);
 		await afterwards?.(run);
 		answers.set(context.getExecuteData(), run.outputs);
+		return run.outputs;
+	} catch (error) {
+		throw toNodeError(context, error);
+	}
+}
+
+/** Runs a node for one call by an AI agent. It has one output, and a fault is always an error. */
+export async function runAsTool(context: IExecuteFunctions, work: Work): Promise<Outputs> {
+	// Older agents share their own execute data with all calls to their tools.
+	if (context.getExecuteData().node.name === context.getNode().name) closeFirstOutput(context);
+	try {
+		const run = new NodeRun(context, 1, randomToken());
+		await run.carryOut(work);
 		return run.outputs;
 	} catch (error) {
 		throw toNodeError(context, error);

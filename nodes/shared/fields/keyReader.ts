@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
+import type { INodeExecutionData } from 'n8n-workflow';
+
 import { foldName } from '../../../core/ids';
 import { keyFromFields, keyFromItem, parseFieldList } from '../../../core/keys/fields';
 import { toKey, type Key } from '../../../core/keys/key';
@@ -17,6 +19,8 @@ export interface KeyRules extends TemplateRules {
 	ignoreCase: boolean;
 	/** The time on the store's clock. */
 	now: () => Promise<number>;
+	/** What "Fields" and "Whole Item" read, if not the node's input. */
+	items?: INodeExecutionData[];
 }
 
 /** Returns a function that gives an item's key, from whichever source the user chose. */
@@ -29,7 +33,7 @@ export async function keyReader(
 }
 
 async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
-	const { settings, items } = run;
+	const [{ settings }, { items = run.items }] = [run, rules];
 	const sources = ['expression', 'constant', 'sender', 'fields', 'item', 'timeSlot'] as const;
 	switch (settings.choice('keySource', sources, 'expression')) {
 		case 'expression':
@@ -52,7 +56,10 @@ async function textReader(run: NodeRun, rules: KeyRules): Promise<TextReader> {
 					'The key includes the headers of the request, so a resend with any other header is not a duplicate. Type "headers" into "Excluded Fields".',
 				);
 			return async (index) => {
-				const item = { json: items[index].json, fileDigests: await fileDigests(run, index) };
+				const item = {
+					json: items[index].json,
+					fileDigests: await fileDigests(run, items[index], index),
+				};
 				return keyFromItem(item, excluded, rules.ignoreCase);
 			};
 		}
@@ -70,6 +77,17 @@ export function templateReader(
 	const read = readTemplate(run.settings, parameter, rules);
 	return (index) =>
 		read(run.items[index].json, (expression) => run.context.evaluateExpression(expression, index));
+}
+
+/** Like `templateReader`, but gives nothing for a parameter that was left empty. */
+export function optionalReader(
+	run: NodeRun,
+	parameter: string,
+	rules: TemplateRules,
+): ((index: number) => string) | undefined {
+	return (run.settings.raw(parameter) ?? '') === ''
+		? undefined
+		: templateReader(run, parameter, rules);
 }
 
 /** Reads the event ID of the sender that a parameter names. */
@@ -97,9 +115,13 @@ async function slotReader(run: NodeRun, { now }: KeyRules): Promise<TextReader> 
 	return () => slot;
 }
 
-async function fileDigests(run: NodeRun, index: number): Promise<Record<string, string>> {
+async function fileDigests(
+	run: NodeRun,
+	{ binary = {} }: INodeExecutionData,
+	index: number,
+): Promise<Record<string, string>> {
 	const digests: Array<[string, string]> = [];
-	for (const name of Object.keys(run.items[index].binary ?? {})) {
+	for (const name of Object.keys(binary)) {
 		digests.push([
 			name,
 			hash('sha256', await run.context.helpers.getBinaryDataBuffer(index, name)),

@@ -51,6 +51,14 @@ export class Settings {
 		);
 	}
 
+	/** For settings that are not a node's. */
+	static ofValues(values: Record<string, unknown>): Settings {
+		return new Settings(
+			(name) => values[name],
+			(name) => [values[name]],
+		);
+	}
+
 	text(name: string, fallback = ''): string {
 		const value = this.value(name) ?? fallback;
 		return (typeof value === 'string' ? value : JSON.stringify(value)).trim();

@@ -110,7 +110,8 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		type: 'string',
 		default: '',
 		placeholder: 'e.g. {{ $json.body.accountId }}',
-		description: 'Whose job this is, so that their jobs can be found and erased together',
+		description:
+			'Whose job this is, such as a client. Tenants take turns, and each can be limited, paused or erased by itself. Event IDs must differ between tenants.',
 	},
 	{
 		displayName: 'Delay',
@@ -121,11 +122,29 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		description: 'How long the job waits before it may start',
 	},
 	{
+		displayName: 'Run At',
+		name: 'runAt',
+		type: 'dateTime',
+		default: '',
+		description:
+			"When the job may start, in the workflow's time zone unless one is given. Enqueueing it again with another time moves it.",
+	},
+	{
+		displayName: 'Version',
+		name: 'version',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.body.updated_at }}',
+		description:
+			'A number or a time that grows with each change. An event that is older than one which its Group has accepted is skipped.',
+	},
+	{
 		displayName: 'Priority',
 		name: 'priority',
 		type: 'number',
 		default: 0,
-		description: 'From -1000 to 1000. Higher starts first, but never ahead of its own group.',
+		description:
+			"From -1000 to 1000. Higher starts first, but never ahead of its own group or in another tenant's turn.",
 	},
 	{
 		displayName: 'Deduplicate',

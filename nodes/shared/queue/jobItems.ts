@@ -52,8 +52,15 @@ export function messageOf({
 }
 
 /** A job's event ID, group and tenant as the user gave them. */
-export function labelDetails({ key, group, eventId, tenant, replayOf }: JobLabels): object {
-	return { key, eventId, group, tenant, replayOf };
+export function labelDetails({
+	key,
+	group,
+	eventId,
+	tenant,
+	version,
+	replayOf,
+}: JobLabels): object {
+	return { key, eventId, group, tenant, version, replayOf };
 }
 
 export function jobDetails(job: Job, queue: Scope): Details {

@@ -1,9 +1,13 @@
 // Reads the parameters of jobFields.ts. `prefix` says where the node has its Mode and that mode's fields.
 
 import { parseDurationMs } from '../../../core/duration';
+import { anyTenantDigest, groupDigest } from '../../../core/keys/jobDigests';
 import { encodePayload, type JobPayload } from '../../../core/jobs/jobPayload';
 import type { EnqueueRequest, JobLabels, NewJob } from '../../../core/jobs/store';
 import type { Key } from '../../../core/keys/key';
+import { Problem } from '../../../core/problem';
+import { parseRunAt } from '../../../core/runAt';
+import { parseVersion } from '../../../core/version';
 import { readKeepMs } from '../fields/options';
 import { wholeNumber, type Settings } from '../fields/settings';
 import { DEFAULTS } from './jobFields';
@@ -36,6 +40,7 @@ export function readJobRules(settings: Settings, isTest: boolean, prefix = ''): 
 	return {
 		...readGroupRule(settings, prefix),
 		keepMs: readKeepMs(settings, isTest),
+		isTest,
 		blocksGroup: settings.flag('options.blockOnDead', false),
 	};
 }
@@ -77,38 +82,71 @@ export function warningAbout({ debounce }: JobRules): string | undefined {
 		: undefined;
 }
 
-/** Gives a parameter's value for one item. */
-type ValueOf = (parameter: string) => unknown;
-
-/** Returns a function that reads an item's delay and priority. */
-export function timingReader(
-	settings: Settings,
-): (valueOf: ValueOf) => Pick<NewJob, 'delayMs' | 'priority'> {
-	const [hasDelay, hasPriority] = [settings.raw('options.delay'), settings.raw('options.priority')];
-	return (valueOf) => ({
-		delayMs: hasDelay ? parseDurationMs(valueOf('options.delay'), 'Delay', 0) : 0,
-		priority: hasPriority ? wholeNumber(valueOf('options.priority'), 'Priority', -1000, 1000) : 0,
-	});
+/** The options that can differ for each job. */
+export interface JobOptions extends Pick<NewJob, 'delayMs' | 'priority' | 'runAt'> {
+	version?: ReturnType<typeof parseVersion>;
 }
 
-/** A job that is due at once. */
+/** Gives an option's value for one item, or `NOT_SET`. */
+export type ValueOf = (parameter: string) => unknown;
+
+export const NOT_SET = Symbol('not set');
+
+/** Returns a function that reads an item's options. `zone` is the workflow's time zone. */
+export function jobOptionsReader(
+	settings: Settings,
+	{ zone, hasGroup }: { zone: string; hasGroup: boolean },
+): (valueOf: ValueOf) => JobOptions {
+	const isSet = (name: string): boolean => (settings.raw(`options.${name}`) ?? '') !== '';
+	if (isSet('runAt') && isSet('delay')) {
+		throw new Problem(
+			'invalid_setting',
+			'"Run At" and "Delay" both say when the job starts',
+			'Remove one of them.',
+		);
+	}
+	if (isSet('version') && !hasGroup) {
+		throw new Problem(
+			'invalid_setting',
+			'"Version" is compared among the events of a group, but there is no "Group"',
+			'Set "Group" to the record that the event is about, such as {{ $json.body.customerId }}.',
+		);
+	}
+	return (valueOf) => {
+		const read = <T>(name: string, parse: (value: unknown) => T): T | undefined => {
+			const value = isSet(name) ? valueOf(`options.${name}`) : NOT_SET;
+			return value === NOT_SET ? undefined : parse(value);
+		};
+		return {
+			delayMs: read('delay', (value) => parseDurationMs(value, 'Delay', 0)) ?? 0,
+			priority: read('priority', (value) => wholeNumber(value, 'Priority', -1000, 1000)) ?? 0,
+			runAt: read('runAt', (value) => parseRunAt(value, zone)),
+			version: read('version', parseVersion),
+		};
+	};
+}
+
 export function jobFor(
 	settings: Settings,
 	{ key, event, group, tenant, caseless }: Identity,
 	payload: JobPayload,
+	{ version, ...timing }: JobOptions = { delayMs: 0, priority: 0 },
 ): NewJob {
+	const deduplicates = settings.flag('options.deduplicate', true);
 	return {
-		event: settings.flag('options.deduplicate', true) ? event?.digest : undefined,
-		group: group?.digest,
+		event: deduplicates ? event?.digest : undefined,
+		group: group && groupDigest(group.digest, tenant?.text),
+		alias: group && tenant && anyTenantDigest(group.digest),
+		version: deduplicates ? version?.version : undefined,
 		labels: {
 			key: key.text,
 			eventId: event === key ? undefined : event?.text,
 			group: group === key ? undefined : group?.text,
 			tenant: tenant?.text,
+			version: version?.text,
 			caseless: caseless.length > 0 ? caseless : undefined,
 		},
-		delayMs: 0,
-		priority: 0,
+		...timing,
 		...encodePayload(payload),
 	};
 }

@@ -1,5 +1,6 @@
 import { failureIn } from '../../../core/ending';
 import type { Job } from '../../../core/jobs/store';
+import { decode } from '../../../core/payloads';
 import type { Scope } from '../../../core/scope';
 import { executionUrl, type Linker } from '../execution/claimDetails';
 import { isoTime, withoutGaps, type Details } from '../execution/nodeRun';
@@ -7,13 +8,14 @@ import { jobDetails, messageOf } from './jobItems';
 
 /** All that an operator is told about a job, finished or not, apart from its payload. */
 export function storyDetails(context: Linker, job: Job, queue: Scope): Details {
-	const { attempts, duplicates, merged, finishedAt, successor, ending } = job.story!;
+	const { attempts, duplicates, merged, finishedAt, successor, ending, result } = job.story!;
 	return {
 		...jobDetails(job, queue),
 		...(finishedAt !== undefined && { dueAt: undefined }),
 		finishedAt: isoTime(finishedAt),
 		ending,
 		replacedBy: successor,
+		result: decode(result),
 		duplicates,
 		mergedEvents: merged.map(({ eventId, key }) => eventId ?? key),
 		attempts: attempts.map((attempt) =>

@@ -1,16 +1,12 @@
 import { randomToken } from '../../../core/ids';
 import type { HeldJob } from '../../../core/jobs/heldJobs';
-import type {
-	Job,
-	JobStore,
-	QueueAdmin,
-	RetryPolicy,
-	Taken,
-	TakeRequest,
-} from '../../../core/jobs/store';
+import type { QueueAdmin } from '../../../core/jobs/admin';
+import type { Job, JobStore, RetryPolicy, Taken, TakeRequest } from '../../../core/jobs/store';
 import { TEST_KEEP_MS } from '../../../core/limits';
 import { pollUntil } from '../../../core/poll';
 import { Problem } from '../../../core/problem';
+import { toScope } from '../../../core/scope';
+import type { Store } from '../../../stores';
 import { settleEndedJobs } from '../execution/endedWaits';
 import { shareWithSubWorkflows, sessionOf } from '../execution/executionSession';
 import { executionStateOf } from '../execution/executionState';
@@ -19,6 +15,7 @@ import { SavedExecutions } from '../execution/savedExecutions';
 import { readLeasePolicy } from '../fields/leases';
 import { holdJobs, wakeUpOf } from './dispatch';
 import { itemOf, jobDetails, messageOf } from './jobItems';
+import { moveRows } from './outboxRows';
 import type { WorkingQueue } from './queueField';
 import { goOnAfterWait, resume } from './resume';
 import { openStore, storeIdOf } from '../store/openStore';
@@ -59,6 +56,7 @@ export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promi
 		await settleEndedJobs(opened, new SavedExecutions(context), queue.id);
 		await store.dropStale(queue.id, TEST_KEEP_MS);
 	}
+	if (engine.isEditorRun) await lookAtOutbox(run, opened, { queue, isTest });
 	const { jobs, startedAt } = engine.isEditorRun
 		? await takeInEditor(run, store, queue.id, request)
 		: await store.take(queue.id, request);
@@ -99,9 +97,9 @@ export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promi
 }
 
 function heldJobOf(job: Job): HeldJob {
-	const { id, enqueuedAt, executions, reason } = job;
+	const { id, enqueuedAt, executions, reason, labels } = job;
 	const earlier = executions.length > 1 ? { reason, message: messageOf(job) } : undefined;
-	return { id, enqueuedAt, earlier };
+	return { id, enqueuedAt, earlier, tenant: labels.tenant, keepsResult: labels.keepsResult };
 }
 
 export async function takeDetour(run: NodeRun): Promise<void> {
@@ -133,6 +131,21 @@ function checkWiring(run: NodeRun, { resumes }: RetryPolicy): 'step' | 'success'
 	if (followUps.some(({ parameters }) => parameters.operation === 'complete')) return 'step';
 	warnWithoutComplete(run, resumes ? undefined : 'these jobs will end up dead');
 	return 'success';
+}
+
+/** No published trigger may be there to move the rows, and they are never test jobs. */
+async function lookAtOutbox(
+	run: NodeRun,
+	{ outbox }: Store,
+	{ queue, isTest }: WorkingQueue,
+): Promise<void> {
+	if (!outbox) return;
+	if (!isTest) return await moveRows(outbox, queue.id, run.context.getExecutionCancelSignal());
+	const { count } = await outbox.count(toScope(queue.name, 'jobs').id);
+	if (count === 0) return;
+	run.warn(
+		`${count} row(s) wait in the outbox. They are real jobs, so a test run leaves them alone. Publish this workflow, or add the option "Use Production Queue in Editor".`,
+	);
 }
 
 /** No wake-up comes to an editor run, so it waits a while for a job that is not due yet. */

@@ -2,12 +2,12 @@
 
 import type { INode, INodeProperties } from 'n8n-workflow';
 
-import type { Limits, RetryPolicy } from '../../../core/jobs/store';
+import type { Limits, Rate, RetryPolicy } from '../../../core/jobs/store';
 import { Problem } from '../../../core/problem';
 import { durationCheck } from '../fields/durationChecks';
 import { LEASE_PATHS, leaseOptions } from '../fields/leases';
 import { includeDetailsOption } from '../fields/options';
-import { wholeNumber, type Settings } from '../fields/settings';
+import { labelOf, wholeNumber, type Settings } from '../fields/settings';
 import { historyOptions } from './historyOptions';
 
 export const DEFAULTS = {
@@ -77,7 +77,24 @@ const sharedOptions: INodeProperties[] = [
 		name: 'rateWindow',
 		type: 'string',
 		default: DEFAULTS.rateWindow,
-		description: 'The length of time that the Rate Limit is counted over',
+		description:
+			'The length of time that the Rate Limit and the Tenant Rate Limit are counted over',
+	},
+	{
+		displayName: 'Tenant Concurrency',
+		name: 'tenantConcurrency',
+		type: 'number',
+		default: 1,
+		description:
+			'How many jobs of one tenant may run at once. Jobs that have no tenant, or are held up in a Wait, do not count.',
+	},
+	{
+		displayName: 'Tenant Rate Limit',
+		name: 'tenantRateLimit',
+		type: 'number',
+		default: 60,
+		description:
+			'How many jobs of one tenant may start in any Rate Window, which is a minute by default. Jobs that have no tenant do not count.',
 	},
 	{
 		displayName: 'Poll Interval',
@@ -175,18 +192,21 @@ export const durationChecks = [
 ].map((path) => durationCheck(path));
 
 export function readLimits(settings: Settings): Limits {
+	const isSet = (name: string): boolean => settings.raw(`options.${name}`) !== undefined;
+	const rateOf = (name: string): Rate => ({
+		starts: wholeNumber(settings.value(`options.${name}`), labelOf(name), 1, 1_000_000),
+		windowMs: settings.duration('options.rateWindow', DEFAULTS.rateWindow, 1),
+	});
 	// A window without a limit would look like protection and give none, so it asks for the limit.
-	const isLimited =
-		(settings.raw('options.rateLimit') ?? settings.raw('options.rateWindow')) !== undefined;
+	const isLimited = isSet('rateLimit') || (isSet('rateWindow') && !isSet('tenantRateLimit'));
 	return {
 		concurrency: settings.number('options.concurrency', DEFAULTS.concurrency, 1, 1000),
 		batchSize: settings.number('options.batchSize', DEFAULTS.batchSize, 1, 1000),
-		rate: isLimited
-			? {
-					starts: wholeNumber(settings.value('options.rateLimit'), 'Rate Limit', 1, 1_000_000),
-					windowMs: settings.duration('options.rateWindow', DEFAULTS.rateWindow, 1),
-				}
+		rate: isLimited ? rateOf('rateLimit') : undefined,
+		tenantConcurrency: isSet('tenantConcurrency')
+			? settings.number('options.tenantConcurrency', 1, 1, 1000)
 			: undefined,
+		tenantRate: isSet('tenantRateLimit') ? rateOf('tenantRateLimit') : undefined,
 	};
 }
 

@@ -7,6 +7,7 @@ import { Problem, quote } from '../../../core/problem';
 import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
 import { REPORT_EVERY_MS } from '../../../stores/consumers';
+import type { Outbox } from '../../../stores/outbox';
 import { CHECK_EVERY_MS, settleEndedJobs } from '../execution/endedWaits';
 import { graphOf, refuseEngineWithoutResume } from '../execution/engine';
 import { SavedExecutions } from '../execution/savedExecutions';
@@ -23,6 +24,7 @@ import {
 import { storeNameIn, storeOf } from '../store/openStore';
 import { isEnabled, isJobTrigger } from '../wiring/work';
 import { readHistoryLimits } from './historyOptions';
+import { moveRows } from './outboxRows';
 import { DEFAULTS, isVersion1, readLimits, readPolicy } from './triggerOptions';
 
 /** The main process's part: it starts executions for a queue's jobs, and looks after the queue. */
@@ -55,6 +57,7 @@ export async function wake(
 	);
 	const stoppers = [
 		startWaking(context, store, plan),
+		...(store.outbox ? [startMovingRows(context, store.outbox, queue)] : []),
 		startPeriodicTask(
 			context,
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
@@ -67,6 +70,35 @@ export async function wake(
 		}),
 	];
 	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
+}
+
+/** Moves the queue's rows out of the outbox whenever it has any, until the returned function is called. */
+function startMovingRows(
+	context: ITriggerFunctions,
+	outbox: Outbox,
+	queue: Scope,
+): () => Promise<void> {
+	const stopping = new AbortController();
+	let moving: Promise<void> | undefined;
+	let lastFault: string | undefined;
+	const move = async (): Promise<void> => {
+		try {
+			await moveRows(outbox, queue.id, stopping.signal);
+			lastFault = undefined;
+		} catch (error) {
+			const { message } = error as Error;
+			if (message !== lastFault) warnerOf(context)(`Rows wait in the outbox. ${message}`);
+			lastFault = message;
+		}
+	};
+	const unsubscribe = outbox.subscribe(queue.id, () => {
+		moving ??= move().finally(() => (moving = undefined));
+	});
+	return async () => {
+		unsubscribe();
+		stopping.abort();
+		await moving;
+	};
 }
 
 /** Gives a task that repairs what Redis has lost of a queue, and logs each loss once. */

@@ -1,7 +1,7 @@
 // Postgres counts row by row. So for those who ask all the time, a large count is kept for a while.
 
 import type { ClaimCounts } from '../../../core/claims/unfinished';
-import type { Counts } from '../../../core/jobs/store';
+import type { Counts } from '../../../core/jobs/admin';
 import type { Store } from '../../../stores';
 
 const LARGE = 20_000;

@@ -55,7 +55,13 @@ export class Cluster {
 	}: ClusterOptions = {}) {
 		const cluster = new Cluster(workers);
 		cluster.n8n = await installN8n(version);
-		cluster.n8n.command.splice(1, 0, ...nodeOptions);
+		cluster.n8n.command.splice(
+			1,
+			0,
+			'--require',
+			join(__dirname, 'withoutSqlite.js'),
+			...nodeOptions,
+		);
 		await withProgress('Starting Postgres and Redis', () => cluster.startServers(version));
 		Object.assign(cluster.env, env);
 		await withProgress('Building the package and installing it', async () => {

@@ -1,11 +1,22 @@
 -- Marks keys done, whoever holds them and even if nobody does: a Complete is evidence that the
 -- effect happened. The first wins. Returns the digests that another token finished first.
+-- With onlyOwn, a key counts as such unless its record has the token, since it may stand for other content now.
 CREATE OR REPLACE FUNCTION idempotency_complete(in_scope uuid, request jsonb) RETURNS json
 -- A bitmap scan would lock rows out of their digests' order.
 LANGUAGE plpgsql SET enable_bitmapscan = off AS $$
 DECLARE
   written integer;
+  own uuid[];
 BEGIN
+  IF request @> '{"onlyOwn": true}' THEN
+    own := idempotency_lock_own(in_scope, request, '{running,interrupted,done}');
+    PERFORM idempotency_complete(in_scope, (request - 'onlyOwn') || jsonb_build_object(
+      'digests', jsonb_agg(digest), 'tokens', jsonb_agg(token), 'results', jsonb_agg(result)
+    ))
+    FROM idempotency_tickets(request) WHERE digest::uuid = ANY (own) HAVING count(*) > 0;
+    RETURN to_json(ARRAY(SELECT digest FROM idempotency_tickets(request) WHERE digest::uuid <> ALL (own)));
+  END IF;
+
   -- The usual case costs less: one token, no results, and every key unfinished.
   IF NOT request ?| '{tokens,results}' THEN
     BEGIN

@@ -32,9 +32,10 @@ BEGIN
     INSERT INTO idempotency_history
     SELECT
       id, queue, lane, enqueued_at, started_at, moment, successor_id, priority, attempts, duplicates,
-      CASE WHEN keeps_payloads THEN bytes ELSE 0 END + octet_length(concat(log, own_merged)), how, rule, labels,
+      CASE WHEN keeps_payloads THEN bytes + octet_length(concat(result)) ELSE 0 END + octet_length(concat(log, own_merged)),
+      how, rule, labels,
       CASE WHEN how <> 'done' THEN reason END, CASE WHEN how <> 'done' THEN message END,
-      executions, log, own_merged, payloads
+      executions, log, own_merged, payloads, CASE WHEN keeps_payloads THEN result END
     FROM dropped WHERE keeps AND ending IS DISTINCT FROM 'erased'
     RETURNING bytes
   )

@@ -13,3 +13,19 @@ BEGIN
   UPDATE idempotency_events SET outlived = true, expires_at = now() + interval '1 day'
   WHERE ctid = ANY (expired);
 END $$;
+
+-- When an event ID or a version expires. Its time is counted from the job's Run At, if that is later.
+CREATE OR REPLACE FUNCTION idempotency_remembered_until(settings jsonb, run_at jsonb) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+  SELECT idempotency_in(settings -> 'keepMs')
+    + (greatest(now(), CASE WHEN NOT settings @> '{"isTest": true}' THEN idempotency_at(run_at) END) - now())
+$$;
+
+CREATE OR REPLACE FUNCTION idempotency_count_duplicate(in_queue uuid, job_id bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE idempotency_jobs SET duplicates = duplicates + 1 WHERE id = job_id AND queue = in_queue;
+  IF NOT FOUND THEN
+    UPDATE idempotency_history SET duplicates = duplicates + 1 WHERE id = job_id AND queue = in_queue;
+  END IF;
+END $$;

@@ -59,7 +59,8 @@ BEGIN
     'story', json_strip_nulls(json_build_object(
       'lane', stored.lane, 'startedAt', idempotency_ms(stored.started_at), 'log', stored.log,
       'duplicates', stored.duplicates, 'merged', stored.merged, 'successor', stored.successor,
-      'finishedAt', idempotency_ms(stored.finished_at), 'lacksPayload', stored.payloads IS NULL
+      'finishedAt', idempotency_ms(stored.finished_at), 'lacksPayload', stored.payloads IS NULL,
+      'result', CASE WHEN with_payloads THEN stored.result END
     ))
   );
 END $$;

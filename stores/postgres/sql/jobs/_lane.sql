@@ -9,8 +9,12 @@ DECLARE
   new_lane CONSTANT uuid := newcomer ->> 'lane';
   new_bytes CONSTANT integer := newcomer -> 'bytes';
   tail CONSTANT idempotency_jobs := idempotency_lane_tail(in_queue, new_lane);
-  replaces CONSTANT boolean :=
-    coalesce(new_rule = 'replace' AND tail.rule = 'replace' AND tail.state <> 'running', false);
+  replaces CONSTANT boolean := coalesce(tail.rule = new_rule AND CASE
+    WHEN new_rule = 'replace' THEN tail.state <> 'running'
+    -- Dropping it would run an outdated item, or at an outdated time.
+    WHEN new_rule IN ('untilFinished', 'untilStarted')
+      THEN tail.is_open AND ((newcomer -> 'isNewer')::boolean OR idempotency_reschedules(newcomer, tail))
+  END, false);
   collects boolean := coalesce(new_rule = 'collect' AND tail.rule = 'collect' AND tail.is_open, false);
   first_at timestamptz := now();
   arrival integer := 1;
@@ -18,7 +22,7 @@ DECLARE
   due timestamptz := now();
   replaced_dead boolean := false;
 BEGIN
-  IF tail.rule <> 'replay'
+  IF tail.rule <> 'replay' AND NOT replaces
     AND ((new_rule = 'untilFinished' AND tail.state <> 'dead') OR (new_rule = 'untilStarted' AND tail.is_open))
   THEN
     UPDATE idempotency_jobs SET duplicates = duplicates + 1, merged = CASE WHEN newcomer ? 'event'
@@ -48,7 +52,7 @@ BEGIN
       );
     END IF;
   END IF;
-  due := due + (idempotency_in(newcomer -> 'delayMs') - now());
+  due := greatest(due + (idempotency_in(newcomer -> 'delayMs') - now()), idempotency_at(newcomer -> 'runAt'));
 
   IF collects THEN
     INSERT INTO idempotency_parts VALUES (tail.id, in_queue, arrival, newcomer ->> 'payload');
@@ -70,18 +74,24 @@ BEGIN
 
   INSERT INTO idempotency_jobs (
     id, queue, lane, in_lane, blocks_lane, rule, enqueued_at, due_at, arrivals, is_open,
-    priority, bytes, labels, payload, merged, place, state
+    priority, bytes, labels, payload, merged, tenant, place, state
   ) VALUES (
     new_id, in_queue, new_lane, true, (settings -> 'blocksLane')::boolean, new_rule, first_at, due,
     arrival, NOT (is_full AND new_rule = 'collect'),
     (newcomer -> 'priority')::integer, new_bytes, newcomer ->> 'labels', newcomer ->> 'payload',
     CASE WHEN replaces THEN idempotency_append(tail.merged, tail.labels, 100) END,
+    coalesce((newcomer ->> 'tenant')::uuid, idempotency_no_tenant()),
     -- It inherits the place, or a busy group would never reach the front of the queue.
     CASE WHEN replaces THEN tail.place ELSE new_id END,
     CASE WHEN tail.id IS NULL OR (replaces AND tail.state <> 'blocked')
       THEN idempotency_waiting_state(due) ELSE 'blocked'
     END
   );
+  IF newcomer ? 'alias' THEN
+    INSERT INTO idempotency_events (digest, queue, job, expires_at, outlived)
+    VALUES ((newcomer ->> 'alias')::uuid, in_queue, new_id, now() + interval '1 day', true)
+    ON CONFLICT (digest, queue) DO UPDATE SET job = excluded.job;
+  END IF;
   RETURN CASE WHEN replaces OR replaced_dead
     THEN json_build_object('outcome', 'replaced', 'jobId', new_id)
   END;

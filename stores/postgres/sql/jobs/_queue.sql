@@ -39,7 +39,7 @@ BEGIN
   RETURN answer;
 END $$;
 
--- Ends runs whose leases have lapsed and readies jobs that have come due, a bounded number of each.
+-- Ends runs whose leases have lapsed, and readies the jobs and tenants that have come due, a bounded number of each.
 -- Naming both values of suspended lets the index skip the runs that have not lapsed.
 -- Takes the queue's lock only if there are any, so that an idle queue is never written to.
 CREATE OR REPLACE FUNCTION idempotency_catch_up(in_queue uuid, request jsonb) RETURNS void
@@ -55,6 +55,7 @@ BEGIN
     AND NOT EXISTS (
       SELECT FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed' AND due_at <= now()
     )
+    AND NOT EXISTS (SELECT FROM idempotency_tenants WHERE queue = in_queue AND blocked_until <= now())
   THEN
     RETURN;
   END IF;
@@ -81,6 +82,10 @@ BEGIN
   UPDATE idempotency_jobs SET state = 'ready' WHERE queue = in_queue AND id = ANY (ARRAY(
     SELECT id FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed' AND due_at <= now()
     ORDER BY due_at, id LIMIT 1000
+  ));
+  UPDATE idempotency_tenants SET blocked_until = NULL, name = NULL WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM idempotency_tenants WHERE queue = in_queue AND blocked_until <= now()
+    ORDER BY blocked_until LIMIT 1000
   ));
 END $$;
 

@@ -14,16 +14,16 @@ BEGIN
       FROM idempotency_runs AS parked WHERE queue = in_queue AND suspended
     ),
     'dead', (SELECT count(*) FROM idempotency_jobs WHERE queue = in_queue AND died_at IS NOT NULL),
-    -- The earliest that a ready job came due, among the first of each priority.
+    -- The earliest that a ready job came due, among the first of each tenant and priority.
     'waitingSince', (
-      WITH RECURSIVE firsts (priority, due_at) AS (
-        SELECT 2147483647, NULL::timestamptz
+      WITH RECURSIVE firsts (tenant, rank, due_at) AS (
+        SELECT idempotency_no_tenant(), -2147483647, NULL::timestamptz
         UNION ALL
-        SELECT below.* FROM firsts, LATERAL (
-          SELECT priority, due_at FROM idempotency_jobs
-          WHERE queue = in_queue AND state = 'ready' AND priority < firsts.priority
-          ORDER BY priority DESC, place LIMIT 1
-        ) AS below
+        SELECT following.* FROM firsts, LATERAL (
+          SELECT tenant, -priority, due_at FROM idempotency_jobs
+          WHERE queue = in_queue AND state = 'ready' AND (tenant, -priority, place) > (firsts.tenant, firsts.rank + 1, 0)
+          ORDER BY tenant, -priority, place LIMIT 1
+        ) AS following
       )
       SELECT idempotency_ms(min(due_at)) FROM firsts
     ),
@@ -35,6 +35,10 @@ BEGIN
     'heldUntil', (
       SELECT idempotency_ms(held_until) FROM idempotency_queues
       WHERE queue = in_queue AND held_until > now()
+    ),
+    'heldTenants', ARRAY(
+      SELECT json_build_object('name', name, 'until', idempotency_ms(nullif(blocked_until, 'infinity')))
+      FROM idempotency_tenants WHERE queue = in_queue AND blocked_until > now() AND name IS NOT NULL
     )
   ));
 END $$;

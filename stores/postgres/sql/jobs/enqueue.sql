@@ -14,7 +14,9 @@ DECLARE
   skipped bigint;
   known bigint;
   at bigint;
+  newcomer jsonb;
   placed json;
+  moved boolean;
   positions bigint[] := '{}';
   outcomes json[] := '{}';
 BEGIN
@@ -26,14 +28,15 @@ BEGIN
   base := idempotency_reserve_ids(in_queue, jsonb_array_length(newcomers));
 
   WITH asked AS (
-    SELECT * FROM ROWS FROM (jsonb_to_recordset(newcomers) AS (
-      event uuid, lane uuid, labels text, payload text, bytes integer, priority integer, "delayMs" jsonb,
-      fault text
+    SELECT *, greatest(idempotency_in("delayMs"), idempotency_at("runAt")) AS due
+    FROM ROWS FROM (jsonb_to_recordset(newcomers) AS (
+      event uuid, lane uuid, tenant uuid, labels text, payload text, bytes integer, priority integer,
+      "delayMs" jsonb, "runAt" jsonb, fault text
     )) WITH ORDINALITY
   ), remembered AS (
     INSERT INTO idempotency_events AS existing (digest, queue, job, expires_at)
-    SELECT event, in_queue, base + min(ordinality), idempotency_in(settings -> 'keepMs')
-    FROM asked WHERE event IS NOT NULL GROUP BY event
+    SELECT DISTINCT ON (event) event, in_queue, base + ordinality, idempotency_remembered_until(settings, "runAt")
+    FROM asked WHERE event IS NOT NULL ORDER BY event, ordinality
     ON CONFLICT (digest, queue) DO UPDATE
     SET job = excluded.job, expires_at = excluded.expires_at, outlived = false
     WHERE existing.expires_at <= now() OR existing.outlived
@@ -43,13 +46,12 @@ BEGIN
   ), added AS (
     INSERT INTO idempotency_jobs (
       id, queue, place, in_lane, blocks_lane, rule, enqueued_at, due_at, state,
-      priority, bytes, labels, payload, died_at, reason, message
+      tenant, priority, bytes, labels, payload, died_at, reason, message
     )
     SELECT
-      base + ordinality, in_queue, base + ordinality, false, false, 'append', now(),
-      idempotency_in("delayMs"),
-      CASE WHEN fault IS NULL THEN idempotency_waiting_state(idempotency_in("delayMs")) ELSE 'dead' END,
-      priority, bytes, labels, payload, CASE WHEN fault IS NOT NULL THEN idempotency_now() END,
+      base + ordinality, in_queue, base + ordinality, false, false, 'append', now(), due,
+      CASE WHEN fault IS NULL THEN idempotency_waiting_state(due) ELSE 'dead' END,
+      coalesce(tenant, idempotency_no_tenant()), priority, bytes, labels, payload, CASE WHEN fault IS NOT NULL THEN idempotency_now() END,
       CASE WHEN fault IS NOT NULL THEN 'invalid_event' END, fault
     FROM judged WHERE is_new AND lane IS NULL
   )
@@ -60,24 +62,38 @@ BEGIN
   INTO seen, laned, faulty, skipped FROM judged;
 
   FOREACH at IN ARRAY laned LOOP
-    placed := idempotency_join_lane(in_queue, base + at, newcomers -> (at::integer - 1), settings);
+    newcomer := newcomers -> (at::integer - 1);
+    placed := CASE WHEN newcomer ? 'version'
+      THEN idempotency_join_if_newer(in_queue, base + at, newcomer, settings)
+      ELSE idempotency_join_lane(in_queue, base + at, newcomer, settings)
+    END;
     CONTINUE WHEN placed IS NULL;
-    skipped := skipped + (placed ->> 'outcome' = 'pending')::integer;
-    UPDATE idempotency_events SET job = (placed ->> 'jobId')::bigint
-    WHERE digest = (newcomers -> (at::integer - 1) ->> 'event')::uuid AND queue = in_queue;
+    known := placed ->> 'jobId';
+    skipped := skipped + (placed ->> 'outcome' IN ('pending', 'stale'))::integer;
+    IF placed ->> 'outcome' = 'stale' THEN
+      PERFORM idempotency_count_duplicate(in_queue, known);
+    END IF;
+    UPDATE idempotency_events SET job = known WHERE digest = (newcomer ->> 'event')::uuid AND queue = in_queue;
     positions := array_append(positions, at);
     outcomes := array_append(outcomes, placed);
   END LOOP;
 
   FOREACH at IN ARRAY seen LOOP
-    SELECT job INTO known FROM idempotency_events
-    WHERE digest = (newcomers -> (at::integer - 1) ->> 'event')::uuid AND queue = in_queue;
-    UPDATE idempotency_jobs SET duplicates = duplicates + 1 WHERE id = known AND queue = in_queue;
-    IF NOT FOUND THEN
-      UPDATE idempotency_history SET duplicates = duplicates + 1 WHERE id = known AND queue = in_queue;
+    newcomer := newcomers -> (at::integer - 1);
+    SELECT job INTO known FROM idempotency_events WHERE digest = (newcomer ->> 'event')::uuid AND queue = in_queue;
+    -- With a version, the same event ID is the same version again, which may be stale by now.
+    moved := CASE WHEN newcomer ? 'runAt' AND NOT newcomer ? 'version'
+      THEN idempotency_move(in_queue, known, newcomer, settings)
+    END;
+    IF moved THEN
+      skipped := skipped - 1;
+    ELSE
+      PERFORM idempotency_count_duplicate(in_queue, known);
     END IF;
     positions := array_append(positions, at);
-    outcomes := array_append(outcomes, json_build_object('outcome', 'seen', 'jobId', known));
+    outcomes := array_append(outcomes, json_build_object(
+      'outcome', CASE WHEN moved THEN 'moved' ELSE 'seen' END, 'jobId', known
+    ));
   END LOOP;
 
   PERFORM

@@ -26,13 +26,11 @@ BEGIN
 
   CASE list
   WHEN 'ready' THEN OPEN entries FOR
-    (SELECT id, labels, merged, bytes, priority::text AS at_major, place AS at_minor FROM idempotency_jobs
-      WHERE queue = in_queue AND state = 'ready' AND priority = major::integer AND place > minor
-      ORDER BY priority DESC, place LIMIT most)
-    UNION ALL
-    (SELECT id, labels, merged, bytes, priority::text, place FROM idempotency_jobs
-      WHERE queue = in_queue AND state = 'ready' AND priority < coalesce(major::integer, 2147483647)
-      ORDER BY idempotency_jobs.priority DESC, place LIMIT most);
+    SELECT id, labels, merged, bytes, replace(tenant::text, '-', '') || -priority AS at_major, place AS at_minor
+    FROM idempotency_jobs WHERE queue = in_queue AND state = 'ready' AND (tenant, -priority, place) > (
+      coalesce(left(major, 32)::uuid, idempotency_no_tenant()), coalesce(substr(major, 33)::integer, -2147483647), minor
+    )
+    ORDER BY tenant, -priority, place LIMIT most;
   WHEN 'blocked' THEN OPEN entries FOR
     SELECT id, CASE WHEN state = 'blocked' THEN labels END AS labels, merged, bytes, lane::text AS at_major, place AS at_minor
     FROM idempotency_jobs WHERE queue = in_queue AND in_lane

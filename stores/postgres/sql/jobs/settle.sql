@@ -31,6 +31,14 @@ BEGIN
     ));
   END IF;
 
+  IF request -> 'settlements' @? '$[*].result' THEN
+    FOR settlement IN SELECT jsonb_path_query(request -> 'settlements', '$[*] ? (exists (@.result))') LOOP
+      UPDATE idempotency_jobs SET result = settlement ->> 'result'
+      WHERE id = (settlement -> 'id')::bigint AND queue = in_queue
+        AND idempotency_ms(enqueued_at) = (settlement -> 'enqueuedAt')::bigint AND ending IS DISTINCT FROM 'erased';
+    END LOOP;
+  END IF;
+
   IF done && not_held THEN
     -- A store that has lost writes gives IDs out again.
     done := ARRAY(
@@ -60,6 +68,9 @@ BEGIN
       UPDATE idempotency_queues
       SET held_until = greatest(held_until, idempotency_in(settlement -> 'delayMs'))
       WHERE queue = in_queue;
+    END IF;
+    IF settlement ? 'holdsTenant' THEN
+      PERFORM idempotency_hold_tenant(in_queue, settlement -> 'holdsTenant', idempotency_in(settlement -> 'delayMs'));
     END IF;
   END LOOP;
 

@@ -8,6 +8,7 @@ DECLARE
   allowed integer;
   candidate record;
   ids bigint[] := '{}';
+  owners uuid[] := '{}';
   waits_ms bigint[] := '{}';
   total_bytes bigint := 0;
 BEGIN
@@ -20,13 +21,11 @@ BEGIN
     PERFORM idempotency_catch_up(in_queue, request);
     allowed := (idempotency_capacity(in_queue, request, (request -> 'batchSize')::integer, moment)).starts;
 
-    FOR candidate IN
-      SELECT id, solo, bytes, due_at FROM idempotency_jobs WHERE queue = in_queue AND state = 'ready'
-      ORDER BY priority DESC, place LIMIT allowed
-    LOOP
+    FOR candidate IN SELECT * FROM idempotency_next_jobs(in_queue, request, allowed, moment) LOOP
       total_bytes := total_bytes + candidate.bytes;
       EXIT WHEN ids <> '{}' AND (candidate.solo OR total_bytes > (request -> 'maxJobBytes')::integer);
       ids := array_append(ids, candidate.id);
+      owners := array_append(owners, candidate.tenant);
       waits_ms := array_append(waits_ms, (date_part('epoch', moment - candidate.due_at) * 1000)::bigint);
       EXIT WHEN candidate.solo;
     END LOOP;
@@ -39,6 +38,7 @@ BEGIN
         executions = idempotency_append(executions, request ->> 'holder', 25)
       WHERE id = ANY (ids) AND queue = in_queue;
       PERFORM idempotency_observe(in_queue, 'wait', waits_ms);
+      PERFORM idempotency_end_turns(in_queue, request, owners, moment);
     END IF;
     IF ids <> '{}' AND request ? 'rate' THEN
       DELETE FROM idempotency_starts WHERE queue = in_queue AND expires_at <= now();

@@ -1,5 +1,6 @@
 -- Marks keys done, whoever holds them and even if nobody does: a Complete is evidence that the
 -- effect happened. The first wins. Returns the digests that another token finished first.
+-- With onlyOwn, a key counts as such unless its record has the token, since it may stand for other content now.
 
 evenWhenFull()
 
@@ -17,7 +18,7 @@ local function completion(head, token)
   return claim, packHead(done), expiryOf(done)
 end
 
-local beaten = {}
+local beaten, completed = {}, {}
 local names, stored = fetchAll()
 local lastHead, lastToken, claim, doneHead, expiry
 for position, digest in ipairs(request.digests) do
@@ -27,7 +28,8 @@ for position, digest in ipairs(request.digests) do
     lastHead, lastToken = head, token
     claim, doneHead, expiry = completion(head, token)
   end
-  if claim.state ~= 'done' then
+  if claim.state ~= 'done' and (claim.token == token or not request.onlyOwn) then
+    completed[#completed + 1] = digest
     -- One that has ceased to count may be listed too.
     if head and (claim.isListed or not claim.state) and load(digest) then reindex(digest, nil) end
     write(names[position], result and doneHead .. result or doneHead, expiry)
@@ -35,5 +37,5 @@ for position, digest in ipairs(request.digests) do
     table.insert(beaten, digest)
   end
 end
-if #names > 0 then redis.call('SREM', unlisted, unpack(request.digests)) end
+callWithAll('SREM', unlisted, completed)
 return cjson.encode(beaten)

@@ -8,6 +8,7 @@
 local HISTORY_FIELDS = {
   'state', 'rule', 'priority', 'attempts', 'bytes', 'enqueuedAt', 'startedAt', 'finishedAt', 'labels', 'lane',
   'event', 'reason', 'message', 'executions', 'duplicates', 'log', 'merged', 'successor', 'lacksPayload',
+  'result',
 }
 
 local historyLimits
@@ -99,8 +100,9 @@ local function archive(jobs, how, successor)
       payloads[#payloads + 1] = id
       payloads[#payloads + 1] = cmsgpack.pack(job.rule == 'collect' and payloadsOf(job) or { first })
     else
-      job.bytes, job.lacksPayload = 0, true
+      job.bytes, job.lacksPayload, job.result = 0, true, nil
     end
+    if job.result then job.bytes = job.bytes + #job.result end
     if job.log then job.bytes = job.bytes + #table.concat(job.log) end
     if job.merged then job.bytes = job.bytes + #table.concat(job.merged) end
     records[2 * position - 1], records[2 * position] = id, packRecord(HISTORY_FIELDS, job)

@@ -1,11 +1,11 @@
 -- How one job moves. A queue has these keys:
 --
---   meta          a hash of lastId, which numbers jobs and places in line, paused and heldUntil, and of
---                 the limits and the bytes of the history.
+--   meta          a hash of lastId, which numbers jobs and places in line, paused, heldUntil and lastTenant,
+--                 and of the limits and the bytes of the history.
 --   jobs          a hash of jobs by ID. A job that is done leaves it.
 --   payloads      a hash of each job's first payload, and p:<id> a list of those collected after it.
 --   c:<id>        a list of the parts of a job's checkpoint.
---   ready         IDs, scored by priority and then place.
+--   ready         IDs in line, as _index.lua describes.
 --   delayed       IDs, scored by when they are due.
 --   dead          when each died and its ID, as digits, in the order of that text.
 --   dead:<digest> the same for one group.
@@ -15,7 +15,8 @@
 --   r:<run>       a run, and rj:<run> the set of its jobs.
 --   suspended     the runs that are suspended in a Wait, in the order of their IDs.
 --   starts        the starts that count against a rate limit, scored by when they cease to.
---   e:<digest>    the job that stands for an event ID; it expires with the ID.
+--   e:<digest>    the job that stands for an event ID; it expires with the ID. For a group, the
+--                 newest job that it has accepted and that job's version.
 --   events        a hash, by event ID, of the jobs that are still there or in the history, and pe:<id> a
 --                 list of the event IDs that a job stands for besides its own.
 --   losses        a hash, by kind, of what was found to be missing from the other keys.
@@ -27,7 +28,7 @@ local JOB_FIELDS = {
   'state', 'rule', 'place', 'priority', 'attempts', 'arrivals', 'bytes', 'enqueuedAt', 'dueAt',
   'labels', 'isOpen', 'lane', 'inLane', 'blocksLane', 'run', 'solo', 'finished', 'reason',
   'message', 'executions', 'diedAt', 'event', 'checkpointParts', 'progress',
-  'startedAt', 'duplicates', 'ending', 'log', 'merged',
+  'startedAt', 'duplicates', 'ending', 'log', 'merged', 'tenant', 'result',
 }
 
 local function loadJob(id)
@@ -93,10 +94,6 @@ local function waitingState(dueAt)
   return dueAt <= now and 'ready' or 'delayed'
 end
 
-local function readyScore(priority, place)
-  return place - priority * 2 ^ 42
-end
-
 local function unindex(job)
   if job.state == 'running' then
     redis.call('SREM', base .. 'rj:' .. job.run, job.id)
@@ -108,6 +105,7 @@ local function unindex(job)
     job.diedAt = nil
   elseif job.state and job.state ~= 'blocked' then
     redis.call('ZREM', base .. job.state, job.id)
+    if job.tenant and job.state == 'ready' then redis.call('ZREM', base .. 't:' .. job.tenant, job.id) end
   end
 end
 
@@ -116,7 +114,8 @@ local function move(job, state, run)
   unindex(job)
   job.state, job.run = state, run
   if state == 'ready' then
-    redis.call('ZADD', base .. 'ready', readyScore(job.priority, job.place), job.id)
+    redis.call('ZADD', base .. 'ready', scoreInReady(job), job.id)
+    if job.tenant then indexForTenant(job) end
   elseif state == 'delayed' then
     redis.call('ZADD', base .. 'delayed', job.dueAt, job.id)
   elseif state == 'running' then
@@ -239,7 +238,7 @@ local function describeJob(job, withPayloads)
   described.story = {
     lane = job.lane, startedAt = job.startedAt, log = job.log, duplicates = job.duplicates or 0,
     merged = job.merged, ending = job.ending, successor = job.successor, finishedAt = job.finishedAt,
-    lacksPayload = job.lacksPayload,
+    lacksPayload = job.lacksPayload, result = withPayloads and job.finishedAt and job.result or nil,
   }
   return described
 end

@@ -16,6 +16,7 @@ local function deleteRun(id)
   redis.call('DEL', base .. 'r:' .. id)
   redis.call('ZREM', base .. 'runs', id)
   redis.call('ZREM', base .. 'suspended', id)
+  redis.call('SREM', base .. 'tenant-runs', id)
 end
 
 local function jobsOfRun(id)
@@ -93,7 +94,7 @@ local function once(step)
   return reply
 end
 
--- Ends runs whose leases have lapsed and readies jobs that have come due, a bounded number of each.
+-- Ends runs whose leases have lapsed, and readies the jobs and tenants that have come due, a bounded number of each.
 local function catchUp()
   evenWhenFull()
   for _, id in ipairs(redis.call('ZRANGEBYSCORE', base .. 'runs', '-inf', now, 'LIMIT', 0, 10)) do
@@ -111,6 +112,7 @@ local function catchUp()
     local job = loadWaiting('delayed', id)
     if job then move(job, 'ready') end
   end
+  unblockTenants(redis.call('ZRANGEBYSCORE', base .. 'blocked', '-inf', now, 'LIMIT', 0, 1000))
 end
 
 -- Whether the queue is paused, and until when it is held back, if it is.

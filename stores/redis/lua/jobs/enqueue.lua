@@ -5,11 +5,15 @@ if request.evenWhenFull then evenWhenFull() end
 
 local rule, debounce = request.rule, request.debounce
 
+local function dueFrom(from, newcomer)
+  return math.max(from + newcomer.delayMs, newcomer.runAt or 0)
+end
+
 local function newJob(id, newcomer)
   return {
     id = id, place = id, rule = 'append', priority = newcomer.priority, attempts = 0, arrivals = 1,
-    bytes = newcomer.bytes, enqueuedAt = now, dueAt = after(newcomer.delayMs),
-    labels = newcomer.labels, isOpen = true, event = newcomer.event,
+    bytes = newcomer.bytes, enqueuedAt = now, dueAt = dueFrom(now, newcomer),
+    labels = newcomer.labels, isOpen = true, event = newcomer.event, tenant = newcomer.tenant,
   }
 end
 
@@ -21,11 +25,17 @@ local function schedule(job, newcomer)
   elseif debounce and rule == 'collect' then
     job.isOpen = nil
   end
-  job.dueAt = from + newcomer.delayMs
+  job.dueAt = dueFrom(from, newcomer)
 end
 
 local function requeue(job)
   move(job, job.state == 'blocked' and 'blocked' or waitingState(job.dueAt))
+end
+
+-- Lets a digest find a job of a group, for as long as that is kept.
+local function indexUnder(digest, id)
+  redis.call('HSET', base .. 'events', digest, id)
+  redis.call('RPUSH', base .. 'pe:' .. id, digest)
 end
 
 local function collect(job, newcomer)
@@ -38,11 +48,21 @@ local function collect(job, newcomer)
   return { outcome = 'collected', jobId = job.id }
 end
 
+-- Whether a new job's Run At would change when a waiting job starts.
+local function reschedules(newcomer, job)
+  return newcomer.runAt and job.isOpen and math.max(newcomer.runAt, now) ~= math.max(job.dueAt, now)
+end
+
 -- Applies a group's rule. Returns the outcome, or nil if the new job was simply added.
-local function joinLane(id, newcomer)
+local function joinLane(id, newcomer, isNewer)
   local lane = newcomer.lane
   local tail = laneTail(lane)
-  local isPending = tail and tail.rule ~= 'replay'
+  local replaces = tail and tail.rule == rule and (
+    (rule == 'replace' and tail.state ~= 'running')
+    -- Dropping it would run an outdated item, or at an outdated time.
+    or ((rule == 'untilFinished' or rule == 'untilStarted') and tail.isOpen and (isNewer or reschedules(newcomer, tail)))
+  )
+  local isPending = tail and tail.rule ~= 'replay' and not replaces
     and ((rule == 'untilFinished' and tail.state ~= 'dead') or (rule == 'untilStarted' and tail.isOpen))
   if isPending then
     tail.duplicates = (tail.duplicates or 0) + 1
@@ -61,7 +81,7 @@ local function joinLane(id, newcomer)
   redis.call('HSET', base .. 'payloads', id, newcomer.payload)
   job.rule, job.lane, job.inLane, job.blocksLane = rule, lane, true, request.blocksLane
   local replaced = rule == 'replace' and dropReplaceable(lane, id)
-  if rule == 'replace' and tail and tail.rule == 'replace' and tail.state ~= 'running' then
+  if replaces then
     -- It inherits the place, or a busy group would never reach the front of the queue.
     job.place, replaced = tail.place, true
     if tail.isOpen then job.enqueuedAt, job.arrivals = tail.enqueuedAt, tail.arrivals + 1 end
@@ -70,15 +90,51 @@ local function joinLane(id, newcomer)
   end
   schedule(job, newcomer)
   redis.call('ZADD', laneKey(lane), job.place, id)
+  if newcomer.alias then indexUnder(newcomer.alias, id) end
   move(job, redis.call('ZCARD', laneKey(lane)) > 1 and 'blocked' or waitingState(job.dueAt))
   return replaced and { outcome = 'replaced', jobId = id } or nil
 end
 
 local eventPrefix, keepFor = base .. 'e:', request.keepMs and digits(request.keepMs)
 
-local function remember(event, id, ...)
-  if keepFor then return redis.call('SET', eventPrefix .. event, id, 'PX', keepFor, ...) end
-  return redis.call('SET', eventPrefix .. event, id, ...)
+-- The time is counted from the job's Run At, if that is later.
+local function remember(digest, value, newcomer, ...)
+  if not keepFor then return redis.call('SET', eventPrefix .. digest, value, ...) end
+  local isAhead = newcomer.runAt and newcomer.runAt > now and not request.isTest
+  return redis.call('SET', eventPrefix .. digest, value, 'PX', isAhead and digits(request.keepMs + newcomer.runAt - now) or keepFor, ...)
+end
+
+-- A version is a number and a time, each as digits of a fixed width or empty. Nil if they cannot be compared.
+local function isOlder(version, other)
+  local number, time = string.match(version, '(%d*):(%d*)')
+  local otherNumber, otherTime = string.match(other, '(%d*):(%d*)')
+  if time ~= '' and otherTime ~= '' then return time < otherTime end
+  if number ~= '' and otherNumber ~= '' then return number < otherNumber end
+end
+
+-- Like joinLane, but a job that is older than one which its group has accepted is stale.
+local function joinIfNewer(id, newcomer)
+  local newestId, newest = string.match(redis.call('GET', eventPrefix .. newcomer.versionDigest) or '0 :', '(%d+) (.*)')
+  if isOlder(newcomer.version, newest) then return { outcome = 'stale', jobId = tonumber(newestId) } end
+  local placed = joinLane(id, newcomer, isOlder(newest, newcomer.version) ~= false)
+  if not placed or placed.outcome ~= 'pending' then
+    remember(newcomer.versionDigest, digits(placed and placed.jobId or id) .. ' ' .. newcomer.version, newcomer)
+  end
+  return placed
+end
+
+-- Gives a job that has not started the time and the item of a new job with the same event ID, if that has
+-- another time. Returns whether it did.
+local function moveTo(newcomer, id)
+  -- With a version, the same event ID is the same version again, which may be stale by now.
+  local job = newcomer.runAt and not newcomer.version and loadJob(id)
+  local isSame = job and job.rule == 'append' and job.lane == newcomer.lane and job.tenant == newcomer.tenant
+  if not isSame or job.state == 'dead' or not reschedules(newcomer, job) then return false end
+  job.dueAt, job.labels, job.bytes, job.priority = dueFrom(now, newcomer), newcomer.labels, newcomer.bytes, newcomer.priority
+  redis.call('HSET', base .. 'payloads', id, newcomer.payload)
+  requeue(job)
+  remember(newcomer.event, id, newcomer)
+  return true
 end
 
 -- Jobs without a group meet no others, so each key takes them all in one call.
@@ -91,21 +147,22 @@ local function add(name, first, second)
 end
 
 -- A new job that joined another job, or was dropped for it, is found under that job.
-local function indexInLane(event, ownId, jobId)
-  redis.call('HSET', base .. 'events', event, jobId)
-  if jobId == ownId then return end
-  remember(event, jobId)
-  redis.call('RPUSH', base .. 'pe:' .. jobId, event)
+local function indexInLane(newcomer, ownId, placed)
+  local event, jobId = newcomer.event, placed and placed.jobId or ownId
+  if jobId == ownId then return redis.call('HSET', base .. 'events', event, jobId) end
+  remember(event, jobId, newcomer)
+  -- The newer job may be gone, and then nothing would delete its index.
+  if placed.outcome ~= 'stale' then indexUnder(event, jobId) end
 end
 
 local function place(id, newcomer)
   local event, idText = newcomer.event, digits(id)
-  if event and not remember(event, idText, 'NX') then
+  if event and not remember(event, idText, newcomer, 'NX') then
     return { outcome = 'seen', jobId = tonumber(redis.call('GET', eventPrefix .. event)) }
   end
   if newcomer.lane then
-    local placed = joinLane(id, newcomer)
-    if event then indexInLane(event, id, placed and placed.jobId or id) end
+    local placed = (newcomer.version and joinIfNewer or joinLane)(id, newcomer)
+    if event then indexInLane(newcomer, id, placed) end
     return placed
   end
   local job = newJob(id, newcomer)
@@ -117,7 +174,8 @@ local function place(id, newcomer)
   end
   job.state = waitingState(job.dueAt)
   add('jobs', idText, packRecord(JOB_FIELDS, job))
-  add(job.state, digits(job.state == 'ready' and readyScore(job.priority, id) or job.dueAt), idText)
+  add(job.state, digits(job.state == 'ready' and scoreInReady(job) or job.dueAt), idText)
+  if job.tenant and job.state == 'ready' then indexForTenant(job) end
 end
 
 local function countDuplicates(id, count)
@@ -129,20 +187,25 @@ local function countDuplicates(id, count)
 end
 
 return once(function()
-  local baseId, others, seen, skipped = reserveIds(#request.newcomers), {}, {}, 0
-  for position, newcomer in ipairs(request.newcomers) do
-    local placed = place(baseId + position, newcomer)
-    if placed then
-      others[tostring(position)] = placed
-      if placed.outcome == 'seen' then seen[placed.jobId] = (seen[placed.jobId] or 0) + 1 end
-      if placed.outcome == 'seen' or placed.outcome == 'pending' then skipped = skipped + 1 end
-    end
-  end
+  local baseId, outcomes = reserveIds(#request.newcomers), {}
+  for position, newcomer in ipairs(request.newcomers) do outcomes[position] = place(baseId + position, newcomer) or false end
   for name, arguments in pairs(additions) do
     local command = (name == 'ready' or name == 'delayed') and 'ZADD' or 'HSET'
     callWithAll(command, base .. name, arguments)
   end
-  for id, count in pairs(seen) do countDuplicates(id, count) end
+
+  -- Only now, because these can be about jobs of this very request.
+  local others, duplicates, skipped = {}, {}, 0
+  for position, placed in ipairs(outcomes) do
+    if placed then
+      if placed.outcome == 'seen' and moveTo(request.newcomers[position], placed.jobId) then placed.outcome = 'moved' end
+      local isDuplicate = placed.outcome == 'seen' or placed.outcome == 'stale'
+      if isDuplicate then duplicates[placed.jobId] = (duplicates[placed.jobId] or 0) + 1 end
+      if isDuplicate or placed.outcome == 'pending' then skipped = skipped + 1 end
+      others[tostring(position)] = placed
+    end
+  end
+  for id, count in pairs(duplicates) do countDuplicates(id, count) end
   tally('accepted', #request.newcomers - skipped)
   tally('duplicate', skipped)
   if skipped < #request.newcomers then announce() end

@@ -6,7 +6,7 @@ evenWhenFull()
 local function erase(job)
   dropCheckpoint(job)
   dropPayloads(job)
-  job.labels, job.message, job.log, job.merged = '{"key":"erased"}', nil, nil, nil
+  job.labels, job.message, job.log, job.merged, job.result = '{"key":"erased"}', nil, nil, nil, nil
   giveUp(job, 'erased')
 end
 

@@ -11,12 +11,14 @@ if run and (run.token == request.token or run.token == request.heir) then
   saveRun(request.run, run, request.leaseMs)
   if request.parked then
     redis.call('ZADD', base .. 'suspended', 0, request.run)
+    redis.call('SREM', base .. 'tenant-runs', request.run)
     announce()
   else
     redis.call('ZREM', base .. 'suspended', request.run)
   end
   for _, job in ipairs(jobsOfRun(request.run)) do
     if not job.finished then table.insert(held, job.id) end
+    if job.tenant and not request.parked then redis.call('SADD', base .. 'tenant-runs', request.run) end
   end
 end
 return cjson.encode(held)

@@ -7,16 +7,21 @@ local RUN_GRACE_MS = 30000
 
 local repaired = 0
 
-local function restore(command, key, ...)
-  if redis.call(command, key, ...) == 0 then return end
+local function noteRestored(entries)
+  if entries == 0 then return end
   repaired = repaired + 1
   noteLoss('indexes')
+end
+
+local function restore(...)
+  noteRestored(redis.call(...))
 end
 
 local function reindex(job)
   if job.inLane then restore('ZADD', laneKey(job.lane), job.place, job.id) end
   if job.state == 'ready' then
-    restore('ZADD', base .. 'ready', readyScore(job.priority, job.place), job.id)
+    restore('ZADD', base .. 'ready', scoreInReady(job), job.id)
+    if job.tenant then noteRestored(indexForTenant(job)) end
   elseif job.state == 'delayed' then
     restore('ZADD', base .. 'delayed', job.dueAt, job.id)
   elseif job.state == 'dead' then

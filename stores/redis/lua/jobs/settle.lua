@@ -31,10 +31,12 @@ return once(function()
     if job and job.enqueuedAt ~= settlement.enqueuedAt then job = nil end
     local held = isOwn and job and job.run == request.run
     if held then runsMs[#runsMs + 1] = now - run.startedAt else table.insert(notHeld, settlement.id) end
+    if job and settlement.result and job.ending ~= 'erased' then job.result = settlement.result end
 
     if settlement.outcome ~= 'done' then
       if held then retire(job, run.policy, settlement) end
       if held and settlement.holdsQueue then holdQueue(settlement.delayMs) end
+      if held and settlement.holdsTenant then holdTenant(settlement.holdsTenant, after(settlement.delayMs)) end
     elseif job and job.state == 'running' and not held then
       job.finished, job.ending = true, job.ending == 'erased' and 'erased' or nil
       saveJob(job)

@@ -2,6 +2,7 @@
 
 catchUp()
 local freeSlots, starts = capacity(request.most)
+local startable = #nextInLine(starts)
 
 local answered = {}
 for _, wakeUp in ipairs(request.wakeUps) do
@@ -16,11 +17,11 @@ end
 local _, heldUntil = restraints()
 local changesAt = math.min(
   firstScore('delayed', '-inf'), firstScore('runs', '-inf'), firstScore('starts', now + 1),
-  heldUntil or math.huge
+  firstScore('blocked', '-inf'), heldUntil or math.huge
 )
 return cjson.encode({
   freeSlots = freeSlots,
-  startable = math.min(starts, redis.call('ZCARD', base .. 'ready')),
+  startable = startable,
   answered = answered,
   changesInMs = changesAt < math.huge and changesAt - now or nil,
 })

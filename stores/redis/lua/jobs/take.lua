@@ -1,9 +1,21 @@
 -- Starts a run with the next ready jobs, as far as the limits allow, and returns them.
 -- A job that must run alone ends the batch before it, or is the whole batch.
 
+-- A release that knows no turns takes and finishes jobs without telling their tenant's index.
+local function loadInLine(id, tenant)
+  if tenant == NO_TENANT then return loadWaiting('ready', id) end
+  local job = loadJob(id)
+  if job and job.state == 'ready' then
+    job.tenant = tenant
+    return job
+  end
+  redis.call('ZREM', base .. 't:' .. tenant, id)
+  if redis.call('ZSCORE', base .. 'ready', id) then loadWaiting('ready', id) end
+end
+
 -- Loads a ready job with its payloads. One that has lost any is dead.
-local function loadWhole(id)
-  local job = loadWaiting('ready', id)
+local function loadWhole(id, tenant)
+  local job = loadInLine(id, tenant)
   if not job then return nil end
   job.payloads = payloadsOf(job)
   if #job.payloads >= (job.rule == 'collect' and job.arrivals or 1) then return job end
@@ -14,18 +26,40 @@ end
 
 local function nextBatch()
   local _, allowed = capacity(request.batchSize)
-  local jobs, totalBytes = {}, 0
-  if allowed == 0 then return jobs end
-  for _, id in ipairs(redis.call('ZRANGE', base .. 'ready', 0, allowed - 1)) do
-    local job = loadWhole(id)
+  local ids, owners = nextInLine(allowed)
+  local jobs, totalBytes, met = {}, 0, {}
+  for position, id in ipairs(ids) do
+    -- That release can also put a job in line a second time, without its tenant.
+    local job = not met[id] and loadWhole(id, owners[position])
+    met[id] = true
     if job then
       totalBytes = totalBytes + job.bytes
       if #jobs > 0 and (job.solo or totalBytes > request.maxJobBytes) then break end
-      table.insert(jobs, job)
+      jobs[#jobs + 1] = job
       if job.solo then break end
     end
   end
   return jobs
+end
+
+-- Notes whose jobs have started.
+local function endTurns(jobs)
+  local hasTenants, rate = false, request.tenantRate
+  for _, job in ipairs(jobs) do
+    if job.tenant then
+      hasTenants = true
+      redis.call('ZREM', base .. 't:' .. job.tenant, digits(job.id))
+    end
+    if job.tenant and rate then
+      local key = base .. 'starts:' .. job.tenant
+      redis.call('ZREMRANGEBYSCORE', key, '-inf', now)
+      redis.call('ZADD', key, after(rate.windowMs), request.run .. job.id)
+      redis.call('PEXPIRE', key, rate.windowMs)
+    end
+  end
+  if hasTenants then redis.call('SADD', base .. 'tenant-runs', request.run) end
+  local last = jobs[#jobs].tenant
+  if last then redis.call('HSET', base .. 'meta', 'lastTenant', last) else redis.call('HDEL', base .. 'meta', 'lastTenant') end
 end
 
 -- Moves the jobs from ready to running, with one call for each key.
@@ -54,7 +88,10 @@ if run then
 else
   catchUp()
   run, jobs = { token = request.run, startedAt = now, policy = request.policy }, nextBatch()
-  if #jobs > 0 then saveRun(request.run, run, request.leaseMs) end
+  if #jobs > 0 then
+    saveRun(request.run, run, request.leaseMs)
+    endTurns(jobs)
+  end
   if request.rate then redis.call('ZREMRANGEBYSCORE', base .. 'starts', '-inf', now) end
   startAll(jobs)
   if request.wakeUp then

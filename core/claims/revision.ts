@@ -1,0 +1,82 @@
+// For keys that run again when their record has changed: what a claim was for, kept as its fingerprint.
+
+import { digestOf } from '../ids';
+import { providerKey, type Scope } from '../scope';
+import { compareVersions, type Version } from '../version';
+import type { ClaimStore, Ticket } from './store';
+
+/** One state of the record that a key stands for. */
+export interface Revision {
+	/** A digest, if content is compared. */
+	content?: string;
+	version?: { text: string; version: Version };
+	/** Counts the key's completed runs, so that content which comes back is not the same claim. */
+	number?: number;
+}
+
+export function encodeRevision({ content, version, number }: Revision): string {
+	return JSON.stringify([number, content, version?.version, version?.text.slice(0, 64)]);
+}
+
+/** Any other fingerprint is a digest of content. */
+export function decodeRevision(fingerprint?: string): Revision {
+	if (!fingerprint?.startsWith('[')) return { content: fingerprint };
+	const [number, content, version, text] = JSON.parse(fingerprint) as [
+		number,
+		string | null,
+		Version | null,
+		string,
+	];
+	return {
+		number,
+		content: content ?? undefined,
+		version: version ? { version, text } : undefined,
+	};
+}
+
+/** `differs` is other content that is no reason to run. What cannot be compared is newer, so it is never dropped. */
+export type Relation = 'older' | 'same' | 'differs' | 'newer';
+
+export function relationOf(
+	arrival: Revision,
+	known: Revision,
+	runsOnOtherContent: boolean,
+): Relation {
+	if (arrival.version) {
+		const order = known.version && compareVersions(arrival.version.version, known.version.version);
+		if (order !== 0) return order !== undefined && order < 0 ? 'older' : 'newer';
+	}
+	if (arrival.content === undefined || arrival.content === known.content) return 'same';
+	if (runsOnOtherContent) return 'newer';
+	return known.content === undefined ? 'same' : 'differs';
+}
+
+/** Where a key's last done record is kept while the key is claimed again. */
+export function lastDoneDigest(digest: string): string {
+	return digestOf('last done', digest);
+}
+
+/** A provider would take a changed record for a repeat if it came with the same key. */
+export function claimProviderKey(scope: Scope, digest: string, fingerprint?: string): string {
+	const isRevision = decodeRevision(fingerprint).number !== undefined;
+	return providerKey(scope, isRevision ? digestOf(digest, fingerprint!) : digest);
+}
+
+/** Deletes records in any state, and what was done under their keys before. Returns the keys that still have a record. */
+export async function forgetKeys(
+	store: ClaimStore,
+	scope: string,
+	tickets: Ticket[],
+): Promise<Set<string>> {
+	const { records } = await store.inspect(
+		scope,
+		tickets.map(({ digest }) => lastDoneDigest(digest)),
+	);
+	// First, or the earlier content would count as the last that was done.
+	if (records.size > 0)
+		await store.forget(
+			scope,
+			[...records].map(([digest, { token }]) => ({ digest, token })),
+		);
+	return await store.forget(scope, tickets);
+}

@@ -1,0 +1,22 @@
+// The digests that a job has besides those of its event ID and its group's own text.
+
+import { digestOf, foldName } from '../ids';
+
+export function tenantDigest(tenant: string): string {
+	return digestOf('tenant', foldName(tenant));
+}
+
+/** A group lies within its tenant, or one tenant's jobs could wait for another's, or replace them. */
+export function groupDigest(group: string, tenant?: string): string {
+	return tenant === undefined ? group : digestOf(tenantDigest(tenant), group);
+}
+
+/** Finds the newest job that any tenant has in a group, as an event ID with this digest would. */
+export function anyTenantDigest(group: string): string {
+	return digestOf('any tenant', group);
+}
+
+/** A group's newest version is remembered, and forgotten, like an event ID with this digest. */
+export function versionDigest(group: string): string {
+	return digestOf('version', group);
+}

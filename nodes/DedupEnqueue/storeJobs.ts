@@ -1,0 +1,80 @@
+import type { INodeExecutionData } from 'n8n-workflow';
+
+import { PartlyEnqueued } from '../../core/jobs/partlyEnqueued';
+import type { EnqueueResult, NewJob } from '../../core/jobs/store';
+import { TEST_KEEP_MS } from '../../core/limits';
+import type { Store } from '../../stores';
+import type { NodeRun } from '../shared/execution/nodeRun';
+import { payloadOf } from '../shared/queue/jobItems';
+import { jobFor, jobOptionsReader, readJobRules, warningAbout } from '../shared/queue/jobRules';
+import { namedQueue, type WorkingQueue } from '../shared/queue/queueField';
+import { openStore } from '../shared/store/openStore';
+import { seenForOtherTenants } from './duplicates';
+import { hasGroup, identityReader } from './identity';
+import { warnOfNoTrigger, warnOfTimesInGroup } from './warnings';
+
+/** An input item's job, and what became of it. */
+export interface Placed extends EnqueueResult {
+	index: number;
+	job: NewJob;
+}
+
+/** Enqueues a job for each input item, and rejects those for which it cannot. A tool gives the jobs' items. */
+export async function storeJobs(
+	run: NodeRun,
+	{ queue, isTest }: WorkingQueue,
+	toolItems?: INodeExecutionData[],
+): Promise<Placed[]> {
+	const { settings } = run;
+	const rules = readJobRules(settings, isTest);
+	const warning = warningAbout(rules);
+	if (warning) run.warn(warning);
+	warnOfTimesInGroup(run);
+
+	const store = await openStore(run);
+	const arrivals = await readArrivals(run, store, toolItems);
+	if (arrivals.length === 0) return [];
+	await store.queues.add(namedQueue(settings));
+	await warnOfNoTrigger(run, store, namedQueue(settings));
+	if (isTest) await store.jobs.dropStale(queue.id, TEST_KEEP_MS);
+	const jobs = arrivals.map(({ job }) => job);
+	const results = await store.jobs
+		.enqueue(queue.id, { ...rules, token: run.token, jobs })
+		.catch((error: unknown) => {
+			if (!(error instanceof PartlyEnqueued)) throw error;
+			for (const { index } of arrivals.slice(error.placed.length)) run.reject(index, error);
+			return error.placed;
+		});
+
+	const foreign = await seenForOtherTenants(store, queue.id, jobs, results);
+	for (const { index, job } of arrivals) if (foreign.has(job)) run.reject(index, foreign.get(job));
+	return results
+		.map((result, position) => ({ ...arrivals[position], ...result }))
+		.filter(({ job }) => !foreign.has(job));
+}
+
+async function readArrivals(
+	run: NodeRun,
+	{ claims }: Store,
+	toolItems?: INodeExecutionData[],
+): Promise<Array<Pick<Placed, 'index' | 'job'>>> {
+	const { settings, context } = run;
+	const readIdentity = await identityReader(run, {
+		now: async () => await claims.now(),
+		items: toolItems,
+	});
+	const readOptions = jobOptionsReader(settings, {
+		zone: context.getTimezone(),
+		hasGroup: hasGroup(run),
+	});
+	return await run.readEach(async (index) => {
+		const identity = await readIdentity(index);
+		const options = readOptions((parameter) => context.getNodeParameter(parameter, index));
+		const payload = toolItems
+			? { json: toolItems[index].json, files: new Map() }
+			: await payloadOf(run, index);
+		const job = jobFor(settings, identity, payload, options);
+		if (toolItems) job.labels.keepsResult = true;
+		return { index, job };
+	});
+}

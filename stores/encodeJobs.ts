@@ -1,0 +1,38 @@
+// New jobs and the ends of attempts, as both stores take them.
+
+import { tenantDigest, versionDigest } from '../core/keys/jobDigests';
+import type { NewJob, Settlement } from '../core/jobs/store';
+import type { WireNewJob, WireSettlement, WireTenant } from './operations';
+
+const encodeMessage = (message: string): string => JSON.stringify(message.slice(0, 2000));
+
+export function encodeTenant(name?: string): WireTenant | undefined {
+	return name === undefined ? undefined : { id: tenantDigest(name), name: JSON.stringify(name) };
+}
+
+export function encodeNewJob(job: NewJob): WireNewJob {
+	const { group, labels, version } = job;
+	return {
+		event: job.event,
+		lane: group,
+		alias: job.alias,
+		tenant: labels.tenant && tenantDigest(labels.tenant),
+		labels: JSON.stringify(labels),
+		payload: job.payload,
+		bytes: job.bytes,
+		priority: job.priority,
+		delayMs: job.delayMs,
+		runAt: job.runAt,
+		version,
+		versionDigest: version && group && versionDigest(group),
+		fault: job.fault && encodeMessage(job.fault),
+	};
+}
+
+export function encodeSettlement(settlement: Settlement): WireSettlement {
+	if (settlement.outcome === 'later')
+		return { ...settlement, holdsTenant: encodeTenant(settlement.holdsTenant) };
+	if (settlement.outcome === 'done') return settlement;
+	const encoded = { ...settlement, message: encodeMessage(settlement.message) };
+	return encoded;
+}

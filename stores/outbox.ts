@@ -1,0 +1,95 @@
+import { digestOf } from '../core/ids';
+import type { EnqueueRequest, NewJob } from '../core/jobs/store';
+import type { OutboxRow, RowAddress } from '../core/outbox';
+import { paced } from '../core/poll';
+import { toScope, type Scope } from '../core/scope';
+import { encodeNewJob } from './encodeJobs';
+import type { Operations, Transport } from './operations';
+import { sendToQueue } from './queueCalls';
+
+/** The outbox belongs to no one queue, but every operation names a scope. */
+const OUTBOX = digestOf('outbox');
+const POLL_MS = 200;
+const PAGE = { limit: 500, mostBytes: 4 * 1024 * 1024 };
+
+/** Postgres only. Names are compared here, since the database's idea of letter case depends on its locale. */
+export class Outbox {
+	private readonly listeners = new Map<() => void, string>();
+	private polling?: AbortController;
+
+	constructor(private readonly transport: Transport) {}
+
+	/**
+	 * Calls the listener again and again while a queue has rows. Returns a function that unsubscribes. It polls,
+	 * once for all queues, because a NOTIFY would make applications' commits wait for each other.
+	 */
+	subscribe(queue: string, listener: () => void): () => void {
+		this.listeners.set(listener, queue);
+		if (!this.polling) void this.keepPolling((this.polling = new AbortController()).signal);
+		return () => {
+			this.listeners.delete(listener);
+			if (this.listeners.size > 0) return;
+			this.polling?.abort();
+			this.polling = undefined;
+		};
+	}
+
+	/** The queues that have rows. */
+	async queues(): Promise<Scope[]> {
+		const { names } = await this.readUnder([]);
+		return [...new Set(names.map((name) => toScope(name, 'jobs').name))].map((name) =>
+			toScope(name, 'jobs'),
+		);
+	}
+
+	/** A queue's first rows, in the order of their insertion. */
+	async read(queue: string): Promise<OutboxRow[]> {
+		for (let asked: string[] = []; ;) {
+			const { names, rows } = await this.readUnder(asked);
+			const spellings = spellingsOf(queue, names);
+			// A row under another spelling may have come before these.
+			if (spellings.every((name) => asked.includes(name))) return rows;
+			asked = [...asked, ...spellings.filter((name) => !asked.includes(name))];
+		}
+	}
+
+	/** Deletes rows and enqueues their jobs, in one transaction. Returns how many nobody else had moved. */
+	async move(
+		queue: string,
+		{ blocksGroup, ...rules }: Omit<EnqueueRequest, 'token' | 'jobs'>,
+		jobs: Array<{ row: RowAddress; job: NewJob }>,
+	): Promise<number> {
+		return await sendToQueue(this.transport, 'move_outbox', queue, {
+			...rules,
+			blocksLane: blocksGroup,
+			newcomers: jobs.map(({ row, job }) => ({
+				...encodeNewJob(job),
+				row: { id: row.id, queue: row.queue },
+			})),
+		});
+	}
+
+	async count(queue: string): Promise<Operations['count_outbox']['reply']> {
+		const names = spellingsOf(queue, (await this.readUnder([])).names);
+		return names.length === 0
+			? { count: 0 }
+			: await this.transport.run('count_outbox', OUTBOX, { names });
+	}
+
+	private async keepPolling(signal: AbortSignal): Promise<void> {
+		const poll = async (): Promise<void> => {
+			// A trigger's dispatcher reports a store that is down.
+			const ids = (await this.queues().catch(() => [])).map(({ id }) => id);
+			for (const [listener, queue] of this.listeners) if (ids.includes(queue)) listener();
+		};
+		while (!signal.aborted) await paced(poll, POLL_MS, signal);
+	}
+
+	private async readUnder(names: string[]): Promise<Operations['read_outbox']['reply']> {
+		return await this.transport.run('read_outbox', OUTBOX, { names, ...PAGE });
+	}
+}
+
+function spellingsOf(queue: string, names: string[]): string[] {
+	return names.filter((name) => toScope(name, 'jobs').id === queue);
+}

@@ -1,0 +1,68 @@
+-- Which of two events is to stand: by their versions, or by their times to run.
+
+-- A version is a number and a time, each as digits of a fixed width or empty. Null if they cannot be compared.
+CREATE OR REPLACE FUNCTION idempotency_is_older(version text, other text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+  SELECT coalesce(
+    nullif(split_part(version, ':', 2), '') < nullif(split_part(other, ':', 2), '') COLLATE "C",
+    nullif(split_part(version, ':', 1), '') < nullif(split_part(other, ':', 1), '') COLLATE "C"
+  )
+$$;
+
+-- Whether a new job's Run At would change when a waiting job starts.
+CREATE OR REPLACE FUNCTION idempotency_reschedules(newcomer jsonb, job idempotency_jobs) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+  SELECT newcomer ? 'runAt' AND job.is_open
+    AND greatest(idempotency_at(newcomer -> 'runAt'), now()) <> greatest(job.due_at, now())
+$$;
+
+-- Like idempotency_join_lane, but a job that is older than one which its group has accepted is stale.
+CREATE OR REPLACE FUNCTION idempotency_join_if_newer(in_queue uuid, new_id bigint, newcomer jsonb, settings jsonb)
+RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+  own_digest CONSTANT uuid := newcomer ->> 'versionDigest';
+  own_version CONSTANT text := newcomer ->> 'version';
+  newest idempotency_events;
+  placed json;
+BEGIN
+  SELECT * INTO newest FROM idempotency_events
+  WHERE digest = own_digest AND queue = in_queue AND (outlived OR expires_at <= now()) IS NOT TRUE;
+  IF idempotency_is_older(own_version, newest.version) THEN
+    RETURN json_build_object('outcome', 'stale', 'jobId', newest.job);
+  END IF;
+
+  placed := idempotency_join_lane(in_queue, new_id, newcomer || jsonb_build_object(
+    'isNewer', idempotency_is_older(newest.version, own_version) IS NOT FALSE
+  ), settings);
+  IF placed ->> 'outcome' IS DISTINCT FROM 'pending' THEN
+    INSERT INTO idempotency_events (digest, queue, job, expires_at, version) VALUES (
+      own_digest, in_queue, coalesce((placed ->> 'jobId')::bigint, new_id),
+      idempotency_remembered_until(settings, newcomer -> 'runAt'), own_version
+    )
+    ON CONFLICT (digest, queue) DO UPDATE
+    SET job = excluded.job, expires_at = excluded.expires_at, version = excluded.version, outlived = false;
+  END IF;
+  RETURN placed;
+END $$;
+
+-- Gives a job that has not started the time and the item of a new job with the same event ID, if that has
+-- another time. Returns whether it did.
+CREATE OR REPLACE FUNCTION idempotency_move(in_queue uuid, job_id bigint, newcomer jsonb, settings jsonb)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  due CONSTANT timestamptz := greatest(idempotency_at(newcomer -> 'runAt'), now());
+BEGIN
+  UPDATE idempotency_jobs AS job SET
+    due_at = due, state = CASE state WHEN 'blocked' THEN state ELSE idempotency_waiting_state(due) END,
+    labels = newcomer ->> 'labels', payload = newcomer ->> 'payload', bytes = (newcomer -> 'bytes')::integer,
+    priority = (newcomer -> 'priority')::integer
+  WHERE id = job_id AND queue = in_queue AND rule = 'append' AND state <> 'dead'
+    AND idempotency_reschedules(newcomer, job) AND lane IS NOT DISTINCT FROM (newcomer ->> 'lane')::uuid
+    AND tenant = coalesce((newcomer ->> 'tenant')::uuid, idempotency_no_tenant());
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  UPDATE idempotency_events SET expires_at = idempotency_remembered_until(settings, newcomer -> 'runAt')
+  WHERE digest = (newcomer ->> 'event')::uuid AND queue = in_queue;
+  RETURN true;
+END $$;

@@ -1,0 +1,130 @@
+// n8n's own AI Agent node, with a stand-in for the model.
+
+import { cluster, onSite } from '../support/jest/sites';
+import { modelAnswer } from '../support/model';
+import type { Site } from '../support/n8n/site';
+import { example, webhook, type Node } from '../support/n8n/workflow';
+
+type Rounds = Parameters<typeof modelAnswer>[1];
+
+/** Publishes the example behind a webhook, and gives a function that chats and returns what the tools answered. */
+async function agentOn(
+	site: Site,
+	change: (nodes: Record<string, Node>) => void = () => undefined,
+) {
+	const source = example('agent-mail');
+	const nodes = Object.fromEntries(source.nodes.map((node) => [node.name, node]));
+	Object.assign(nodes.Chat, webhook({ responseMode: 'lastNode' }));
+	Object.assign(nodes.Agent.parameters, { promptType: 'define', text: 'Go on.' });
+	nodes.send_mail.parameters.jobData.fields[2].value =
+		"={{ $('Chat').first().json.body.sessionId }}";
+	nodes.Model.credentials = {
+		openAiApi: await cluster.api.addCredential('openAiApi', {
+			apiKey: 'none',
+			url: site.provider.url,
+		}),
+	};
+	change(nodes);
+	const flow = await site.deploy(source);
+	return async (sessionId: string, ...rounds: Rounds) => {
+		site.provider.answer = (call) =>
+			call.path === '/chat/completions'
+				? modelAnswer(call, rounds)
+				: { body: { id: `number ${site.provider.at(call.path).length}` } };
+		const { body } = await flow.send({ sessionId });
+		return JSON.parse(body.output).map((answer: string) => [JSON.parse(answer)].flat()[0]);
+	};
+}
+
+const mail = (args: object): Rounds[0][0] => ['send_mail', args];
+const HELLO = { to: 'a@example.com', text: 'Hello' };
+
+describe('an AI agent', () => {
+	beforeAll(() => cluster.ensureWorker());
+
+	it.concurrent(
+		'N14: sends one mail for two calls, and for a second run, and gets its result each time',
+		onSite('postgres', async (site) => {
+			const chat = await agentOn(site);
+			const result = { id: 'number 1' };
+			expect(
+				await chat('first', [mail(HELLO)], [mail({ text: 'Hello', to: ' a@example.com' })]),
+			).toMatchObject([
+				{ status: 'done', result },
+				{ status: 'already_done', result },
+			]);
+			expect(await chat('first', [mail(HELLO)])).toMatchObject([
+				{ status: 'already_done', result },
+			]);
+			expect(await chat('another', [mail(HELLO)])).toMatchObject([
+				{ status: 'done', result: { id: 'number 2' } },
+			]);
+			expect(site.provider.at('/mails').map(({ body }) => body)).toEqual([HELLO, HELLO]);
+		}),
+	);
+
+	it.concurrent(
+		'of version 2, which calls tools inside its own run, makes one job of each different call',
+		onSite('redis', async (site) => {
+			const chat = await agentOn(site, ({ Agent, send_mail }) => {
+				Agent.typeVersion = 2.2;
+				send_mail.parameters.options = {};
+			});
+			await site.pause('mails');
+			const answers = await chat(
+				'first',
+				[mail(HELLO), mail({ ...HELLO, text: 'Bye' })],
+				[mail(HELLO)],
+			);
+			expect(answers.map(({ status }) => status)).toEqual(['queued', 'queued', 'already_queued']);
+			await site.resume('mails');
+			await site.drained('mails');
+			expect(
+				site.provider
+					.at('/mails')
+					.map(({ body }) => body.text)
+					.sort(),
+			).toEqual(['Bye', 'Hello']);
+		}),
+	);
+
+	it.concurrent(
+		"N14: gets the first call's result from a guarded sub-workflow",
+		onSite('redis', async (site) => {
+			const { id } = await site.deploy(example('guarded-tool'));
+			const inputs = ['order', 'reason'];
+			const chat = await agentOn(site, ({ send_mail }) =>
+				Object.assign(send_mail, {
+					type: '@n8n/n8n-nodes-langchain.toolWorkflow',
+					typeVersion: 2.2,
+					parameters: {
+						description: 'Refunds an order',
+						workflowId: { __rl: true, mode: 'id', value: id },
+						workflowInputs: {
+							mappingMode: 'defineBelow',
+							value: Object.fromEntries(inputs.map((name) => [name, `={{ $fromAI('${name}') }}`])),
+							schema: inputs.map((name) => ({
+								id: name,
+								displayName: name,
+								type: 'string',
+								display: true,
+							})),
+						},
+					},
+				}),
+			);
+			const result = { id: 'number 1' };
+			expect(
+				await chat(
+					'first',
+					[mail({ order: '7', reason: 'Broken' })],
+					[mail({ reason: 'It broke', order: '7' })],
+				),
+			).toEqual([
+				{ status: 'done', result },
+				{ status: 'already_done', result },
+			]);
+			expect(site.provider.at('/refunds')).toHaveLength(1);
+		}),
+	);
+});

@@ -1,0 +1,19 @@
+import {
+	oneClientIsHeldAlone,
+	outboxConfirmsSavedOrders,
+	reminderComesOnce,
+	syncCopiesOnlyChanges,
+} from '../support/exampleScenarios';
+import { cluster, onSite } from '../support/jest/sites';
+
+describe('the example', () => {
+	beforeAll(() => cluster.ensureWorker());
+
+	it.concurrent('outbox', onSite('postgres', outboxConfirmsSavedOrders));
+
+	it.concurrent('sync-changes', onSite('redis', syncCopiesOnlyChanges));
+
+	it.concurrent('many-clients', onSite('redis', oneClientIsHeldAlone));
+
+	it.concurrent('reminders', onSite('postgres', reminderComesOnce));
+});
