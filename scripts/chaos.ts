@@ -3,9 +3,12 @@
 import { parseArgs } from 'node:util';
 
 import { foldName } from '../core/ids';
+import { FAULTS, type Fault } from '../test/chaos/faults';
 import { runChaos, WORKERS, type Verdict } from '../test/chaos/run';
 import { OURS, strandsOn } from '../test/chaos/strands';
+import { startReleased } from '../test/chaos/upgrade';
 import { Cluster } from '../test/support/n8n/cluster';
+import { cleanUp } from '../test/support/process';
 import { runScript } from '../test/support/script';
 import { STORES } from '../test/support/servers';
 
@@ -25,6 +28,7 @@ function readOptions() {
 			store: { type: 'string' },
 			workflow: { type: 'string' },
 			'remove-duplicates': { type: 'boolean' },
+			'no-upgrade': { type: 'boolean' },
 			json: { type: 'boolean' },
 		},
 	});
@@ -44,9 +48,18 @@ function readOptions() {
 	return {
 		stores: able,
 		events,
-		faults: wholeNumber('faults', values.faults ?? String(Math.max(Math.ceil(events / 100), 7)), 0),
+		faults: wholeNumber(
+			'faults',
+			values.faults ?? String(Math.max(Math.ceil(events / 100), FAULTS.length)),
+			0,
+		),
 		seed: wholeNumber('seed', values.seed, 0),
 		strands: values['remove-duplicates'] ? ['removeDuplicates' as const] : strands,
+		// Remove Duplicates has no store of its own to strike, and nothing to upgrade.
+		kinds: values['remove-duplicates']
+			? (['kill', 'freeze', 'terminate', 'killMain'] as Fault[])
+			: undefined,
+		upgrades: !values['no-upgrade'] && !values['remove-duplicates'],
 		json: values.json,
 	};
 }
@@ -64,20 +77,24 @@ function print(verdicts: Verdict[]): void {
 }
 
 void runScript(async () => {
-	const { stores, json, ...options } = readOptions();
-	const cluster = await Cluster.start({ workers: WORKERS });
+	const { stores, json, upgrades, ...options } = readOptions();
 	const totals = { events: 0, faults: 0, duplicated: 0, lost: 0, misordered: 0 };
 	for (const store of stores) {
 		console.log(
 			`\n${options.events} events and ${options.faults} faults on ${store}, seed ${options.seed}`,
 		);
+		const { cluster, upgradeTo } = upgrades
+			? await startReleased(WORKERS)
+			: { cluster: await Cluster.start({ workers: WORKERS }), upgradeTo: undefined };
 		const onRound = (done: number, all: number) => console.error(`  round ${done} of ${all}`);
 		const { verdicts, struck } = await runChaos(cluster, {
 			...options,
 			strands: strandsOn(store, options.strands),
 			store,
+			upgradeTo,
 			onRound,
 		});
+		await cleanUp();
 		console.log(
 			`Faults: ${Object.entries(struck)
 				.map(([fault, count]) => `${fault} ${count}`)

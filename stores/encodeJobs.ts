@@ -1,6 +1,6 @@
 // New jobs and the ends of attempts, as both stores take them.
 
-import { tenantDigest, versionDigest } from '../core/keys/jobDigests';
+import { anyTenantDigest, tenantDigest, versionDigest } from '../core/keys/jobDigests';
 import type { NewJob, Settlement } from '../core/jobs/store';
 import type { WireNewJob, WireSettlement, WireTenant } from './operations';
 
@@ -11,11 +11,15 @@ export function encodeTenant(name?: string): WireTenant | undefined {
 }
 
 export function encodeNewJob(job: NewJob): WireNewJob {
-	const { group, labels, version } = job;
+	const { group, plainGroup, labels, version } = job;
 	return {
 		event: job.event,
 		lane: group,
-		alias: job.alias,
+		...(plainGroup && {
+			alias: anyTenantDigest(plainGroup),
+			formerLane: plainGroup,
+			tenantLabel: `"tenant":${JSON.stringify(labels.tenant)}`,
+		}),
 		tenant: labels.tenant && tenantDigest(labels.tenant),
 		labels: JSON.stringify(labels),
 		payload: job.payload,

@@ -13,6 +13,7 @@ import { listenToPostgres } from './postgres/notifications';
 import type { PostgresSettings } from './postgres/settings';
 import { listenToRedis, openRedis } from './redis/driver';
 import type { RedisSettings } from './redis/settings';
+import { SharedCalls } from './sharedCalls';
 import { WebhookStore } from './webhookStore';
 
 export type { Address, Topology } from './redis/settings';
@@ -51,7 +52,7 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 	// A connection of their own, so that leases are renewed however much other work is held up.
 	const forRenewals = connect('renewals');
 	const renewals = forRenewals.batching();
-	const claims = new RemoteClaimStore(connection, renewals);
+	const claims = new RemoteClaimStore(new SharedCalls(connection), renewals);
 	const outbox = isPostgres ? new Outbox(connection) : undefined;
 	return {
 		connection,

@@ -32,6 +32,9 @@ export interface KeyColumns {
 	digests: string[];
 	token?: string;
 	tokens?: Array<string | undefined>;
+	/** Set, with `tokens`, if each key has a caller of its own. */
+	holders?: Array<string | undefined>;
+	leases?: Array<string | undefined>;
 	keys?: Array<string | undefined>;
 	inputs?: Array<string | undefined>;
 	fingerprints?: Array<string | undefined>;
@@ -76,11 +79,19 @@ export interface QueueCommon {
 	maxJobBytes: number;
 }
 
-export type WireNewJob = Omit<NewJob, 'labels' | 'group'> & {
+export type WireNewJob = Omit<NewJob, 'labels' | 'group' | 'plainGroup'> & {
 	labels: string;
 	lane?: string;
 	tenant?: string;
 	versionDigest?: string;
+	/** A digest that finds it like an event ID, and marks no duplicate. */
+	alias?: string;
+	/**
+	 * Where a release without turns keeps this group. It joins that while the last job there has this piece
+	 * in its labels, so that an upgrade does not break the group's order.
+	 */
+	formerLane?: string;
+	tenantLabel?: string;
 };
 
 export type WireEnqueue<Extra = object> = Omit<
@@ -103,7 +114,7 @@ export type WireSettlement = JobRef & { outcome: Outcome['outcome']; holdsTenant
 /** The operations on a queue, by what they take besides `QueueCommon`. */
 export interface QueueOperations {
 	enqueue: Call<WireEnqueue, { base: number; others: Record<number, EnqueueResult> }>;
-	move_outbox: Call<WireEnqueue<{ row: RowAddress }>, number>;
+	move_outbox: Call<WireEnqueue<{ row: RowAddress }>>;
 	survey: Call<
 		Limits & { most: number; wakeUps: string[] },
 		Pick<SurveyResult, 'startable' | 'freeSlots'> & {

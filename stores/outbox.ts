@@ -53,13 +53,13 @@ export class Outbox {
 		}
 	}
 
-	/** Deletes rows and enqueues their jobs, in one transaction. Returns how many nobody else had moved. */
+	/** Deletes rows and enqueues their jobs, in one transaction. It passes over those that are gone or locked. */
 	async move(
 		queue: string,
 		{ blocksGroup, ...rules }: Omit<EnqueueRequest, 'token' | 'jobs'>,
 		jobs: Array<{ row: RowAddress; job: NewJob }>,
-	): Promise<number> {
-		return await sendToQueue(this.transport, 'move_outbox', queue, {
+	): Promise<void> {
+		await sendToQueue(this.transport, 'move_outbox', queue, {
 			...rules,
 			blocksLane: blocksGroup,
 			newcomers: jobs.map(({ row, job }) => ({

@@ -52,7 +52,7 @@ export async function scale(stage: Stage, report: Report): Promise<void> {
 		report.line(
 			`bytes-${store}`,
 			`${figure(large.bytesEach)} for each remembered key`,
-			store !== 'redis' || large.bytesEach <= 400,
+			large.bytesEach <= (store === 'redis' ? 200 : 350),
 		);
 	}
 }

@@ -10,7 +10,11 @@ import {
 	type Relation,
 	type Revision,
 } from './revision';
-import type { ClaimRecord, ClaimStore, KeyToClaim } from './store';
+import type { ClaimRecord, ClaimStore, Found, KeyToClaim } from './store';
+import { WaitingLine } from './waitingLine';
+
+/** By then, an execution that waited for a key has seen that it is free. */
+const WAITERS_NOTICE_MS = 5000;
 
 export interface RevisedKey extends KeyToClaim {
 	revision: Revision;
@@ -20,6 +24,10 @@ export interface RevisionRules {
 	runsOnOtherContent: boolean;
 	/** How long to wait while another revision of a key runs. */
 	waitLimitMs: number;
+	/** In a job, the executions of its earlier attempts. What they completed does not run again. */
+	earlierExecutions?: string[];
+	/** Called before an interrupted claim is deleted for another revision. */
+	onSuperseding?: (key: RevisedKey, interrupted: ClaimRecord) => void;
 }
 
 /** What is to be done about one key. `record` is the one in the way, and `lastDone` the one kept beside it. */
@@ -34,7 +42,7 @@ export const REASON_FOR = { older: 'stale', same: 'done', differs: 'content_diff
 function judge(
 	key: RevisedKey,
 	records: Map<string, ClaimRecord>,
-	runsOnOtherContent: boolean,
+	{ runsOnOtherContent, earlierExecutions = [] }: RevisionRules,
 ): Verdict {
 	const [record, lastDone] = [key.digest, lastDoneDigest(key.digest)].map((digest) =>
 		records.get(digest),
@@ -52,6 +60,12 @@ function judge(
 		duplicate: { status: 'duplicate', reason: REASON_FOR[relation], record: because },
 	});
 
+	if (
+		lastDone &&
+		earlierExecutions.includes(lastDone.holder.executionId) &&
+		relationTo(lastDone) === 'same'
+	)
+		return skip('same', lastDone);
 	if (toDone === 'older') return skip(toDone, done);
 	if (record && toRecord === 'same')
 		return {
@@ -77,14 +91,24 @@ export async function judgeRevisions(
 	store: ClaimStore,
 	scope: string,
 	keys: RevisedKey[],
-	{ runsOnOtherContent }: RevisionRules,
-): Promise<Verdict[]> {
+	rules: RevisionRules,
+): Promise<Found & { verdicts: Verdict[] }> {
 	// Side by side, so that a key's two records are read in one step however the list is split.
-	const { records } = await store.inspect(
+	const found = await store.inspect(
 		scope,
 		keys.flatMap(({ digest }) => [digest, lastDoneDigest(digest)]),
 	);
-	return keys.map((key) => judge(key, records, runsOnOtherContent));
+	return { ...found, verdicts: keys.map((key) => judge(key, found.records, rules)) };
+}
+
+/** Whether others may be waiting for a key: it is running, or was until a moment ago. */
+function mayHaveWaiters({ digest }: RevisedKey, { now, records }: Found): boolean {
+	const record = records.get(digest);
+	if (!record) return records.has(lastDoneDigest(digest));
+	return (
+		record.state === 'running' ||
+		(record.finishedAt ?? record.interruption!.at) > now - WAITERS_NOTICE_MS
+	);
 }
 
 export interface ClaimedRevisions {
@@ -102,21 +126,44 @@ export async function claimRevisions(
 	waiting: WaitOptions,
 ): Promise<ClaimedRevisions> {
 	const giveUpAt = performance.now() + rules.waitLimitMs;
+	const inLine = new Set<RevisedKey>();
+	let line: WaitingLine | undefined;
 	let claimed: ClaimedRevisions | undefined;
+
 	const attempt = async (): Promise<boolean> => {
-		const verdicts = await judgeRevisions(store, scope, request.keys, rules);
-		const awaited = verdicts.filter((each) => each.action === 'wait');
+		let found = await judgeRevisions(store, scope, request.keys, rules);
+		for (const key of request.keys as RevisedKey[])
+			if (!key.revision.version && mayHaveWaiters(key, found)) inLine.add(key);
+		let behind: RevisedKey[] = [];
+		if (inLine.size > 0) {
+			line ??= new WaitingLine(store, scope, request, found.now);
+			behind = await line.join(
+				[...inLine].map((key) => ({ ...key, content: key.revision.content })),
+			);
+			// Whoever has left the line since the first look has claimed the key.
+			found = await judgeRevisions(store, scope, request.keys, rules);
+		}
+
+		const awaited = found.verdicts.filter((each) => each.action === 'wait');
 		const own = awaited.find(({ record }) => record.lease === request.lease);
 		if (own) throw heldByItself(own.key);
-		if (awaited.length === 0) {
-			claimed = await claimAsJudged(store, scope, request, verdicts, waiting);
+		const blocked = awaited.at(0)?.key ?? behind.at(0);
+		if (!blocked) {
+			claimed = await claimAsJudged(store, scope, request, found.verdicts, {
+				...waiting,
+				...rules,
+			});
 			return claimed !== undefined;
 		}
-		if (performance.now() > giveUpAt) throw stillRunning(awaited[0].key, awaited[0].record);
+		if (performance.now() > giveUpAt) throw stillRunning(blocked);
 		await waiting.settleEnded?.(new Map(awaited.map(({ key, record }) => [key.digest, record])));
 		return false;
 	};
-	if (!(await attempt())) await pollUntil(attempt, waiting.signal);
+	try {
+		if (!(await attempt())) await pollUntil(attempt, waiting.signal);
+	} finally {
+		await line?.leave();
+	}
 	return claimed!;
 }
 
@@ -126,7 +173,7 @@ async function claimAsJudged(
 	scope: string,
 	request: KeysToClaim,
 	verdicts: Verdict[],
-	waiting: WaitOptions,
+	waiting: WaitOptions & Pick<RevisionRules, 'onSuperseding'>,
 ): Promise<ClaimedRevisions | undefined> {
 	const wanted = verdicts.filter((each) => each.action === 'claim');
 	if (wanted.length === 0) return { verdicts, records: new Map() };
@@ -137,6 +184,8 @@ async function claimAsJudged(
 			token: record!.token,
 			movesTo: lastDoneDigest(digest),
 		}));
+	for (const { key, record, supersedes } of wanted)
+		if (supersedes && record?.state === 'interrupted') waiting.onSuperseding?.(key, record);
 	if (outdated.length > 0) await store.supersede(scope, outdated, request.keepMs);
 
 	const keys = wanted.map(({ key, fingerprint }) => ({ ...key, fingerprint }));
@@ -161,10 +210,10 @@ async function claimAsJudged(
 	return undefined;
 }
 
-function stillRunning({ text }: RevisedKey, { holder }: ClaimRecord): Problem {
+function stillRunning({ text }: RevisedKey): Problem {
 	return new Problem(
 		'in_progress',
-		`Execution ${holder.executionId} is still working on another state of the key ${quote(text)}, and the two must not run at once`,
+		`Another execution is still working on another state of the key ${quote(text)}, and the two must not run at once`,
 		'Nothing was claimed, so send it again later. To wait for longer, raise "Wait Limit". Behind one of our triggers, set "Group" to this key, and the queue does the waiting.',
 	);
 }

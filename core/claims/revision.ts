@@ -19,8 +19,12 @@ export function encodeRevision({ content, version, number }: Revision): string {
 }
 
 /** Any other fingerprint is a digest of content. */
+export function isRevision(fingerprint?: string): fingerprint is `[${string}` {
+	return fingerprint?.startsWith('[') ?? false;
+}
+
 export function decodeRevision(fingerprint?: string): Revision {
-	if (!fingerprint?.startsWith('[')) return { content: fingerprint };
+	if (!isRevision(fingerprint)) return { content: fingerprint };
 	const [number, content, version, text] = JSON.parse(fingerprint) as [
 		number,
 		string | null,
@@ -58,8 +62,7 @@ export function lastDoneDigest(digest: string): string {
 
 /** A provider would take a changed record for a repeat if it came with the same key. */
 export function claimProviderKey(scope: Scope, digest: string, fingerprint?: string): string {
-	const isRevision = decodeRevision(fingerprint).number !== undefined;
-	return providerKey(scope, isRevision ? digestOf(digest, fingerprint!) : digest);
+	return providerKey(scope, isRevision(fingerprint) ? digestOf(digest, fingerprint) : digest);
 }
 
 /** Deletes records in any state, and what was done under their keys before. Returns the keys that still have a record. */

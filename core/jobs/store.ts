@@ -32,8 +32,8 @@ export interface NewJob {
 	/** The digests of its event ID and its group. */
 	event?: string;
 	group?: string;
-	/** A digest that finds it like an event ID, and marks no duplicate. Only for a job with a group. */
-	alias?: string;
+	/** For a job with a tenant and a group: the digest that the group would have without the tenant. */
+	plainGroup?: string;
 	labels: JobLabels;
 	payload: Payload;
 	/** What it counts against the size limit of a job. */

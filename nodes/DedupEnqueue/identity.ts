@@ -9,7 +9,10 @@ import {
 } from '../shared/fields/keyReader';
 import { readCaseless, readMode, type Identity } from '../shared/queue/jobRules';
 
-type KeySource = Pick<KeyRules, 'now' | 'items'>;
+type KeySource = Pick<KeyRules, 'now' | 'items'> & {
+	/** All that tells one call of a tool from another, for when no event ID is given. */
+	callOf?: (index: number) => unknown;
+};
 type IdentityReader = (index: number) => Promise<Identity>;
 
 /**
@@ -50,11 +53,10 @@ async function version2Reader(
 		allowPlainText: false,
 		...source,
 	};
-	const { items } = source;
-	const isByData = items && isOnce && settings.raw('key') === '';
+	const { callOf } = source;
+	const isByData = callOf && isOnce && settings.raw('key') === '';
 	const readEvent = isByData
-		? (index: number): Key =>
-				toKey(`call:${contentDigest(items[index].json, rules.ignoreCase)}`, false)
+		? (index: number): Key => toKey(`call:${contentDigest(callOf(index), rules.ignoreCase)}`, false)
 		: hasEvent
 			? await keyReader(run, rules)
 			: undefined;

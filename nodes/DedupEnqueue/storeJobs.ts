@@ -8,10 +8,16 @@ import type { NodeRun } from '../shared/execution/nodeRun';
 import { payloadOf } from '../shared/queue/jobItems';
 import { jobFor, jobOptionsReader, readJobRules, warningAbout } from '../shared/queue/jobRules';
 import { namedQueue, type WorkingQueue } from '../shared/queue/queueField';
+import { seenForOtherTenants } from '../shared/queue/tenantEvents';
 import { openStore } from '../shared/store/openStore';
-import { seenForOtherTenants } from './duplicates';
 import { hasGroup, identityReader } from './identity';
 import { warnOfNoTrigger, warnOfTimesInGroup } from './warnings';
+
+/** The items of a tool's jobs, and all that tells one of its calls from another. */
+export interface ToolCalls {
+	items: INodeExecutionData[];
+	callOf: (index: number) => unknown;
+}
 
 /** An input item's job, and what became of it. */
 export interface Placed extends EnqueueResult {
@@ -19,11 +25,11 @@ export interface Placed extends EnqueueResult {
 	job: NewJob;
 }
 
-/** Enqueues a job for each input item, and rejects those for which it cannot. A tool gives the jobs' items. */
+/** Enqueues a job for each input item, and rejects those for which it cannot. */
 export async function storeJobs(
 	run: NodeRun,
 	{ queue, isTest }: WorkingQueue,
-	toolItems?: INodeExecutionData[],
+	tool?: ToolCalls,
 ): Promise<Placed[]> {
 	const { settings } = run;
 	const rules = readJobRules(settings, isTest);
@@ -32,7 +38,7 @@ export async function storeJobs(
 	warnOfTimesInGroup(run);
 
 	const store = await openStore(run);
-	const arrivals = await readArrivals(run, store, toolItems);
+	const arrivals = await readArrivals(run, store, tool);
 	if (arrivals.length === 0) return [];
 	await store.queues.add(namedQueue(settings));
 	await warnOfNoTrigger(run, store, namedQueue(settings));
@@ -56,12 +62,12 @@ export async function storeJobs(
 async function readArrivals(
 	run: NodeRun,
 	{ claims }: Store,
-	toolItems?: INodeExecutionData[],
+	tool?: ToolCalls,
 ): Promise<Array<Pick<Placed, 'index' | 'job'>>> {
 	const { settings, context } = run;
 	const readIdentity = await identityReader(run, {
 		now: async () => await claims.now(),
-		items: toolItems,
+		...tool,
 	});
 	const readOptions = jobOptionsReader(settings, {
 		zone: context.getTimezone(),
@@ -70,11 +76,11 @@ async function readArrivals(
 	return await run.readEach(async (index) => {
 		const identity = await readIdentity(index);
 		const options = readOptions((parameter) => context.getNodeParameter(parameter, index));
-		const payload = toolItems
-			? { json: toolItems[index].json, files: new Map() }
+		const payload = tool
+			? { json: tool.items[index].json, files: new Map() }
 			: await payloadOf(run, index);
 		const job = jobFor(settings, identity, payload, options);
-		if (toolItems) job.labels.keepsResult = true;
+		if (tool) job.labels.keepsResult = true;
 		return { index, job };
 	});
 }

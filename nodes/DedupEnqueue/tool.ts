@@ -21,7 +21,15 @@ export async function enqueueForAgent(run: NodeRun): Promise<void> {
 	const waitMs = target.isTest ? 0 : settings.duration('options.waitForResult', '0', 0);
 	const items = run.items.map((_item, index) => ({ json: jobDataOf(run, index) }));
 
-	for (const placed of await storeJobs(run, target, items)) {
+	// With the node, since two tools can share a queue and the names of their arguments.
+	const callOf = (index: number): unknown[] => [
+		run.engine.node.id,
+		items[index].json,
+		argumentsOf(run, index),
+		...['group', 'options.tenant'].map((name) => context.getNodeParameter(name, index, '')),
+	];
+
+	for (const placed of await storeJobs(run, target, { items, callOf })) {
 		const { history } = await openStore(run);
 		const giveUpAt = performance.now() + waitMs;
 		let job: Job | undefined;
@@ -38,8 +46,8 @@ export async function enqueueForAgent(run: NodeRun): Promise<void> {
 }
 
 /** Never the tool's whole input, to which n8n adds the agent's own item and an ID that differs for each call. */
-function jobDataOf({ context, engine, items }: NodeRun, index: number): IDataObject {
-	const fields = context.getNodeParameter('jobData.fields', index, []) as Array<{
+function jobDataOf(run: NodeRun, index: number): IDataObject {
+	const fields = run.context.getNodeParameter('jobData.fields', index, []) as Array<{
 		name: string;
 		value: unknown;
 	}>;
@@ -53,13 +61,18 @@ function jobDataOf({ context, engine, items }: NodeRun, index: number): IDataObj
 	}
 	if (entries.length > 0) return Object.fromEntries(entries) as IDataObject;
 
-	const parameters: FromAIArgument[] = [];
-	traverseNodeParameters(engine.node.parameters, parameters);
-	if (parameters.length > 0)
-		return Object.fromEntries(parameters.map(({ key }) => [key, items[index].json[key]]));
+	const given = argumentsOf(run, index);
+	if (Object.keys(given).length > 0) return given;
 	throw new Problem(
 		'invalid_setting',
 		'"Job Data" has no fields, so the job would be empty and every call a duplicate',
 		'Add a field for each thing that the task needs, and let the model fill it in.',
 	);
+}
+
+/** What the model has filled in. */
+function argumentsOf({ engine, items }: NodeRun, index: number): IDataObject {
+	const parameters: FromAIArgument[] = [];
+	traverseNodeParameters(engine.node.parameters, parameters);
+	return Object.fromEntries(parameters.map(({ key }) => [key, items[index].json[key]]));
 }

@@ -10,6 +10,7 @@ import type { Placed } from './storeJobs';
 const MESSAGES = {
 	queued: 'The task is queued and will be carried out. It is not done yet. Do not queue it again.',
 	already_queued: 'The same task was queued before and is not done yet. It was not queued again.',
+	moved: 'The same task was queued before, and has been moved to the new time. It runs once.',
 	done: 'The task is done. Do not queue it again.',
 	already_done: 'The same task was done before, and was not repeated.',
 	failed:
@@ -35,6 +36,7 @@ function statusOf({ outcome }: Placed, job?: Job): keyof typeof MESSAGES {
 	if (job.state === 'dead') return 'failed';
 	if (job.state === 'done') return isRepeat ? 'already_done' : 'done';
 	if (isOver(job) || job.story?.ending) return 'cancelled';
+	if (outcome === 'moved') return 'moved';
 	return isRepeat ? 'already_queued' : 'queued';
 }
 

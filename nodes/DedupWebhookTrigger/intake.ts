@@ -1,12 +1,13 @@
 import type { FunctionsBase } from 'n8n-workflow';
 
 import { randomToken } from '../../core/ids';
-import type { NewJob } from '../../core/jobs/store';
+import type { EnqueueResult, NewJob } from '../../core/jobs/store';
 import { eventsIn } from '../../core/webhooks/events';
 import type { Delivery } from '../../core/webhooks/request';
 import type { Store } from '../../stores';
 import type { Settings } from '../shared/fields/settings';
 import { readJobRules } from '../shared/queue/jobRules';
+import { deadForClash, seenForOtherTenants } from '../shared/queue/tenantEvents';
 import { EventReader } from './eventReader';
 import { queueOf } from './queue';
 import { readSender } from './verifier';
@@ -35,5 +36,13 @@ export async function storeJobs(
 	const { queue, label } = queueOf(context, settings);
 	const rules = readJobRules(settings, false, 'options.');
 	await store.queues.add(queue, label);
-	await store.jobs.enqueue(queue.id, { ...rules, jobs, token: randomToken(), allOrNone: true });
+	const enqueue = async (some: NewJob[]): Promise<EnqueueResult[]> =>
+		await store.jobs.enqueue(queue.id, {
+			...rules,
+			jobs: some,
+			token: randomToken(),
+			allOrNone: true,
+		});
+	const clashes = await seenForOtherTenants(store, queue.id, jobs, await enqueue(jobs));
+	if (clashes.size > 0) await enqueue([...clashes].map(([job, clash]) => deadForClash(job, clash)));
 }

@@ -13,6 +13,7 @@ import type { Duplicate } from '../../core/claims/outcome';
 import { relationOf } from '../../core/claims/revision';
 import type { ClaimRecord, ClaimStore } from '../../core/claims/store';
 import { quote } from '../../core/problem';
+import { itemJobs } from '../shared/execution/itemJobs';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import type { ScopedPolicy } from './claimPolicy';
 import { readOnOtherContent, WAIT_LIMIT } from './options';
@@ -28,6 +29,8 @@ export function readRevisionRules(run: NodeRun): RevisionRules | undefined {
 	return {
 		runsOnOtherContent,
 		waitLimitMs: run.settings.duration('options.waitLimit', WAIT_LIMIT),
+		earlierExecutions: itemJobs(run)?.jobBatch.earlierExecutions,
+		onSuperseding: (key, interrupted) => warnOfSuperseded(run, key, interrupted),
 	};
 }
 
@@ -52,7 +55,7 @@ export async function claimNewest<Item extends RevisedKey>(
 	}
 
 	const inProduction = production
-		? await judgeRevisions(store, production.id, [...newest.values()], rules)
+		? (await judgeRevisions(store, production.id, [...newest.values()], rules)).verdicts
 		: [];
 	const byKey = new Map(
 		inProduction.flatMap(duplicateInProduction).map((each) => [each.key.digest, each]),
@@ -65,10 +68,7 @@ export async function claimNewest<Item extends RevisedKey>(
 		rules,
 		waiting,
 	);
-	for (const verdict of verdicts) {
-		byKey.set(verdict.key.digest, verdict);
-		warnOfSuperseded(run, verdict);
-	}
+	for (const verdict of verdicts) byKey.set(verdict.key.digest, verdict);
 
 	const skipped = new Map<Item, Duplicate>();
 	for (const item of items) {
@@ -94,12 +94,10 @@ function duplicateInProduction(verdict: Verdict): Verdict[] {
 	return [{ key, action: 'skip', duplicate: { status: 'duplicate', reason: 'done', record } }];
 }
 
-function warnOfSuperseded(run: NodeRun, verdict: Verdict): void {
-	if (verdict.action !== 'claim' || !verdict.supersedes || verdict.record?.state !== 'interrupted')
-		return;
-	const { executionId } = verdict.record.interruption!.holder;
+function warnOfSuperseded(run: NodeRun, { text }: RevisedKey, { interruption }: ClaimRecord): void {
+	const { executionId } = interruption!.holder;
 	run.alert(
-		`Execution ${executionId} did not finish with another state of the key ${quote(verdict.key.text)}. This one takes its place, so that claim is no longer listed as interrupted.`,
+		`Execution ${executionId} did not finish with another state of the key ${quote(text)}. This one takes its place, so that claim is no longer listed as interrupted.`,
 		`Another state of a key took the place of the one that execution ${executionId} left interrupted`,
 	);
 }

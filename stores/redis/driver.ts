@@ -16,7 +16,7 @@ export const FORMAT = 4;
 const OLDEST_COMPATIBLE = 1;
 
 const sources = readSources(__dirname, 'lua');
-const scripts = Object.fromEntries(
+export const scripts = Object.fromEntries(
 	sources
 		.filter(({ isOperation }) => isOperation)
 		.map((operation) => {

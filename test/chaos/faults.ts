@@ -1,15 +1,36 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { Redis } from 'ioredis';
+import { Client } from 'pg';
 import type { Random } from 'random-js';
 
 import type { Cluster } from '../support/n8n/cluster';
 import type { Process } from '../support/process';
 import type { Proxy } from '../support/proxy';
-import type { Server } from '../support/servers';
+import { HOST, PASSWORD, type Server } from '../support/servers';
 import { until } from '../support/until';
 
-export type Fault =
-	'kill' | 'terminate' | 'freeze' | 'killMain' | 'crashStore' | 'cut' | 'halfOpen';
+export const FAULTS = [
+	'kill',
+	'freeze',
+	'cut',
+	'crashStore',
+	'halfOpen',
+	'terminate',
+	'killMain',
+	'slowStore',
+	'lock',
+	'full',
+] as const;
+
+export type Fault = (typeof FAULTS)[number] | 'upgrade';
+
+/** Those that can strike a store. */
+export const faultsOn = (store: string): Fault[] =>
+	FAULTS.filter((fault) => fault !== 'full' || store === 'redis');
+
+/** Of each of these, only one can be under way. */
+const EXCLUSIVE: Fault[][] = [['killMain'], ['crashStore', 'lock', 'full'], ['cut'], ['slowStore']];
 
 /** Longer than a call's time limit, so that a half-open connection alone does not cost a lease. */
 export const LEASE_MS = 16_000;
@@ -27,6 +48,8 @@ export class Saboteur {
 	readonly struck: Partial<Record<Fault, number>> = {};
 	readonly freezes: Freeze[] = [];
 	private readonly healthy: Process[];
+	/** The workers that an upgrade has still to replace. */
+	private original: Process[] = [];
 	private readonly mending = new Map<Promise<void>, Fault>();
 
 	constructor(
@@ -34,15 +57,17 @@ export class Saboteur {
 		private readonly store: Server,
 		private readonly proxy: Proxy,
 		private readonly random: Random,
+		private readonly setting: { schema: string; upgradeTo?: string },
 	) {
 		this.healthy = [...cluster.workers];
 	}
 
 	/** Waits until there is room for a fault: a worker must stay, and nothing can be restarted twice at once. */
 	async roomFor(fault: Fault): Promise<void> {
-		const isTaken = () =>
-			['killMain', 'crashStore', 'cut'].includes(fault) &&
-			[...this.mending.values()].includes(fault);
+		const clashes = (other: Fault) =>
+			[fault, other].includes('upgrade') ||
+			EXCLUSIVE.some((each) => each.includes(fault) && each.includes(other));
+		const isTaken = () => [...this.mending.values()].some(clashes);
 		while (this.mending.size >= MOST_AT_ONCE || isTaken()) await Promise.race(this.mending.keys());
 	}
 
@@ -100,5 +125,52 @@ export class Saboteur {
 	private async halfOpen(): Promise<void> {
 		this.proxy.silence();
 		await sleep(10_000);
+	}
+
+	private async slowStore(): Promise<void> {
+		this.proxy.delayMs = this.random.integer(300, 1500);
+		await sleep(10_000);
+		this.proxy.delayMs = 0;
+	}
+
+	/** Another session holds the row of every queue. Redis has no locks, so there all writes are paused. */
+	private async lock(): Promise<void> {
+		if (this.store.store === 'redis')
+			return await this.tellRedis('CLIENT', 'PAUSE', '8000', 'WRITE').then(() => sleep(8000));
+		const client = new Client(this.store.credential);
+		await client.connect();
+		await client
+			.query(
+				`BEGIN; SELECT FROM ${this.setting.schema}.idempotency_queues FOR UPDATE; SELECT pg_sleep(12)`,
+			)
+			// Locking several queues can deadlock, which only ends the fault early.
+			.catch(() => undefined);
+		await client.end();
+	}
+
+	private async full(): Promise<void> {
+		await this.tellRedis('CONFIG', 'SET', 'maxmemory', '1');
+		await sleep(10_000);
+		await this.tellRedis('CONFIG', 'SET', 'maxmemory', '0');
+	}
+
+	/** The main process at the first strike, and at each later one a worker that is still the old. */
+	private async upgrade(): Promise<void> {
+		const { cluster, setting } = this;
+		if (cluster.nodesFolder !== setting.upgradeTo) {
+			this.original = cluster.workers;
+			cluster.nodesFolder = setting.upgradeTo!;
+			await cluster.main.stop('SIGTERM');
+			return await cluster.startMain();
+		}
+		const worker = this.original.pop()!;
+		this.healthy.splice(this.healthy.indexOf(worker), 1);
+		await worker.stop('SIGTERM');
+		this.healthy.push(await cluster.startWorker());
+	}
+
+	private async tellRedis(command: string, ...args: string[]): Promise<void> {
+		const client = new Redis({ host: HOST, port: this.store.port, password: PASSWORD });
+		await client.call(command, ...args).finally(() => client.disconnect());
 	}
 }

@@ -6,6 +6,7 @@ import { groupBy } from '../../core/groupBy';
 export interface Effect {
 	events: string[];
 	group: string;
+	tenant?: string;
 	jobId: number;
 	attempt: number;
 	/** When its job was taken. */
@@ -119,6 +120,25 @@ export function judgeGroups(
 		lost: lostOf(unaccounted(evidence).filter((event) => !isSuperseded(event))),
 		misordered: outOfTurn(effects.filter((effect) => !isLate(effect))),
 	};
+}
+
+export const TENANT_CONCURRENCY = 2;
+
+/** As for groups, and no tenant has more calls under way than its limit. */
+export function judgeTenants(evidence: Evidence, isLate: (effect: Effect) => boolean): Findings {
+	const findings = judgeGroups(evidence, false, isLate);
+	for (const [tenant, calls] of groupBy(
+		evidence.effects.filter((effect) => !isLate(effect)),
+		({ tenant }) => tenant,
+	)) {
+		for (const { from, execution } of calls) {
+			if (
+				calls.filter((other) => other.from <= from && other.to > from).length > TENANT_CONCURRENCY
+			)
+				findings.misordered.push(`execution ${execution} took the tenant ${tenant} past its limit`);
+		}
+	}
+	return findings;
 }
 
 export const ROLLED_BACK = 'rolled_back_';

@@ -24,10 +24,12 @@ export interface Round {
 const MOST_IN_A_DELIVERY = 15;
 const MOST_COPIES = 5;
 
-/** Every kind comes once before any comes twice. Restarts of the main process are slow, so they are few. */
-const KINDS: Fault[] = ['kill', 'freeze', 'cut', 'crashStore', 'halfOpen', 'terminate', 'killMain'];
-const DECK: Fault[] = [
-	...KINDS,
+/** Each of their events is an execution of its own, with several calls. */
+const COSTLY: Strand[] = ['resumed', 'webhook', 'waits'];
+const MOST_IN_A_COSTLY_DELIVERY = 5;
+
+/** Every kind comes once before any comes twice. Then these come more often, since the others take longer. */
+const FREQUENT: Fault[] = [
 	'kill',
 	'kill',
 	'kill',
@@ -39,12 +41,22 @@ const DECK: Fault[] = [
 	'terminate',
 ];
 
+export interface Scale {
+	strands: Strand[];
+	events: number;
+	faults: number;
+	kinds: Fault[];
+	/** How many processes are upgraded in the middle, and the strands that get events only after that. */
+	upgrade?: { processes: number; lacks: Strand[] };
+}
+
 /** Each event is sent one to five times, half of its repeats at once and half later, beside other events. */
-function deliveriesOf(random: Random, strands: Strand[], count: number): Delivery[] {
+function deliveriesOf(random: Random, { strands, events: count }: Scale): Delivery[] {
 	const timed: Array<Delivery & { at: number }> = [];
 	for (let made = 0, turn = 0; made < count; turn++) {
 		const strand = strands[turn % strands.length];
-		const size = Math.min(random.integer(1, MOST_IN_A_DELIVERY), count - made);
+		const most = COSTLY.includes(strand) ? MOST_IN_A_COSTLY_DELIVERY : MOST_IN_A_DELIVERY;
+		const size = Math.min(random.integer(1, most), count - made);
 		const events = Array.from({ length: size }, () => ({
 			id: `evt_${++made}`,
 			// Groups are short-lived, so that each is busy and many come to an end.
@@ -59,26 +71,33 @@ function deliveriesOf(random: Random, strands: Strand[], count: number): Deliver
 	return timed.sort((a, b) => a.at - b.at);
 }
 
-export function plan(
-	random: Random,
-	strands: Strand[],
-	events: number,
-	faultCount: number,
-): Round[] {
-	const deliveries = deliveriesOf(random, strands, events);
-	// Remove Duplicates has no store of its own to strike.
-	const applies = (fault: Fault) =>
-		!strands.includes('removeDuplicates') || !['crashStore', 'cut', 'halfOpen'].includes(fault);
-	const faults = random.shuffle(KINDS.filter(applies));
-	while (faults.length < faultCount) faults.push(...random.shuffle(DECK.filter(applies)));
+export function plan(random: Random, scale: Scale): Round[] {
+	const { kinds, upgrade } = scale;
+	const deliveries = deliveriesOf(random, scale);
+	const deck = [...kinds, ...FREQUENT.filter((fault) => kinds.includes(fault))];
+	const faults = random.shuffle([...kinds]);
+	while (faults.length < scale.faults) faults.push(...random.shuffle([...deck]));
+	faults.length = scale.faults;
+	faults.splice(scale.faults / 2, 0, ...Array<Fault>(upgrade?.processes ?? 0).fill('upgrade'));
 
-	const rounds = Math.max(faultCount, 1);
-	return Array.from({ length: rounds }, (_, round) => {
+	const count = Math.max(faults.length, 1);
+	const rounds = Array.from({ length: count }, (_, round) => {
 		const share = deliveries.slice(
-			(round * deliveries.length) / rounds,
-			((round + 1) * deliveries.length) / rounds,
+			(round * deliveries.length) / count,
+			((round + 1) * deliveries.length) / count,
 		);
 		const strikeAt = Math.floor(share.length * random.real(0.4, 0.9));
-		return { deliveries: share, fault: round < faultCount ? faults[round] : undefined, strikeAt };
+		return { deliveries: share, fault: faults.at(round), strikeAt };
 	});
+	// What the released build cannot take is spread over the rounds after the upgrade.
+	const upgraded = faults.lastIndexOf('upgrade') + 1;
+	if (upgrade && upgraded === count) rounds.push({ deliveries: [], fault: undefined, strikeAt: 0 });
+	for (const [at, round] of rounds.slice(0, upgraded).entries()) {
+		const isLate = ({ strand }: Delivery) => upgrade!.lacks.includes(strand);
+		rounds[upgraded + (at % (rounds.length - upgraded))].deliveries.push(
+			...round.deliveries.filter(isLate),
+		);
+		round.deliveries = round.deliveries.filter((each) => !isLate(each));
+	}
+	return rounds;
 }

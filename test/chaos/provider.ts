@@ -24,7 +24,7 @@ export class Provider {
 	effects(strand: Strand): Effect[] {
 		return this.receiver.at(`/${strand}`).map((call) => {
 			const { payloads = [call.body], idempotency = {}, step, received } = call.body;
-			const { jobId, attempt, startedAt, providerKey } = idempotency;
+			const { jobId, attempt, startedAt, providerKey, tenant } = idempotency;
 			return {
 				events: payloads.map(({ body }: any) => body.id),
 				group: payloads[0].body.group,
@@ -35,7 +35,7 @@ export class Provider {
 				from: call.startedAt,
 				to: call.endedAt ?? Infinity,
 				answered: this.answered.has(call),
-				...{ step, providerKey, received },
+				...{ step, providerKey, received, tenant },
 			};
 		});
 	}

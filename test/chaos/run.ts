@@ -11,13 +11,14 @@ import { Proxy } from '../support/proxy';
 import { startServer, type StoreName } from '../support/servers';
 import { until } from '../support/until';
 import { Application } from './application';
-import { Saboteur, type Freeze } from './faults';
+import { faultsOn, Saboteur, type Fault, type Freeze } from './faults';
 import {
 	judgeGuarded,
 	judgeGroups,
 	judgeOutbox,
 	judgeRecovered,
 	judgeResumed,
+	judgeTenants,
 	type Effect,
 	type Evidence,
 	type Findings,
@@ -26,6 +27,7 @@ import { plan } from './plan';
 import { Provider } from './provider';
 import { Sender } from './sender';
 import { WORKFLOWS, type Strand } from './strands';
+import { RELEASED } from './upgrade';
 
 export const WORKERS = 3;
 
@@ -35,6 +37,10 @@ export interface Chaos {
 	events: number;
 	faults: number;
 	strands: Strand[];
+	/** By default, all that can strike the store. */
+	kinds?: Fault[];
+	/** If the cluster runs the released build, a folder with this one. */
+	upgradeTo?: string;
 	onRound?: (done: number, all: number) => void;
 }
 
@@ -52,7 +58,7 @@ export interface Verdict extends Findings {
 /** Sends the events through real n8n while faults strike, lets it come to rest, and judges each strand. */
 export async function runChaos(
 	cluster: Cluster,
-	{ store, seed, events, faults, strands, onRound }: Chaos,
+	{ store, seed, events, faults, strands, kinds = faultsOn(store), upgradeTo, onRound }: Chaos,
 ) {
 	// One for each use, so that the order in which calls arrive cannot change the plan.
 	const [planner, striker, answerer, committer] = [1, 2, 3, 4].map(
@@ -63,15 +69,20 @@ export async function runChaos(
 	const site = await Site.open(cluster, store, { port: proxy.port });
 	const provider = new Provider(site.provider, answerer);
 	const flows = new Map<Strand, Deployed>();
-	for (const strand of strands) flows.set(strand, await site.deploy(WORKFLOWS[strand]()));
+	const deployAllBut = async (left: Strand[]) => {
+		for (const strand of strands.filter((each) => !flows.has(each) && !left.includes(each)))
+			flows.set(strand, await site.deploy(WORKFLOWS[strand]()));
+	};
+	const upgrade = upgradeTo ? { processes: 1 + WORKERS, lacks: RELEASED.lacks } : undefined;
+	await deployAllBut(upgrade?.lacks ?? []);
 
-	const sender = new Sender(
-		flows,
-		new Application(server.credential, site.credential.schema as string, committer),
-	);
-	const saboteur = new Saboteur(cluster, server, proxy, striker);
-	const rounds = plan(planner, strands, events, faults);
+	const schema = site.credential.schema as string;
+	const sender = new Sender(flows, new Application(server.credential, schema, committer), strands);
+	const saboteur = new Saboteur(cluster, server, proxy, striker, { schema, upgradeTo });
+	const rounds = plan(planner, { strands, events, faults, kinds, upgrade });
 	for (const [position, { deliveries, fault, strikeAt }] of rounds.entries()) {
+		if (rounds[position - 1]?.fault === 'upgrade' && fault !== 'upgrade')
+			await saboteur.allMended().then(() => deployAllBut([]));
 		if (fault) await saboteur.roomFor(fault);
 		for (const delivery of deliveries.slice(0, strikeAt)) await sender.start(delivery);
 		if (fault) saboteur.strike(fault);
@@ -113,7 +124,8 @@ function judge(
 ): Findings {
 	if (strand === 'recovered') return judgeRecovered(evidence, charges);
 	if (strand === 'outbox') return judgeOutbox(evidence, (effect) => late.has(effect));
-	if (['resumed', 'webhook'].includes(strand)) return judgeResumed(evidence);
+	if (strand === 'tenants') return judgeTenants(evidence, (effect) => late.has(effect));
+	if (['resumed', 'webhook', 'waits'].includes(strand)) return judgeResumed(evidence);
 	if (!['groups', 'latest', 'debounce'].includes(strand)) return judgeGuarded(evidence);
 	return judgeGroups(evidence, strand === 'latest', (effect) => late.has(effect));
 }
@@ -135,12 +147,12 @@ async function atRest(store: Store, strand: Strand, everAccepted: Evidence['acce
 	const [scope, queue] = [toScope(strand, 'claims').id, toScope(strand, 'jobs').id];
 	const isQuiet = async () => {
 		await store.claims.noticeLapses(scope);
-		const [claims, { waiting, delayed, running }] = [
+		const [claims, { waiting, delayed, running, suspended }] = [
 			await store.claims.count(scope, 0),
 			await store.jobs.count(queue),
 		];
 		const toRecover = strand === 'recovered' ? claims.interrupted.count : 0;
-		return claims.running.count + toRecover + waiting + delayed + running === 0;
+		return claims.running.count + toRecover + waiting + delayed + running + suspended === 0;
 	};
 	const look = async () => {
 		const [accepted, listed] = [new Map(everAccepted), new Set<string>()];

@@ -18,8 +18,9 @@ export class Sender {
 	constructor(
 		private readonly flows: Map<Strand, Deployed>,
 		private readonly application: Application,
+		strands: Strand[],
 	) {
-		for (const strand of flows.keys()) this.accepted.set(strand, new Map());
+		for (const strand of strands) this.accepted.set(strand, new Map());
 	}
 
 	/** Returns as soon as the delivery is on its way. */

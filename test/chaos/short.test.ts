@@ -1,26 +1,38 @@
 import { cluster } from '../support/jest/sites';
+import type { StoreName } from '../support/servers';
+import type { Fault } from './faults';
 import { runChaos, WORKERS } from './run';
-import { OURS } from './strands';
+import { strandsOn } from './strands';
 
 describe('a short chaos run', () => {
 	beforeAll(async () => {
 		while (cluster.workers.length < WORKERS) await cluster.startWorker();
 	});
 
-	it('duplicates, loses and misorders nothing through one fault of each kind', async () => {
-		const { verdicts, struck } = await runChaos(cluster, {
-			store: 'postgres',
-			seed: 1,
-			events: 400,
-			faults: 7,
-			strands: [...OURS],
-		});
-		expect(Object.keys(struck)).toHaveLength(7);
-		for (const verdict of verdicts) {
-			expect(verdict).toMatchObject({ duplicated: [], lost: [], misordered: [] });
-			expect(Math.min(verdict.accepted, verdict.calls)).toBeGreaterThan(0);
-		}
-	}, 900_000);
+	it.each<[StoreName, Fault[]]>([
+		['postgres', ['freeze', 'cut', 'crashStore', 'lock', 'killMain']],
+		['redis', ['kill', 'terminate', 'halfOpen', 'slowStore', 'full']],
+	])(
+		'duplicates, loses and misorders nothing on %s through %j',
+		async (store, kinds) => {
+			// Waiting for "waits" alone would take over a minute.
+			const strands = strandsOn(store).filter((strand) => strand !== 'waits');
+			const { verdicts, struck } = await runChaos(cluster, {
+				store,
+				seed: 1,
+				events: 200,
+				faults: kinds.length,
+				kinds,
+				strands,
+			});
+			expect(Object.keys(struck).sort()).toEqual(kinds.toSorted());
+			for (const verdict of verdicts) {
+				expect(verdict).toMatchObject({ duplicated: [], lost: [], misordered: [] });
+				expect(Math.min(verdict.accepted, verdict.calls)).toBeGreaterThan(0);
+			}
+		},
+		900_000,
+	);
 
 	it('finds the duplicates that Remove Duplicates lets through', async () => {
 		const { verdicts } = await runChaos(cluster, {

@@ -12,6 +12,7 @@ import {
 	removeDuplicates,
 	respond,
 	splitOut,
+	wait,
 	webhook,
 	webhookTrigger,
 	withParameters,
@@ -20,7 +21,7 @@ import {
 	type Workflow,
 } from '../support/n8n/workflow';
 import { LEASE_MS } from './faults';
-import { STEPS } from './judge';
+import { STEPS, TENANT_CONCURRENCY } from './judge';
 
 export const OURS = [
 	'guard',
@@ -32,6 +33,8 @@ export const OURS = [
 	'resumed',
 	'webhook',
 	'outbox',
+	'tenants',
+	'waits',
 ] as const;
 
 /** Those of them that a store has. */
@@ -99,7 +102,7 @@ function recovered(): Workflow {
 	return source;
 }
 
-function consumer(strand: Strand): Record<string, Node> {
+function consumer(strand: Strand, limits = {}): Record<string, Node> {
 	const options = {
 		lease,
 		includeDetails: true,
@@ -107,6 +110,7 @@ function consumer(strand: Strand): Record<string, Node> {
 		concurrency: 3,
 		backoff: '300 ms',
 		pollInterval: '1 second',
+		...limits,
 	};
 	return { Jobs: queueTrigger({ queue: strand, options }), Work: call(`/${strand}`) };
 }
@@ -136,10 +140,19 @@ function steps(strand: Strand): [Record<string, Node>, string] {
 	return [Object.fromEntries(nodes), ['Jobs', ...nodes.map(([name]) => name)].join(' > ')];
 }
 
-function resumed(): Workflow {
-	const [nodes, chain] = steps('resumed');
-	const Jobs = queueTrigger2({ queue: 'resumed', options: RESUMING });
-	return queued('resumed', { key, options: { includeDetails: true } }, { Jobs, ...nodes }, chain);
+function resumed(strand: Strand): Workflow {
+	const [nodes, chain] = steps(strand);
+	const Jobs = queueTrigger2({ queue: strand, options: RESUMING });
+	const parameters = { key, options: { includeDetails: true } };
+	if (strand !== 'waits') return queued(strand, parameters, { Jobs, ...nodes }, chain);
+	// The shortest Wait for which n8n puts an execution away.
+	const Wait = wait({ amount: 65, unit: 'seconds' });
+	return queued(
+		strand,
+		parameters,
+		{ Jobs, Wait, ...nodes },
+		chain.replace('Step 3', 'Wait > Step 3'),
+	);
 }
 
 /** The same calls after Dedup Webhook Trigger alone. It takes the lists as HubSpot's signed batches. */
@@ -166,7 +179,17 @@ export const WORKFLOWS: Record<Strand, () => Workflow> = {
 	groups: () => queued('groups', { key, options: { includeDetails: true, group } }),
 	latest: () => queued('latest', { ...byGroup, mode: 'latest' }),
 	debounce: () => queued('debounce', { ...byGroup, mode: 'debounce', quietPeriod: '1 second' }),
-	resumed,
+	resumed: () => resumed('resumed'),
+	waits: () => resumed('waits'),
+	tenants: () =>
+		queued(
+			'tenants',
+			{
+				key,
+				options: { includeDetails: true, group, tenant: '={{ $json.body.group.slice(-1) % 3 }}' },
+			},
+			consumer('tenants', { tenantConcurrency: TENANT_CONCURRENCY }),
+		),
 	webhook: fromWebhookTrigger,
 	outbox: () => workflow(consumer('outbox'), ['Jobs > Work'], { saveDataSuccessExecution: 'none' }),
 	removeDuplicates: () =>

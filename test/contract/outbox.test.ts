@@ -35,7 +35,7 @@ describe('the outbox', () => {
 			};
 			return { query: (text: string) => client.query(text), insert };
 		};
-		const move = () => moveRows(store.outbox!, ORDERS);
+		const move = () => moveRows(store, ORDERS);
 		/** Moves the rows, and runs all that is ready. */
 		const run = async () => {
 			await move();
@@ -102,7 +102,7 @@ describe('the outbox', () => {
 			(proxy.repliesToLose = 1),
 			other.outbox!.move(...(args as [any, any, any]))
 		);
-		await Promise.all([move(), moveRows(lossy, ORDERS)]);
+		await Promise.all([move(), moveRows({ ...other, outbox: lossy }, ORDERS)]);
 
 		expect((await queue.counts()).inOutbox).toBeUndefined();
 		await store.jobs.promote(ORDERS, [...Array(count + 1).keys()]);
@@ -138,6 +138,23 @@ describe('the outbox', () => {
 			})),
 		);
 		expect(decodePayload(dead[3]).json).toEqual({ id: 'mode' });
+	});
+
+	it("keeps a row whose event ID is another tenant's as a dead job", async () => {
+		const { app, queue, run } = await open();
+		for (const tenant of ['a', 'b', 'A']) await app.insert('1001', { tenant });
+		expect(ids(await run())).toEqual(['1001']);
+		await app.insert('1001', { tenant: 'b' });
+		await app.insert('1002', { tenant: 'a', delay: '1 hour' });
+		await run();
+		await app.insert('1002', { tenant: 'b' });
+		await run();
+		const dead = await queue.dead();
+		expect(dead.map(({ labels }) => `${labels.tenant} ${labels.key}`)).toEqual([
+			'b 1001',
+			'b 1002',
+		]);
+		expect(dead[0].message).toContain('already that of a job of "a"');
 	});
 
 	it('N4: refuses at the INSERT what could not be kept', async () => {

@@ -150,7 +150,7 @@ async function jobOperations(store: Store) {
 	await store.jobs.dropStale(digestOf('empty'), 0);
 
 	const shared = queueIn(store, digestOf('tenants', OURS));
-	const timed = { payload: 'x', tenant: group, group, alias: randomToken(), runAt: 1 };
+	const timed = { payload: 'x', tenant: group, group, plainGroup: randomToken(), runAt: 1 };
 	await shared.enqueue([2, 1].map((each) => ({ ...timed, version: parseVersion(each).version })));
 	await shared.enqueue([2e12, 3e12].map((runAt) => ({ payload: 'x', event: group, runAt })));
 	await store.jobs.survey(shared.id, { concurrency: 3, batchSize: 1, ...TENANT_LIMITS }, []);

@@ -109,4 +109,30 @@ describe.each(STORES)('the previous release on %s', (name) => {
 		expect((await current.jobs.repair(queue.id, '0', true)).losses).toEqual([]);
 		await previous.connection.close();
 	});
+
+	it("keeps the order of a tenant's group that it has filled", async () => {
+		const [previous, queue] = [await openPrevious(), queueIn(kit.open())];
+		const earlier = { ...newJobOf({ payload: 'earlier', tenant: 'a' }), lane: digestOf('g') };
+		await previous.jobs.enqueue(queue.id, {
+			token: randomToken(),
+			rule: 'append',
+			blocksLane: false,
+			newcomers: [earlier],
+		});
+		await queue.enqueue(
+			['a', 'b'].map((tenant) => ({
+				payload: tenant,
+				tenant,
+				group: 'g',
+				plainGroup: digestOf('g'),
+			})),
+		);
+		const first = await queue.take({ batchSize: 9 });
+		await first.done();
+		expect([first.payloads.sort(), (await queue.take()).payloads]).toEqual([
+			['b', 'earlier'],
+			['a'],
+		]);
+		await previous.connection.close();
+	});
 });

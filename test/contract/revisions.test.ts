@@ -78,6 +78,28 @@ describe.each(STORES)('a key that runs again when its record changes, in %s', (n
 		expect(applied.at(-1)).toBe(19);
 	});
 
+	it('N5, N7: runs contents that wait in the order that they came, even the one that is running', async () => {
+		const { store, arrive } = open();
+		const first = await arrive('a');
+		const applied = ['a'];
+		const waiting: Array<Promise<void>> = [];
+		for (const content of ['b', 'c', 'a']) {
+			let isInLine = false;
+			const watched: ClaimStore = Object.create(store);
+			watched.renew = (...args) => ((isInLine = true), store.renew(...args));
+			waiting.push(
+				arrive(content, {}, watched).then(async ({ outcome, complete }) => {
+					if (outcome === 'new') applied.push(content);
+					await complete();
+				}),
+			);
+			await until('it to stand in line', () => isInLine);
+		}
+		await first.complete();
+		await Promise.all(waiting);
+		expect(applied).toEqual(['a', 'b', 'c', 'a']);
+	});
+
 	it('N6: remembers what was done last through a failure, a release and a crash', async () => {
 		const { store, scope, arrive, runs } = open();
 		await runs('a');

@@ -137,6 +137,23 @@ describe.each(STORES)('jobs with a time to run in %s', (name) => {
 		expect(await queue.counts()).toMatchObject({ delayed: 0, waiting: 0 });
 	});
 
+	it('is moved by a newer version under the same event ID, and not back by an older', async () => {
+		const queue = queueIn(kit.open());
+		const arrivals = [1, 3, 2].map((each) => ({
+			...update(each),
+			event: 'visit',
+			runAt: inMinutes(each),
+		}));
+		expect(outcomes(await queue.enqueue(arrivals, { rule: 'replace' }))).toEqual([
+			'added',
+			'moved',
+			'seen',
+		]);
+		expect(await queue.store.find(queue.id, [{ id: 1 }], true)).toMatchObject([
+			{ job: { payloads: ['3'], dueAt: arrivals[1].runAt } },
+		]);
+	});
+
 	it("moves no job that has started, and no other tenant's", async () => {
 		const queue = queueIn(kit.open());
 		await queue.enqueue([

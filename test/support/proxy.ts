@@ -13,6 +13,8 @@ export class Proxy {
 	failsAfter?: string;
 	/** While set, every request breaks its connection. */
 	isDown = false;
+	/** How long each reply is held back. */
+	delayMs = 0;
 	private hasSeenText = false;
 	private readonly clients = new Set<Socket>();
 	private readonly listening = new WeakSet<Socket>();
@@ -73,7 +75,12 @@ export class Proxy {
 			if (this.repliesToLose > 0) {
 				this.repliesToLose--;
 				client.destroy();
-			} else client.write(data);
+			} else if (this.delayMs === 0) client.write(data);
+			else {
+				// Paused, so that no later reply can pass this one.
+				store.pause();
+				setTimeout(() => (client.write(data), store.resume()), this.delayMs);
+			}
 		});
 		client
 			.on('error', () => undefined)

@@ -8,6 +8,7 @@ import { digestOf, randomToken } from '../../core/ids';
 import { toStoreSettings } from '../../nodes/shared/store/credentials';
 import { credentialTest } from '../../nodes/shared/store/credentialTests';
 import { createStore, type Store } from '../../stores';
+import { startPgBouncer } from './pgbouncer';
 import { cleanUp } from './process';
 import { Proxy } from './proxy';
 import {
@@ -53,12 +54,13 @@ export function useServer(
 	options: () => ServerOptions | Promise<ServerOptions> = () => ({}),
 ) {
 	const opened: Array<{ close(): unknown }> = [];
+	let pooler: Server | undefined;
 	const kit = {
 		server: undefined as unknown as Server,
 		/** Connects as a user would who typed these changes into the credential. */
 		open(changes = {}, idleMs?: number): Store {
 			const created = createStore(
-				toStoreSettings(store, { ...kit.server.credential, ...changes }),
+				toStoreSettings(store, { ...(pooler ?? kit.server).credential, ...changes }),
 				idleMs,
 			);
 			opened.push(created);
@@ -66,7 +68,7 @@ export function useServer(
 		},
 		claims: (changes = {}) => kit.open(changes).claims,
 		async proxy(): Promise<Proxy> {
-			const proxy = await Proxy.start(kit.server.port);
+			const proxy = await Proxy.start((pooler ?? kit.server).port);
 			opened.push(proxy);
 			return proxy;
 		},
@@ -80,7 +82,11 @@ export function useServer(
 			return await client.call(command, ...args).finally(() => client.disconnect());
 		},
 	};
-	beforeAll(async () => void (kit.server = await startServer(store, await options())), 600_000);
+	beforeAll(async () => {
+		kit.server = await startServer(store, await options());
+		if (process.env.TEST_PGBOUNCER && store === 'postgres')
+			pooler = await startPgBouncer(kit.server);
+	}, 600_000);
 	afterEach(() => Promise.all(opened.splice(0).map((each) => each.close())));
 	afterAll(cleanUp);
 	return kit;

@@ -1,9 +1,19 @@
 // The Guard's "Run Again" and "Version".
 
+import { toScope } from '../../core/scope';
 import { cluster, onSite } from '../support/jest/sites';
-import { ask, failFirst } from '../support/n8n/pipeline';
+import { ask, failFirst, QUEUE, resuming, trail } from '../support/n8n/pipeline';
 import type { Deployed, Site } from '../support/n8n/site';
-import { call, guard, loop, splitOut, webhook, workflow } from '../support/n8n/workflow';
+import {
+	call,
+	enqueue,
+	guard,
+	loop,
+	queueTrigger,
+	splitOut,
+	webhook,
+	workflow,
+} from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
 import { until } from '../support/until';
 
@@ -195,6 +205,30 @@ describe.each(STORES)('a record that changes, on %s', (store) => {
 			expect((await open.run(['c', 'd'].map(state))).error?.description).toContain(
 				'Add a Complete node',
 			);
+		}),
+	);
+
+	it.concurrent(
+		"does not let a job's retry undo the content that came after its own",
+		onSite(store, async (site) => {
+			const nodes = {
+				Guard: guardWith(CONTENT),
+				Complete: guard({ operation: 'complete' }),
+				Jobs: queueTrigger({ queue: QUEUE, options: { backoff: '1 hour' } }),
+			};
+			const flow = await site.deploy(
+				resuming(['Jobs > Guard > call > Complete > mail', 'Guard:1 > mail'], {
+					...nodes,
+					Enqueue: enqueue({ queue: QUEUE, key: '={{ $json.name }}' }),
+				}),
+			);
+			failFirst(site, '/mail');
+			await flow.send([state('a')]);
+			await until('the first attempt', async () => (await site.counts(QUEUE)).delayed === 1);
+			await flow.send([state('b')]);
+			await site.provider.waitFor('/mail', 2);
+			await site.direct.jobs.promote(toScope(QUEUE, 'jobs').id, [1]);
+			expect([await site.drained(QUEUE), trail(site)]).toEqual([0, 'call mail call mail mail']);
 		}),
 	);
 

@@ -109,11 +109,21 @@ describe.each(STORES)('tenants on %s', (store) => {
 		onSite(store, async (site) => {
 			const rows = ['a', 'A', 'b'].map((client) => ({ id: 1001, client }));
 			await expect(ask(site, enqueueWith({ tenant }), rows)).rejects.toThrow(
-				'of the tenant "b" is that of job 1, which belongs to "a"',
+				'of the tenant "b" is already that of a job of "a"',
 			);
 		}),
 	);
 });
+
+it.concurrent(
+	"Dedup Webhook Trigger keeps an event whose ID is another tenant's as a dead job",
+	onSite('redis', async (site) => {
+		const Events = webhookTrigger({}, { tenant: '={{ $json.body.account }}' });
+		const flow = await site.deploy(workflow({ Events, Work: call('/work') }, ['Events > Work']));
+		for (const account of ['a', 'b', 'b', 'a']) await flow.send({ id: 'evt_1', account });
+		expect([await site.drained(flow.queue), site.provider.calls.length]).toEqual([1, 1]);
+	}),
+);
 
 describe.each(STORES)('Version and Run At on %s', (store) => {
 	const version = '={{ $json.version }}';

@@ -1,10 +1,13 @@
+import type { IDataObject } from 'n8n-workflow';
+
+import { claimProviderKey, isRevision } from '../../../core/claims/revision';
 import { encodeResult, type Payload } from '../../../core/payloads';
 import { Problem, quote } from '../../../core/problem';
 import { holderOf } from '../../shared/execution/executionSession';
 import type { Operation } from '../../shared/fields/operation';
 import { includeDetailsOption } from '../../shared/fields/options';
 import { logCounts } from '../log';
-import { forEachScope, lookUp, lookupFields, type Sought } from '../lookup';
+import { claimedMeanwhile, forEachScope, lookUp, lookupFields, type Sought } from '../lookup';
 
 export const markDone: Operation = {
 	option: {
@@ -31,6 +34,7 @@ export const markDone: Operation = {
 		for (const each of found) {
 			try {
 				if (!each.record) throw noRecord(each);
+				if (standsForOtherState(run.items[each.index].json, each)) throw claimedMeanwhile(each);
 				known.push({
 					...each,
 					result: encodeResult(run.context.getNodeParameter('options.result', each.index, '')),
@@ -56,6 +60,17 @@ export const markDone: Operation = {
 		}
 	},
 };
+
+/** Whether a listed claim has been superseded, so that its key now stands for work which nobody has checked. */
+function standsForOtherState(
+	{ idempotency }: IDataObject,
+	{ scope, key, record }: Sought,
+): boolean {
+	const { key: listedKey, providerKey } = (idempotency ?? {}) as IDataObject;
+	if (!isRevision(record?.fingerprint) || listedKey !== key.text || providerKey === undefined)
+		return false;
+	return providerKey !== claimProviderKey(scope, key.digest, record.fingerprint);
+}
 
 function noRecord({ key, scope }: Sought): Problem {
 	return new Problem(

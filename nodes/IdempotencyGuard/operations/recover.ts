@@ -1,6 +1,7 @@
 import type { IDataObject } from 'n8n-workflow';
 
 import type { HeldClaim, ClaimPolicy } from '../../../core/claims/heldClaims';
+import { isRevision } from '../../../core/claims/revision';
 import { recover as takeInterrupted } from '../../../core/claims/unfinished';
 import { decode } from '../../../core/payloads';
 import type { Scope } from '../../../core/scope';
@@ -80,6 +81,7 @@ export const recover: Operation = {
 			lease,
 			leaseMs: policy.leaseMs,
 		});
+		if (taken.some(({ record }) => isRevision(record.fingerprint))) policy.hasRevisions = true;
 		const holds = taken.map(({ digest, key }): HeldClaim => ({
 			digest,
 			token,

@@ -1,7 +1,7 @@
 // Reads the parameters of jobFields.ts. `prefix` says where the node has its Mode and that mode's fields.
 
 import { parseDurationMs } from '../../../core/duration';
-import { anyTenantDigest, groupDigest } from '../../../core/keys/jobDigests';
+import { groupDigest } from '../../../core/keys/jobDigests';
 import { encodePayload, type JobPayload } from '../../../core/jobs/jobPayload';
 import type { EnqueueRequest, JobLabels, NewJob } from '../../../core/jobs/store';
 import type { Key } from '../../../core/keys/key';
@@ -136,7 +136,7 @@ export function jobFor(
 	return {
 		event: deduplicates ? event?.digest : undefined,
 		group: group && groupDigest(group.digest, tenant?.text),
-		alias: group && tenant && anyTenantDigest(group.digest),
+		plainGroup: tenant && group?.digest,
 		version: deduplicates ? version?.version : undefined,
 		labels: {
 			key: key.text,

@@ -9,9 +9,10 @@ import { toKey, type Key } from '../../../core/keys/key';
 import type { OutboxRow } from '../../../core/outbox';
 import { Problem } from '../../../core/problem';
 import { jsonIn, parseJson } from '../../../core/webhooks/body';
-import type { Outbox } from '../../../stores/outbox';
+import type { Store } from '../../../stores';
 import { Settings } from '../fields/settings';
 import { jobFor, jobOptionsReader, readJobRules, readMode, type JobRules } from './jobRules';
+import { deadForClash, knownForOtherTenants } from './tenantEvents';
 
 interface RowJob {
 	row: OutboxRow;
@@ -20,17 +21,28 @@ interface RowJob {
 }
 
 /** Moves a queue's committed rows into it, until none is left that it can move. */
-export async function moveRows(outbox: Outbox, queue: string, signal?: AbortSignal): Promise<void> {
-	for (let moved = 1; moved > 0 && !signal?.aborted;) {
-		moved = 0;
+export async function moveRows(store: Store, queue: string, signal?: AbortSignal): Promise<void> {
+	const outbox = store.outbox!;
+	for (let before = ''; !signal?.aborted;) {
+		const page = (await outbox.read(queue)).map(rowJobOf);
+		// The same rows again are those that an application has locked.
+		const ids = page.map(({ row }) => row.id).join();
+		if (ids === '' || ids === before) return;
+		before = ids;
+		const clashes = await knownForOtherTenants(
+			store,
+			queue,
+			page.map(({ job }) => job),
+		);
 		// A row joins the call before it only if it is next in order, so groups keep their order.
 		const calls: RowJob[][] = [];
-		for (const each of (await outbox.read(queue)).map(rowJobOf)) {
+		for (const each of page) {
+			if (clashes.has(each.job)) each.job = deadForClash(each.job, clashes.get(each.job)!);
 			const last = calls.at(-1);
 			if (last && isDeepStrictEqual(last[0].rules, each.rules)) last.push(each);
 			else calls.push([each]);
 		}
-		for (const call of calls) moved += await outbox.move(queue, call[0].rules, call);
+		for (const call of calls) await outbox.move(queue, call[0].rules, call);
 	}
 }
 

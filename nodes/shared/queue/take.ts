@@ -136,12 +136,12 @@ function checkWiring(run: NodeRun, { resumes }: RetryPolicy): 'step' | 'success'
 /** No published trigger may be there to move the rows, and they are never test jobs. */
 async function lookAtOutbox(
 	run: NodeRun,
-	{ outbox }: Store,
+	store: Store,
 	{ queue, isTest }: WorkingQueue,
 ): Promise<void> {
-	if (!outbox) return;
-	if (!isTest) return await moveRows(outbox, queue.id, run.context.getExecutionCancelSignal());
-	const { count } = await outbox.count(toScope(queue.name, 'jobs').id);
+	if (!store.outbox) return;
+	if (!isTest) return await moveRows(store, queue.id, run.context.getExecutionCancelSignal());
+	const { count } = await store.outbox.count(toScope(queue.name, 'jobs').id);
 	if (count === 0) return;
 	run.warn(
 		`${count} row(s) wait in the outbox. They are real jobs, so a test run leaves them alone. Publish this workflow, or add the option "Use Production Queue in Editor".`,

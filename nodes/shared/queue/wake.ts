@@ -7,7 +7,6 @@ import { Problem, quote } from '../../../core/problem';
 import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
 import { REPORT_EVERY_MS } from '../../../stores/consumers';
-import type { Outbox } from '../../../stores/outbox';
 import { CHECK_EVERY_MS, settleEndedJobs } from '../execution/endedWaits';
 import { graphOf, refuseEngineWithoutResume } from '../execution/engine';
 import { SavedExecutions } from '../execution/savedExecutions';
@@ -57,7 +56,7 @@ export async function wake(
 	);
 	const stoppers = [
 		startWaking(context, store, plan),
-		...(store.outbox ? [startMovingRows(context, store.outbox, queue)] : []),
+		...(store.outbox ? [startMovingRows(context, store, queue)] : []),
 		startPeriodicTask(
 			context,
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
@@ -75,7 +74,7 @@ export async function wake(
 /** Moves the queue's rows out of the outbox whenever it has any, until the returned function is called. */
 function startMovingRows(
 	context: ITriggerFunctions,
-	outbox: Outbox,
+	store: Store,
 	queue: Scope,
 ): () => Promise<void> {
 	const stopping = new AbortController();
@@ -83,7 +82,7 @@ function startMovingRows(
 	let lastFault: string | undefined;
 	const move = async (): Promise<void> => {
 		try {
-			await moveRows(outbox, queue.id, stopping.signal);
+			await moveRows(store, queue.id, stopping.signal);
 			lastFault = undefined;
 		} catch (error) {
 			const { message } = error as Error;
@@ -91,7 +90,7 @@ function startMovingRows(
 			lastFault = message;
 		}
 	};
-	const unsubscribe = outbox.subscribe(queue.id, () => {
+	const unsubscribe = store.outbox!.subscribe(queue.id, () => {
 		moving ??= move().finally(() => (moving = undefined));
 	});
 	return async () => {

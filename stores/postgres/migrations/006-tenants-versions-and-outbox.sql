@@ -1,6 +1,9 @@
 -- Lets the queue operations that are under way finish first, so that none deadlocks with this.
 LOCK TABLE idempotency_queues IN ACCESS EXCLUSIVE MODE;
 
+-- They are installed again with more columns.
+DROP FUNCTION IF EXISTS idempotency_tickets(jsonb), idempotency_entrants(jsonb);
+
 -- Tenants take turns in the order of their digests. The jobs that have no tenant share the nil UUID.
 ALTER TABLE idempotency_queues
   ADD COLUMN last_tenant uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000';

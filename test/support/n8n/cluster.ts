@@ -42,7 +42,8 @@ export class Cluster {
 	private allWorkers: Process[] = [];
 	private n8n!: { command: string[]; path: string };
 	private env!: NodeJS.ProcessEnv;
-	private readonly nodesFolder = scratchFolder('nodes');
+	/** What a process that starts from now on finds as its `nodes` folder. */
+	nodesFolder = scratchFolder('nodes');
 
 	private constructor(private readonly workerCount: number) {}
 

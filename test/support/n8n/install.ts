@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 
 import execa from 'execa';
@@ -10,7 +10,7 @@ import { withProgress } from '../progress';
 
 export const ROOT = join(__dirname, '../../..');
 export const PACKAGE = 'n8n-nodes-idempotency-guard';
-export const N8N_2 = '2.41.1';
+export const N8N_2 = process.env.TEST_N8N ?? '2.41.1';
 export const N8N_1 = '1.123.81';
 
 const QUIET = ['--no-audit', '--no-fund', '--loglevel=error'];
@@ -63,6 +63,17 @@ export async function pack(): Promise<string> {
 		await npm(['run', 'build'], ROOT);
 		return await npm(['pack', '--ignore-scripts', '--pack-destination', folder], ROOT);
 	});
+	return join(folder, stdout.trim().split('\n').at(-1)!);
+}
+
+/** Builds an earlier commit of this repository, and returns its tarball. */
+export async function packCommit(commit: string): Promise<string> {
+	const folder = scratchFolder('release');
+	await execa('git', ['archive', '-o', join(folder, 'source.tar'), commit], { cwd: ROOT });
+	await execa('tar', ['-xf', 'source.tar'], { cwd: folder });
+	symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+	await npm(['run', 'build'], folder);
+	const { stdout } = await npm(['pack', '--ignore-scripts'], folder);
 	return join(folder, stdout.trim().split('\n').at(-1)!);
 }
 

@@ -70,20 +70,25 @@ END $$;
 
 -- A request has a list of digests, and may have lists beside it. This gives a row for each digest.
 CREATE OR REPLACE FUNCTION idempotency_tickets(request jsonb)
-RETURNS TABLE (digest text, token text, result text) LANGUAGE sql STABLE AS $$
-  SELECT digest, coalesce(token, request ->> 'token'), result FROM (
+RETURNS TABLE (digest text, token text, holder text, result text) LANGUAGE sql STABLE AS $$
+  SELECT digest, coalesce(token, request ->> 'token'), coalesce(holder, request ->> 'holder'), result FROM (
     SELECT
       jsonb_array_elements_text(request -> 'digests') AS digest,
       jsonb_array_elements_text(request -> 'tokens') AS token,
+      jsonb_array_elements_text(request -> 'holders') AS holder,
       jsonb_array_elements_text(request -> 'results') AS result
   ) AS asked
 $$;
 
+-- The last three are null unless each key has a caller of its own.
 CREATE OR REPLACE FUNCTION idempotency_entrants(request jsonb)
-RETURNS TABLE (digest text, key text, input text, fingerprint text) LANGUAGE sql STABLE AS $$
+RETURNS TABLE (digest text, key text, input text, fingerprint text, token text, holder text, lease text)
+LANGUAGE sql STABLE AS $$
   SELECT
     jsonb_array_elements_text(request -> 'digests'), jsonb_array_elements_text(request -> 'keys'),
-    jsonb_array_elements_text(request -> 'inputs'), jsonb_array_elements_text(request -> 'fingerprints')
+    jsonb_array_elements_text(request -> 'inputs'), jsonb_array_elements_text(request -> 'fingerprints'),
+    jsonb_array_elements_text(request -> 'tokens'), jsonb_array_elements_text(request -> 'holders'),
+    jsonb_array_elements_text(request -> 'leases')
 $$;
 
 CREATE OR REPLACE FUNCTION idempotency_row(in_scope uuid, in_digest text)

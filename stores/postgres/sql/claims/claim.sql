@@ -23,15 +23,17 @@ BEGIN
     lease, lease_until, key, input, finished_at, expires_at
   )
   SELECT
-    asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, own_token,
-    own_holder, moment, asked.fingerprint, is_ephemeral, kept_ms,
-    CASE WHEN NOT done THEN own_lease END,
+    asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, coalesce(asked.token, own_token),
+    coalesce(asked.holder, own_holder), moment, asked.fingerprint, is_ephemeral, kept_ms,
+    CASE WHEN NOT done THEN coalesce(asked.lease, own_lease) END,
     CASE WHEN NOT done THEN lease_end END,
     CASE WHEN NOT done THEN asked.key END,
     CASE WHEN NOT done THEN asked.input END,
     CASE WHEN done THEN now() END,
     CASE WHEN done THEN kept_until WHEN is_ephemeral THEN lease_end END
-  FROM (SELECT digest::uuid, key, input, fingerprint FROM idempotency_entrants(request) ORDER BY 1) AS asked
+  FROM (
+    SELECT digest::uuid, key, input, fingerprint, token, holder, lease FROM idempotency_entrants(request) ORDER BY 1
+  ) AS asked
   -- Locks an existing row in its turn, without writing it.
   ON CONFLICT (digest, scope) DO UPDATE SET state = existing.state WHERE false;
   GET DIAGNOSTICS inserted = ROW_COUNT;
@@ -47,17 +49,19 @@ BEGIN
     END IF;
 
     FOR met IN
-      SELECT asked.digest, asked.fingerprint, stored
+      SELECT
+        asked.digest, asked.fingerprint, stored, coalesce(asked.token, own_token) AS token,
+        coalesce(asked.holder, own_holder) AS holder, coalesce(asked.lease, own_lease) AS lease
       FROM idempotency_entrants(request) AS asked, idempotency_row(in_scope, asked.digest) AS stored
     LOOP
       claim := idempotency_current(met.stored);
-      CONTINUE WHEN claim.token = own_token AND claim.reason IS NULL;
+      CONTINUE WHEN claim.token = met.token AND claim.reason IS NULL;
 
-      IF (request -> 'countDuplicates')::boolean AND claim.token <> own_token
-        AND claim.sighting IS DISTINCT FROM own_token
+      IF (request -> 'countDuplicates')::boolean AND claim.token <> met.token
+        AND claim.sighting IS DISTINCT FROM met.token
       THEN
         claim.duplicates := claim.duplicates + 1;
-        claim.sighting := own_token;
+        claim.sighting := met.token;
       END IF;
 
       IF claim.state = 'done' AND (request -> 'extendOnSight')::boolean
@@ -68,10 +72,10 @@ BEGIN
         AND (claim.fingerprint <> met.fingerprint) IS NOT TRUE
       THEN
         claim.state := 'running';
-        claim.token := own_token;
-        claim.holder := own_holder;
+        claim.token := met.token;
+        claim.holder := met.holder;
         claim.attempt := claim.attempt + 1;
-        claim.lease := own_lease;
+        claim.lease := met.lease;
         claim.lease_until := lease_end;
         claim.parked := false;
         claim.keep_ms := kept_ms;

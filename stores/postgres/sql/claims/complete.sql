@@ -10,8 +10,12 @@ DECLARE
 BEGIN
   IF request @> '{"onlyOwn": true}' THEN
     own := idempotency_lock_own(in_scope, request, '{running,interrupted,done}');
+    own := ARRAY(
+      SELECT digest::uuid FROM idempotency_rows(in_scope, request)
+      WHERE digest::uuid = ANY (own) AND idempotency_exists(stored)
+    );
     PERFORM idempotency_complete(in_scope, (request - 'onlyOwn') || jsonb_build_object(
-      'digests', jsonb_agg(digest), 'tokens', jsonb_agg(token), 'results', jsonb_agg(result)
+      'digests', jsonb_agg(digest), 'tokens', jsonb_agg(token), 'holders', jsonb_agg(holder), 'results', jsonb_agg(result)
     ))
     FROM idempotency_tickets(request) WHERE digest::uuid = ANY (own) HAVING count(*) > 0;
     RETURN to_json(ARRAY(SELECT digest FROM idempotency_tickets(request) WHERE digest::uuid <> ALL (own)));
@@ -41,7 +45,7 @@ BEGIN
     digest, scope, state, token, holder, claimed_at, finished_at, expires_at, result
   )
   SELECT
-    asked.digest::uuid, in_scope, 'done', asked.token, request ->> 'holder', now(), now(),
+    asked.digest::uuid, in_scope, 'done', asked.token, asked.holder, now(), now(),
     idempotency_in(request -> 'keepMs'), asked.result
   FROM idempotency_tickets(request) AS asked
   ORDER BY 1

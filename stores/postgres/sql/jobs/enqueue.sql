@@ -63,6 +63,11 @@ BEGIN
 
   FOREACH at IN ARRAY laned LOOP
     newcomer := newcomers -> (at::integer - 1);
+    IF newcomer ? 'formerLane'
+      AND strpos((idempotency_lane_tail(in_queue, (newcomer ->> 'formerLane')::uuid)).labels, newcomer ->> 'tenantLabel') > 0
+    THEN
+      newcomer := jsonb_set(newcomer, '{lane}', newcomer -> 'formerLane');
+    END IF;
     placed := CASE WHEN newcomer ? 'version'
       THEN idempotency_join_if_newer(in_queue, base + at, newcomer, settings)
       ELSE idempotency_join_lane(in_queue, base + at, newcomer, settings)
@@ -81,10 +86,7 @@ BEGIN
   FOREACH at IN ARRAY seen LOOP
     newcomer := newcomers -> (at::integer - 1);
     SELECT job INTO known FROM idempotency_events WHERE digest = (newcomer ->> 'event')::uuid AND queue = in_queue;
-    -- With a version, the same event ID is the same version again, which may be stale by now.
-    moved := CASE WHEN newcomer ? 'runAt' AND NOT newcomer ? 'version'
-      THEN idempotency_move(in_queue, known, newcomer, settings)
-    END;
+    moved := CASE WHEN newcomer ? 'runAt' THEN idempotency_move(in_queue, known, newcomer, settings) END;
     IF moved THEN
       skipped := skipped - 1;
     ELSE

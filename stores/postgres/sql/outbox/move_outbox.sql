@@ -1,5 +1,5 @@
 -- Deletes outbox rows and enqueues the jobs that were made of them, as `enqueue` does. Each new job names
--- its row, and is left out if that is gone, so two callers never enqueue it twice. Returns how many it moved.
+-- its row, and is left out if that is gone, so two callers never enqueue it twice.
 CREATE OR REPLACE FUNCTION idempotency_move_outbox(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -23,5 +23,5 @@ BEGIN
     -- A receipt of its own, since a request that is sent again can find rows that were locked before.
     PERFORM idempotency_enqueue(in_queue, request || jsonb_build_object('newcomers', own, 'receipt', gen_random_uuid()));
   END IF;
-  RETURN to_json(coalesce(jsonb_array_length(own), 0));
+  RETURN NULL;
 END $$;

@@ -40,6 +40,13 @@ local function cell(list, position)
   return value ~= cjson.null and value or nil
 end
 
+-- In a request that several callers share, each key has a caller of its own.
+local function becomeCaller(position)
+  if not request.holders then return end
+  request.token, request.holder = request.tokens[position], request.holders[position]
+  request.lease = cell(request.leases, position)
+end
+
 local function tickets()
   local all = {}
   for position, digest in ipairs(request.digests) do

@@ -20,11 +20,11 @@ local function newHead(fingerprint)
   return packHead(claim)
 end
 
-local plainHead, expiry = newHead(), request.markDone and expiryOf({ expiresAt = keptUntil })
+local plainHead, expiry = not request.holders and newHead(), request.markDone and expiryOf({ expiresAt = keptUntil })
 local writes, started, count = {}, {}, 0
 
 local function insert(name, position, fingerprint)
-  local head = fingerprint and newHead(fingerprint) or plainHead
+  local head = not fingerprint and plainHead or newHead(fingerprint)
   if request.markDone then return write(name, head, expiry) end
   count = count + 1
   started[count] = request.digests[position]
@@ -62,6 +62,7 @@ if request.ephemeral then noticeLapses(#request.digests + 10) end
 local records = {}
 local names, stored = fetchAll()
 for position, digest in ipairs(request.digests) do
+  becomeCaller(position)
   local fingerprint = cell(request.fingerprints, position)
   local claim = stored[position] and current(digest)
   if not claim then

@@ -22,9 +22,10 @@ local beaten, completed = {}, {}
 local names, stored = fetchAll()
 local lastHead, lastToken, claim, doneHead, expiry
 for position, digest in ipairs(request.digests) do
+  becomeCaller(position)
   local token, result = cell(request.tokens, position) or request.token, cell(request.results, position)
   local head = stored[position] and struct.unpack('>I2c0', stored[position])
-  if head ~= lastHead or token ~= lastToken then
+  if head ~= lastHead or token ~= lastToken or request.holders then
     lastHead, lastToken = head, token
     claim, doneHead, expiry = completion(head, token)
   end

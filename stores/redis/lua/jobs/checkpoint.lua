@@ -21,5 +21,6 @@ end
 job.progress, run.lastWrite = request.progress, request.number
 saveJob(job)
 -- A worker that has just thawed must not start its next node on a lease that has run out.
-saveRun(request.run, run, request.leaseMs)
+local leftMs = (tonumber(redis.call('ZSCORE', base .. 'runs', request.run)) or 0) - now
+saveRun(request.run, run, leftMs < request.leaseMs / 2 and request.leaseMs or leftMs)
 return '"saved"'

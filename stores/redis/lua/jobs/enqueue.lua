@@ -112,28 +112,37 @@ local function isOlder(version, other)
   if number ~= '' and otherNumber ~= '' then return number < otherNumber end
 end
 
+-- The newest version that a new job's group has accepted, and the job that had it.
+local function newestOf(newcomer)
+  local id, version = string.match(redis.call('GET', eventPrefix .. newcomer.versionDigest) or '0 :', '(%d+) (.*)')
+  return version, tonumber(id)
+end
+
+local function acceptVersion(newcomer, id)
+  remember(newcomer.versionDigest, digits(id) .. ' ' .. newcomer.version, newcomer)
+end
+
 -- Like joinLane, but a job that is older than one which its group has accepted is stale.
 local function joinIfNewer(id, newcomer)
-  local newestId, newest = string.match(redis.call('GET', eventPrefix .. newcomer.versionDigest) or '0 :', '(%d+) (.*)')
-  if isOlder(newcomer.version, newest) then return { outcome = 'stale', jobId = tonumber(newestId) } end
+  local newest, newestId = newestOf(newcomer)
+  if isOlder(newcomer.version, newest) then return { outcome = 'stale', jobId = newestId } end
   local placed = joinLane(id, newcomer, isOlder(newest, newcomer.version) ~= false)
-  if not placed or placed.outcome ~= 'pending' then
-    remember(newcomer.versionDigest, digits(placed and placed.jobId or id) .. ' ' .. newcomer.version, newcomer)
-  end
+  if not placed or placed.outcome ~= 'pending' then acceptVersion(newcomer, placed and placed.jobId or id) end
   return placed
 end
 
 -- Gives a job that has not started the time and the item of a new job with the same event ID, if that has
--- another time. Returns whether it did.
+-- another time and, if any version, a newer one. Returns whether it did.
 local function moveTo(newcomer, id)
-  -- With a version, the same event ID is the same version again, which may be stale by now.
-  local job = newcomer.runAt and not newcomer.version and loadJob(id)
-  local isSame = job and job.rule == 'append' and job.lane == newcomer.lane and job.tenant == newcomer.tenant
+  if not newcomer.runAt or (newcomer.version and isOlder(newestOf(newcomer), newcomer.version) == false) then return false end
+  local job = loadJob(id)
+  local isSame = job and job.rule ~= 'collect' and job.lane == newcomer.lane and job.tenant == newcomer.tenant
   if not isSame or job.state == 'dead' or not reschedules(newcomer, job) then return false end
   job.dueAt, job.labels, job.bytes, job.priority = dueFrom(now, newcomer), newcomer.labels, newcomer.bytes, newcomer.priority
   redis.call('HSET', base .. 'payloads', id, newcomer.payload)
   requeue(job)
   remember(newcomer.event, id, newcomer)
+  if newcomer.version then acceptVersion(newcomer, id) end
   return true
 end
 
@@ -161,6 +170,8 @@ local function place(id, newcomer)
     return { outcome = 'seen', jobId = tonumber(redis.call('GET', eventPrefix .. event)) }
   end
   if newcomer.lane then
+    local former = newcomer.formerLane and laneTail(newcomer.formerLane)
+    if former and string.find(former.labels, newcomer.tenantLabel, 1, true) then newcomer.lane = newcomer.formerLane end
     local placed = (newcomer.version and joinIfNewer or joinLane)(id, newcomer)
     if event then indexInLane(newcomer, id, placed) end
     return placed

@@ -24,7 +24,7 @@ local function loadWhole(id, tenant)
   noteLoss('payloads')
 end
 
-local function nextBatch()
+local function nextBatch(triesLeft)
   local _, allowed = capacity(request.batchSize)
   local ids, owners = nextInLine(allowed)
   local jobs, totalBytes, met = {}, 0, {}
@@ -39,6 +39,8 @@ local function nextBatch()
       if job.solo then break end
     end
   end
+  -- Entries that stood for no job are gone now, and would otherwise cost an empty execution each.
+  if #jobs == 0 and #ids > 0 and triesLeft > #ids then return nextBatch(triesLeft - #ids) end
   return jobs
 end
 
@@ -87,7 +89,7 @@ if run then
   jobs = jobsOfRun(request.run)
 else
   catchUp()
-  run, jobs = { token = request.run, startedAt = now, policy = request.policy }, nextBatch()
+  run, jobs = { token = request.run, startedAt = now, policy = request.policy }, nextBatch(1000)
   if #jobs > 0 then
     saveRun(request.run, run, request.leaseMs)
     endTurns(jobs)
