@@ -6,6 +6,7 @@ import { figure, type Report } from '../report';
 import type { Stage } from '../stage';
 
 const MILLION = 1_000_000;
+const SIZE = "SELECT pg_total_relation_size('bench.idempotency_claims') AS size";
 
 /** A server of its own that remembers that many keys at the start of every round. */
 async function filled(stage: Stage, store: StoreName, stored: number) {
@@ -17,8 +18,7 @@ async function filled(stage: Stage, store: StoreName, stored: number) {
 	await pool?.query('VACUUM');
 
 	const size = pool
-		? (await pool.query("SELECT pg_total_relation_size('bench.idempotency_claims') AS size"))
-				.rows[0].size
+		? (await pool.query(SIZE)).rows[0].size
 		: /used_memory:(\d+)/.exec(await stage.redis(server).info('memory'))![1];
 	let added: Event[][] = [];
 	const runner: Runner = {
@@ -42,6 +42,17 @@ async function filled(stage: Stage, store: StoreName, stored: number) {
 	return { runner, bytesEach: Number(size) / stored };
 }
 
+/** Without a vacuum, each key also leaves the row that it had while it was running. */
+async function bytesWithVacuum(stage: Stage): Promise<number> {
+	const [server, stored] = [await stage.start('postgres'), 200_000];
+	const [opened, pool] = [stage.open(server, 'bench'), stage.pool(server)];
+	for (let count = 2500; count <= stored; count += 2500) {
+		await guardEvents(opened, events(2500));
+		if (count % 20_000 === 0) await pool.query('VACUUM');
+	}
+	return Number((await pool.query(SIZE)).rows[0].size) / stored;
+}
+
 export async function scale(stage: Stage, report: Report): Promise<void> {
 	for (const store of STORES) {
 		const [large, small] = [
@@ -55,4 +66,10 @@ export async function scale(stage: Stage, report: Report): Promise<void> {
 			large.bytesEach <= (store === 'redis' ? 200 : 350),
 		);
 	}
+	const vacuumed = await bytesWithVacuum(stage);
+	report.line(
+		'bytes-postgres-vacuumed',
+		`${figure(vacuumed)} for each remembered key`,
+		vacuumed <= 350,
+	);
 }

@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 
 import { readCheckpoint } from '../../core/checkpoints/readCheckpoint';
+import { judgeRevisions } from '../../core/claims/claimRevisions';
 import { digestOf } from '../../core/ids';
 import { decodePayload } from '../../core/jobs/jobPayload';
+import { parseVersion } from '../../core/version';
 import { HISTORY, queueIn } from '../support/queues';
 import type { StoreName } from '../support/servers';
-import { APPROVALS, EVENTS, QUEUE, SAVED_STATE, SCOPE } from '../support/specimen';
+import { APPROVALS, CLIENTS, EVENTS, QUEUE, SAVED_STATE, SCOPE } from '../support/specimen';
 import { claimOf, useServer } from '../support/stores';
 import { until } from '../support/until';
 
@@ -92,6 +94,29 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 						...{ kept: 2, dead: 1, item: { id: 'newer' } },
 						requests: { filtered: 2, run: { count: 3, reason: 'stale' } },
 					},
+		);
+	});
+
+	it('opens with its tenants, its versions and its results, if its format has them', async () => {
+		const store = kit.open();
+		const queue = queueIn(store, CLIENTS.id);
+		const older = parseVersion(4);
+		const key = { digest: digestOf('changed'), text: 'changed', revision: { version: older } };
+		const { verdicts } = await judgeRevisions(store.claims, SCOPE.id, [key], {
+			runsOnOtherContent: false,
+			waitLimitMs: 0,
+		});
+		const found = [
+			(await store.history.find(CLIENTS.id, [{ id: 1 }], true))[0].job?.story?.result,
+			(await queue.take({ batchSize: 9 })).jobs.map(({ labels }) => labels.tenant),
+			(await queue.counts()).heldTenants,
+			(await queue.enqueue([{ payload: 'x', group: 'ann', version: older.version }]))[0].outcome,
+			verdicts[0].action,
+		];
+		expect(found).toEqual(
+			/postgres-[2-5]\.|redis-[1-3]\./.test(file)
+				? [undefined, [], undefined, 'added', 'claim']
+				: ['{"sent":1}', ['served'], [{ name: 'paused' }], 'stale', 'skip'],
 		);
 	});
 

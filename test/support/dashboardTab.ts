@@ -41,13 +41,17 @@ export class Tab {
 		await this.click('Search');
 	}
 
+	async unfold(summary: string): Promise<void> {
+		const [closed] = await this.page
+			.locator('details:not([open]) summary', { hasText: summary })
+			.all();
+		await closed?.click();
+	}
+
 	async filter(conditions: Record<string, string>): Promise<void> {
-		await this.page
-			.locator('details:not([open]) summary')
-			.all()
-			.then((closed) => closed[0]?.click());
+		await this.unfold('Filter');
 		for (const [label, value] of Object.entries(conditions))
-			await this.page.locator('.filter').getByLabel(label).fill(value);
+			await this.page.locator('form.filter:not([method])').getByLabel(label).fill(value);
 		await this.click('Apply');
 	}
 

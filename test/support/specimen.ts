@@ -2,9 +2,12 @@
 
 import { CheckpointWriter } from '../../core/checkpoints/checkpointWriter';
 import { ticketsOf } from '../../core/claims/claimKeys';
+import { claimRevisions } from '../../core/claims/claimRevisions';
+import { lastDoneDigest } from '../../core/claims/revision';
 import { digestOf } from '../../core/ids';
 import { encodePayload } from '../../core/jobs/jobPayload';
 import { toScope } from '../../core/scope';
+import { parseVersion } from '../../core/version';
 import type { Store } from '../../stores';
 import { HISTORY, queueIn } from './queues';
 import { seedClaims, seedJobs } from './seeds';
@@ -18,6 +21,9 @@ export const APPROVALS = toScope('approvals', 'jobs');
 
 /** Since Postgres 5 and Redis 3. */
 export const EVENTS = toScope('events', 'jobs');
+
+/** Since Postgres 6 and Redis 4. */
+export const CLIENTS = toScope('clients', 'jobs');
 
 export const SAVED_STATE = {
 	runs: [{ json: { name: 'é' } }, { binary: { scan: { data: 'AP8=', mimeType: 'image/png' } } }],
@@ -85,4 +91,30 @@ export async function writeSpecimen(store: Store): Promise<void> {
 	await (await events.take()).done();
 	await events.enqueue([{ ...jobOf('broken'), fault: 'Not JSON' }]);
 	await store.webhooks.addRequests(EVENTS.id, { filtered: 2, refused: 3, reason: 'stale' });
+
+	const clients = queueIn(store, CLIENTS.id);
+	await store.history.keep(CLIENTS.id, { ...HISTORY, keepMs: CENTURY_MS });
+	const { version } = parseVersion(5);
+	await clients.enqueue([{ ...jobOf('versioned'), group: 'ann', version }], forEver);
+	await (await clients.take()).settle({ outcome: 'done', result: '{"sent":1}' });
+	await clients.enqueue(['paused', 'served'].map((tenant) => ({ ...jobOf(tenant), tenant })));
+	await store.jobs.setPaused(CLIENTS.id, true, 'paused');
+
+	const changes = claimOf(['changed'], forEver);
+	const request = {
+		...changes,
+		keys: [{ ...changes.keys[0], revision: { version: parseVersion(5) } }],
+	};
+	await claimRevisions(
+		store.claims,
+		SCOPE.id,
+		request,
+		{ runsOnOtherContent: false, waitLimitMs: 0 },
+		{ waitMs: 0 },
+	);
+	await store.claims.complete(SCOPE.id, { holder: HOLDER, tickets: ticketsOf(changes) });
+	await store.claims.supersede(
+		SCOPE.id,
+		ticketsOf(changes).map((each) => ({ ...each, movesTo: lastDoneDigest(each.digest) })),
+	);
 }

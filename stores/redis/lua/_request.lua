@@ -17,18 +17,21 @@ local function evenWhenFull()
   redis.call('DEL', base)
 end
 
--- A record is stored as the values of its fields in MessagePack, which spares it their names.
+-- A record is stored as the values of its fields in MessagePack, up to the last that it has, which spares
+-- it their names.
 local function packRecord(fields, record)
+  local count = #fields
+  while not record[fields[count]] do count = count - 1 end
   -- A copy has the right size from the start, and growing a table is slow.
-  local values = { unpack(fields) }
-  for position = 1, #fields do values[position] = record[fields[position]] or false end
+  local values = { unpack(fields, 1, count) }
+  for position = 1, count do values[position] = record[fields[position]] or false end
   return cmsgpack.pack(values)
 end
 
 local function unpackRecord(fields, packed)
   if not packed then return nil end
   local values, record = cmsgpack.unpack(packed), {}
-  for position = 1, #fields do
+  for position = 1, math.min(#values, #fields) do
     if values[position] then record[fields[position]] = values[position] end
   end
   return record
