@@ -1,3 +1,5 @@
+import { Pool } from 'pg';
+
 import { digestOf } from '../../core/ids';
 import { toScope } from '../../core/scope';
 import { useTabs } from '../support/dashboardTab';
@@ -22,6 +24,28 @@ const inTab = useTabs();
 
 // The pages reach a store only through operations that the contract suites run on both.
 describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (store) => {
+	it(
+		'pauses and resumes a tenant',
+		inTab(store, async (site, tab) => {
+			await seedQueue(site.direct, QUEUE);
+			await tab.home();
+			await tab.click(QUEUE);
+			await tab.unfold('Paused and held tenants');
+			await tab.page.getByLabel('Tenant to pause').fill(MARKUP);
+			await tab.click('Pause tenant');
+			expect(await site.counts(QUEUE)).toMatchObject({
+				paused: false,
+				heldTenants: [{ name: MARKUP }],
+			});
+			await tab.home();
+			expect(await tab.text()).toContain('1 tenant(s) paused or held');
+			await tab.click(QUEUE);
+			expect(await tab.text('details')).toContain(MARKUP);
+			await tab.click('Resume tenant');
+			expect((await site.counts(QUEUE)).heldTenants).toBeUndefined();
+		}),
+	);
+
 	it(
 		'H9, H13: shows what needs attention, as text, and resolves claims',
 		inTab(store, async (site, tab) => {
@@ -280,3 +304,22 @@ describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (st
 		}),
 	);
 });
+
+it(
+	'the dashboard counts the outbox rows of a queue that has no trigger',
+	inTab('postgres', async (site, tab) => {
+		await site.direct.connection.ready();
+		const database = new Pool(cluster.stores.postgres.credential);
+		await database
+			.query(
+				`INSERT INTO ${site.credential.schema}.idempotency_outbox (queue, event_id) VALUES ('Odrers', '1')`,
+			)
+			.finally(() => database.end());
+		await tab.home();
+		expect(await tab.texts('.counts tbody tr')).toEqual([
+			expect.stringMatching(/^odrers no trigger.*1 in the outbox/),
+		]);
+		await tab.click('odrers');
+		expect(await tab.text()).toContain('1 of the waiting jobs are still rows of the outbox');
+	}),
+);
