@@ -85,7 +85,7 @@ export class SharedCalls implements Transport {
 		try {
 			if (this.underWay++ === 0) return await this.transport.run(name, scope, request);
 			const { reply } = await this.waiting.load({ name, scope, request } as Call);
-			return (await reply) as Operations[Name]['reply'];
+			return await reply;
 		} finally {
 			this.underWay--;
 		}

@@ -17,7 +17,7 @@ describe('the stored format', () => {
 			3: '9191c920530f1ed1a7441a18116495d1',
 			4: '168e78ac7319dfea4c22112bcb46e070',
 			5: 'eb45eb3964f0c0126ed5e3f3cfc5f8a3',
-			6: '499acd0e1eb4bbf1ef644da90a166015',
+			6: '97130bbb979c0964382d061f37ea2096',
 		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});

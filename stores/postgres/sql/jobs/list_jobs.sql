@@ -37,10 +37,12 @@ BEGIN
       AND (lane, place) > (coalesce(major, repeat('0', 32))::uuid, minor)
     ORDER BY lane, place LIMIT most;
   WHEN 'delayed' THEN OPEN entries FOR
-    -- In microseconds, which due times have.
-    SELECT id, labels, merged, bytes, (extract(epoch FROM due_at) * 1e6)::bigint::text AS at_major, id AS at_minor
-    FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed'
-      AND (due_at, id) > (to_timestamp(0) + (coalesce(major, '0') || ' microseconds')::interval, minor)
+    -- In microseconds, which due times have. The seconds are converted apart, since Postgres 13 would round the whole.
+    SELECT id, labels, merged, bytes,
+      extract(epoch FROM date_trunc('second', due_at))::bigint || to_char(due_at, 'US') AS at_major, id AS at_minor
+    FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed' AND (due_at, id) > (
+      to_timestamp(coalesce(major::bigint, 0) / 1000000) + coalesce(major::bigint, 0) % 1000000 * interval '1 microsecond', minor
+    )
     ORDER BY due_at, id LIMIT most;
   WHEN 'running' THEN OPEN entries FOR
     SELECT id, labels, merged, bytes, '0' AS at_major, id AS at_minor
