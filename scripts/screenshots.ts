@@ -1,11 +1,8 @@
-// Makes the pictures in docs/images, from the first example on a real n8n.
-
-import { join } from 'node:path';
+// Makes the pictures of the first example and its dashboard, on a real n8n.
 
 import type { Page } from 'playwright-core';
 
 import { launchBrowser } from '../test/support/browser';
-import { OWNER } from '../test/support/n8n/api';
 import { Cluster } from '../test/support/n8n/cluster';
 import { deployDashboard, LOGIN } from '../test/support/n8n/dashboard';
 import { upTo } from '../test/support/n8n/pipeline';
@@ -13,8 +10,7 @@ import { Site, type Deployed } from '../test/support/n8n/site';
 import { example } from '../test/support/n8n/workflow';
 import { runScript } from '../test/support/script';
 import { seedClaims } from '../test/support/seeds';
-
-const pathOf = (name: string) => join(__dirname, '../docs/images', `${name}.png`);
+import { imagePath, shootRow, signIn } from './editor';
 
 /** Orders of which some come twice, one is mailed at the second attempt, and three end as dead jobs. */
 async function runOrders(site: Site): Promise<Deployed> {
@@ -36,30 +32,8 @@ async function runOrders(site: Site): Promise<Deployed> {
 	return flow;
 }
 
-async function shootCanvas(page: Page, editor: string, workflowId: string): Promise<void> {
-	await page.goto(`${editor}/signin`);
-	await page.fill('input[type=email]', OWNER.email);
-	await page.fill('input[type=password]', OWNER.password);
-	await Promise.all([page.waitForURL(/home/), page.keyboard.press('Enter')]);
-	await page.goto(`${editor}/workflow/${workflowId}`);
-	const nodeAt = async (name: string) =>
-		(await page.locator(`[data-node-name="${name}"]`).first().boundingBox())!;
-	await nodeAt('Mail');
-	// The canvas moves into place, and tells nobody when it has.
-	await page.waitForTimeout(3000);
-	const [first, last] = [await nodeAt('Events'), await nodeAt('Mail')];
-	const margin = first.width * 0.6;
-	const clip = {
-		x: first.x - margin,
-		y: first.y - margin / 2,
-		width: last.x + last.width - first.x + 2.5 * margin,
-		height: first.height + 1.6 * margin,
-	};
-	await page.screenshot({ path: pathOf('canvas'), clip });
-}
-
 async function shootDashboard(page: Page, url: string): Promise<void> {
-	const shoot = (name: string) => page.screenshot({ path: pathOf(name), fullPage: true });
+	const shoot = (name: string) => page.screenshot({ path: imagePath(name), fullPage: true });
 	const follow = (name: string) =>
 		Promise.all([page.waitForEvent('load'), page.getByRole('link', { name }).first().click()]);
 	await page.setViewportSize({ width: 1100, height: 400 });
@@ -70,7 +44,7 @@ async function shootDashboard(page: Page, url: string): Promise<void> {
 	await page.goto(`${url}?find=1001`);
 	await follow('evt_1001');
 	await page.setViewportSize({ width: 1100, height: 700 });
-	await page.screenshot({ path: pathOf('job') });
+	await page.screenshot({ path: imagePath('job') });
 }
 
 void runScript(async () => {
@@ -83,14 +57,12 @@ void runScript(async () => {
 		viewport: { width: 1300, height: 800 },
 		httpCredentials: { username: LOGIN.user, password: LOGIN.password },
 	});
-	await page.route(
-		(url) => url.origin !== cluster.api.url,
-		(route) => route.abort(),
-	);
+	await signIn(page, cluster.api.url);
 	// As it is imported, without the addresses of the test's receiver.
 	const imported = example('charge-ship-mail');
 	Object.assign(imported.nodes[1], { credentials: flow.workflow.nodes[1].credentials });
-	await shootCanvas(page, cluster.api.url, await cluster.api.save(imported));
+	await page.goto(`${cluster.api.url}/workflow/${await cluster.api.save(imported)}`);
+	await shootRow(page, 'canvas', 'Events', 'Mail');
 	await shootDashboard(page, await deployDashboard(site));
 	await browser.close();
 });

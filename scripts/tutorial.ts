@@ -1,0 +1,147 @@
+// Follows docs/tutorial.md in the editor of a fresh n8n, checks what it promises, and makes its pictures.
+
+import assert from 'node:assert/strict';
+
+import { selectors, type Page } from 'playwright-core';
+
+import { launchBrowser } from '../test/support/browser';
+import { Cluster } from '../test/support/n8n/cluster';
+import { runScript } from '../test/support/script';
+import { until } from '../test/support/until';
+import { imagePath, nodeNamed, shootRow, signIn } from './editor';
+
+const TRIGGER = 'Dedup Webhook Trigger';
+
+/** Undoes the test cluster's haste in noticing a dead worker. */
+const N8N_DEFAULTS = {
+	QUEUE_WORKER_LOCK_DURATION: undefined,
+	QUEUE_WORKER_LOCK_RENEW_TIME: undefined,
+	QUEUE_WORKER_STALLED_INTERVAL: undefined,
+};
+
+/** What a reader of the tutorial does in the editor. */
+class Reader {
+	constructor(readonly page: Page) {}
+
+	async press(name: string): Promise<void> {
+		await this.page.getByRole('button', { name, exact: true }).last().click();
+	}
+
+	async search(text: string): Promise<void> {
+		await this.page.getByTestId('node-creator-search-bar').fill(text);
+		await this.pick(text);
+	}
+
+	async pick(text: string): Promise<void> {
+		await this.page.getByTestId('item-iterator-item').filter({ hasText: text }).first().click();
+	}
+
+	async type(field: string, value: string | number): Promise<void> {
+		await this.field(field).locator('input').fill(String(value));
+	}
+
+	async choose(field: string, option: string): Promise<void> {
+		await this.field(field).click();
+		await this.page.getByRole('option').filter({ hasText: option }).first().click();
+	}
+
+	async closeNode(): Promise<void> {
+		await this.page.getByTestId('ndv-close-button').click();
+	}
+
+	async addAfterLast(text: string): Promise<void> {
+		await this.page.getByTestId('canvas-handle-plus').last().click();
+		await this.search(text);
+	}
+
+	private field(name: string) {
+		return this.page.getByTestId(`parameter-input-${name}`).last();
+	}
+}
+
+async function takeOrders(reader: Reader, { api, stores }: Cluster): Promise<void> {
+	await reader.page.goto(`${api.url}/workflow/new`);
+	await reader.page.getByTestId('canvas-plus-button').click();
+	await reader.search(TRIGGER);
+	await reader.press('Add to workflow');
+	await reader.press('Connect to Idempotency Postgres');
+	for (const field of ['host', 'database', 'user', 'password', 'port'])
+		await reader.type(field, stores.postgres.credential[field]);
+	await reader.press('Save');
+	await reader.page.getByTestId('editCredential-modal').waitFor({ state: 'hidden' });
+	await reader.choose('sender', 'Other');
+	await reader.choose('httpMethod', 'GET');
+	await reader.choose('check', 'None');
+	await reader.type('path', 'orders');
+	await reader.closeNode();
+}
+
+/** Returns the workflow's ID. */
+async function drawTheWork(reader: Reader): Promise<string> {
+	await reader.addAfterLast('Date & Time');
+	await reader.pick('Get Current Date');
+	await reader.closeNode();
+	await reader.addAfterLast('Wait');
+	await reader.type('amount', 30);
+	await reader.closeNode();
+	await reader.press('Publish');
+	await reader.page.getByRole('dialog').getByRole('button', { name: 'Publish' }).click();
+	await reader.page.getByText('Published').first().waitFor();
+	const { pathname } = new URL(reader.page.url());
+	await reader.page.goto(reader.page.url());
+	await shootRow(reader.page, 'tutorial', TRIGGER, 'Wait');
+	return pathname.split('/')[2];
+}
+
+async function order({ api }: Cluster, number: number): Promise<void> {
+	const response = await fetch(`${api.url}/webhook/orders?order=${number}`);
+	assert.equal(await response.text(), '{"received":true}');
+}
+
+const statusesOf = (executions: Array<{ status: string }>) =>
+	executions.map(({ status }) => status);
+
+async function sendTwice(cluster: Cluster, workflowId: string): Promise<void> {
+	await order(cluster, 1);
+	await order(cluster, 1);
+	assert.deepEqual(statusesOf(await cluster.api.settled(workflowId, 1)), ['success']);
+}
+
+async function killTheWorker(cluster: Cluster, page: Page, workflowId: string): Promise<void> {
+	const { api } = cluster;
+	await order(cluster, 2);
+	const killed = await until('an execution', async () => (await api.executionsOf(workflowId))[1]);
+	await cluster.workerOf(killed.id);
+	// About as long as it takes to turn to a terminal.
+	await page.waitForTimeout(10_000);
+	const killedAt = Date.now();
+	await cluster.killWorkers();
+	await cluster.restoreWorkers();
+
+	const executions = await api.settled(workflowId, 3, 300_000);
+	console.log(`All had ended ${Math.round((Date.now() - killedAt) / 1000)} s after the kill.`);
+	assert.match(statusesOf(executions).join(), /^success,(error|crashed),success$/);
+	const resumed = await api.outcome(executions[2].id);
+	assert.ok(Date.parse(resumed.items('Date & Time')[0].json.currentDate) < killedAt);
+
+	await page.goto(`${api.url}/workflow/${workflowId}/executions/${resumed.id}`);
+	await nodeNamed(page, 'Date & Time').dblclick();
+	await page.getByText('currentDate').last().waitFor();
+	await page.screenshot({ path: imagePath('resumed') });
+}
+
+void runScript(async () => {
+	const cluster = await Cluster.start({ env: N8N_DEFAULTS });
+	selectors.setTestIdAttribute('data-test-id');
+	const browser = await launchBrowser();
+	const page = await browser.newPage({ viewport: { width: 1300, height: 800 } });
+	page.setDefaultTimeout(90_000);
+	await signIn(page, cluster.api.url);
+	const reader = new Reader(page);
+	await takeOrders(reader, cluster);
+	const workflowId = await drawTheWork(reader);
+	await sendTwice(cluster, workflowId);
+	await killTheWorker(cluster, page, workflowId);
+	await browser.close();
+	console.log('The tutorial holds.');
+});
