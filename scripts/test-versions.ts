@@ -18,6 +18,8 @@ const PROGRAMS = join(tmpdir(), 'idempotency-guard-versions');
 const THROUGH_A_POOLER =
 	'/(claims|unfinished|revisions|jobs|jobModel|checkpoints|history|tenants|versions|outbox|sharedCalls)\\.test';
 
+const ONLY_ON_POSTGRES = 'postgres|pgbouncer|outbox';
+
 /** Installs a package from conda-forge, and gives a PATH that has its programs first. */
 async function conda(spec: string): Promise<NodeJS.ProcessEnv> {
 	if (!find('micromamba'))
@@ -69,7 +71,8 @@ const RUNS: Record<string, () => Promise<string>> = {
 		);
 		return (await execa(find('pgbouncer')!, ['--version'])).stdout.split('\n')[0];
 	},
-	valkey: () => onServer('valkey-server', 'redis-server', 'postgres|pgbouncer|outbox'),
+	'redis-oldest': () => onServer('redis-server=6.2', 'redis-server', ONLY_ON_POSTGRES),
+	valkey: () => onServer('valkey-server', 'redis-server', ONLY_ON_POSTGRES),
 	async 'n8n-1'() {
 		await jest({}, 'n8n1');
 		return N8N_1;
