@@ -34,12 +34,13 @@ async function settle(
 	executions: SavedExecutions,
 	suspended: SuspendedExecution,
 ): Promise<boolean> {
-	const { holder } = suspended;
-	const { ending, state } = (await executions.endOf(holder.executionId)) ?? {};
+	const { holder, isOnThisInstance } = suspended;
+	const { ending, state } =
+		(await executions.endOf(holder.executionId, { isSuspended: isOnThisInstance })) ?? {};
 	if (!ending) return false;
 	const storeId = state && suspended.storeIdIn(state);
 	if (!state || !storeId) {
-		if (!suspended.isOnThisInstance) return false;
+		if (!isOnThisInstance) return false;
 		const isCrash = ending.kind === 'unfinished' && ending.reason !== 'wait_expired';
 		await suspended.abandon(isCrash ? { ...ending, reason: 'crashed' } : UNSAVED);
 		return true;

@@ -1,5 +1,6 @@
 // With engine.ts and dueNodes.ts, the only code that reaches past n8n's public interfaces.
 
+import { LRUCache } from 'lru-cache';
 import type { FunctionsBase, IRunExecutionData } from 'n8n-workflow';
 
 import type { Ending, Unfinished } from '../../../core/ending';
@@ -14,6 +15,8 @@ type Read = (id: string) => Promise<IRunExecutionData | undefined>;
 
 /** n8n can mark a resumed execution as crashed and leave its data as it was. */
 const LONGEST_SILENCE_MS = 86_400_000;
+/** From our record of a Wait to n8n's, which takes a moment unless the worker dies in between. */
+const LONGEST_SAVE_MS = 5 * 60_000;
 /** After n8n has been down, it needs time to resume the executions that came due meanwhile. */
 const CATCH_UP_MS = 15 * 60_000;
 
@@ -27,6 +30,14 @@ export const UNSAVED = unknown(
 	"n8n has not saved how the execution ended after its Wait. Have the workflow's settings save executions, or add a Complete node.",
 );
 const SILENT = unknown('The execution had not ended a day after its Wait did.');
+const DIED_UNSAVED: Unfinished = {
+	kind: 'unfinished',
+	reason: 'crashed',
+	message: 'The worker died as the Wait began, before n8n had saved the execution.',
+};
+
+/** When this process first saw a suspended execution's data as it is now, showing neither a Wait nor an end. */
+const unchangedSince = new LRUCache<string, number>({ max: 100_000 });
 
 export function unsupportedN8n(): Problem {
 	return new Problem(
@@ -56,11 +67,14 @@ export class SavedExecutions {
 		this.warn = (message) => logger.warn(`Idempotency Guard: ${message}`);
 	}
 
-	/** Gives nothing while the execution waits or runs. */
-	async endOf(id: string): Promise<{ ending: Ending; state?: ExecutionState } | undefined> {
+	/** Gives nothing while the execution waits or runs. One that is suspended may not seem to run for ever. */
+	async endOf(
+		id: string,
+		{ isSuspended = false } = {},
+	): Promise<{ ending: Ending; state?: ExecutionState } | undefined> {
 		const data = await this.read(id);
 		if (!data) return { ending: UNSAVED };
-		const ending = endingIn(data);
+		const ending = endingIn(data) ?? (isSuspended ? endingIfUnchanged(id, data) : undefined);
 		const flow = data.executionData?.contextData.flow as
 			{ idempotency?: ExecutionState } | undefined;
 		return ending && { ending, state: flow?.idempotency };
@@ -88,4 +102,16 @@ function endingIn(data: IRunExecutionData): Ending | undefined {
 			: undefined;
 	const isOverdue = Date.now() - new Date(data.waitTill).getTime() > LONGEST_SILENCE_MS;
 	return isOverdue && performance.now() > CATCH_UP_MS ? SILENT : undefined;
+}
+
+/** When n8n marks an execution as crashed without an error, its data looks as if it were still running. */
+function endingIfUnchanged(id: string, data: IRunExecutionData): Unfinished | undefined {
+	if (data.waitTill) return undefined;
+	const nodeRuns = Object.values(data.resultData.runData).flat().length;
+	const key = `${id} ${nodeRuns}`;
+	const since = unchangedSince.get(key) ?? performance.now();
+	unchangedSince.set(key, since);
+	const [limitMs, ending] =
+		nodeRuns === 0 ? [LONGEST_SAVE_MS, DIED_UNSAVED] : [LONGEST_SILENCE_MS, SILENT];
+	return performance.now() - since > limitMs ? ending : undefined;
 }
