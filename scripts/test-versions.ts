@@ -18,6 +18,9 @@ const PROGRAMS = join(tmpdir(), 'idempotency-guard-versions');
 const THROUGH_A_POOLER =
 	'/(claims|unfinished|revisions|jobs|jobModel|checkpoints|history|tenants|versions|outbox|sharedCalls)\\.test';
 
+/** The suites that set their servers up with commands or dumps of Redis 7. */
+const SET_UP_FOR_REDIS_7 = '/(connections|deployments|formats)\\.test';
+
 const ONLY_ON_POSTGRES = 'postgres|pgbouncer|outbox';
 
 /** Installs a package from conda-forge, and gives a PATH that has its programs first. */
@@ -53,9 +56,14 @@ const jest = (env: NodeJS.ProcessEnv, project: string, ...args: string[]) =>
 const storeSuites = (env: NodeJS.ProcessEnv, without: string, ...args: string[]) =>
 	jest(env, 'contract', '--maxWorkers', '2', '--testNamePattern', `^(?!.*(${without}))`, ...args);
 
-async function onServer(spec: string, program: string, without: string): Promise<string> {
+async function onServer(
+	spec: string,
+	program: string,
+	without: string,
+	...args: string[]
+): Promise<string> {
 	const env = await conda(spec);
-	await storeSuites(env, without);
+	await storeSuites(env, without, ...args);
 	return (await execa(program, ['--version'], { env })).stdout;
 }
 
@@ -71,7 +79,14 @@ const RUNS: Record<string, () => Promise<string>> = {
 		);
 		return (await execa(find('pgbouncer')!, ['--version'])).stdout.split('\n')[0];
 	},
-	'redis-oldest': () => onServer('redis-server=6.2', 'redis-server', ONLY_ON_POSTGRES),
+	'redis-oldest': () =>
+		onServer(
+			'redis-server=6.2',
+			'redis-server',
+			ONLY_ON_POSTGRES,
+			'--testPathIgnorePatterns',
+			SET_UP_FOR_REDIS_7,
+		),
 	valkey: () => onServer('valkey-server', 'redis-server', ONLY_ON_POSTGRES),
 	async 'n8n-1'() {
 		await jest({}, 'n8n1');

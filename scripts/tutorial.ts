@@ -42,7 +42,7 @@ class Reader {
 
 	async choose(field: string, option: string): Promise<void> {
 		await this.field(field).click();
-		await this.page.getByRole('option').filter({ hasText: option }).first().click();
+		await this.page.getByRole('option', { name: new RegExp(`^${option}`) }).click();
 	}
 
 	async closeNode(): Promise<void> {
@@ -89,6 +89,9 @@ async function drawTheWork(reader: Reader): Promise<string> {
 	await reader.page.getByText('Published').first().waitFor();
 	const { pathname } = new URL(reader.page.url());
 	await reader.page.goto(reader.page.url());
+	// The production checklist covers the trigger until the canvas is clicked.
+	await reader.page.getByText('Production Checklist').first().waitFor();
+	await reader.page.mouse.click(1000, 650);
 	await shootRow(reader.page, 'tutorial', TRIGGER, 'Wait');
 	return pathname.split('/')[2];
 }
@@ -126,8 +129,11 @@ async function killTheWorker(cluster: Cluster, page: Page, workflowId: string): 
 
 	await page.goto(`${api.url}/workflow/${workflowId}/executions/${resumed.id}`);
 	await nodeNamed(page, 'Date & Time').dblclick();
-	await page.getByText('currentDate').last().waitFor();
-	await page.screenshot({ path: imagePath('resumed') });
+	await page.getByText('Restored from the checkpoint').waitFor();
+	await page.screenshot({
+		path: imagePath('resumed'),
+		clip: { x: 0, y: 0, width: 1300, height: 500 },
+	});
 }
 
 void runScript(async () => {

@@ -95,10 +95,10 @@ export async function runChaos(
 	for (const strand of strands) {
 		const { accepted, listed } = await atRest(site.direct, strand, sender.accepted.get(strand)!);
 		const evidence = { accepted, listed, effects: provider.effects(strand) };
+		// A job that waits is taken long before its calls in any case.
+		const freezes = strand === 'waits' ? [] : saboteur.freezes;
 		const late = new Set(
-			evidence.effects.filter((effect) =>
-				saboteur.freezes.some((freeze) => sleptThrough(effect, freeze)),
-			),
+			evidence.effects.filter((effect) => freezes.some((freeze) => sleptThrough(effect, freeze))),
 		);
 		verdicts.push({
 			strand,

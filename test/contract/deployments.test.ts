@@ -104,7 +104,7 @@ describe('Redis', () => {
 
 	it('serves an ACL user with the documented rules', async () => {
 		const rules =
-			'~idempotency:* &idempotency:* +@read +@write +@scripting +@connection +@pubsub +time +info';
+			'~idempotency:* resetchannels &idempotency:* +@read +@write +@scripting +@connection +@pubsub +time +info';
 		await command(kit.server, `ACL SETUSER limited on >${PASSWORD} ${rules}`);
 		await expectToWork((changes) => kit.open(changes), { user: 'limited' });
 		expect(await command(kit.server, 'ACL LOG')).toEqual([]);
