@@ -33,6 +33,7 @@ export class LeaseRenewer {
 	/** What the execution has lost, such as "2 claim(s)". */
 	readonly lost = new Set<string>();
 	private readonly stoppers = new Map<string, () => void>();
+	private readonly underWay = new Map<string, Promise<unknown>>();
 	private stopped = false;
 	private renewedAt = 0;
 
@@ -41,7 +42,7 @@ export class LeaseRenewer {
 	/** Renews a lease, unless one of that name is renewed already. Returns what undoes this call. */
 	keepAlive(name: string, leaseMs: number, renew: Renew): () => void {
 		if (this.stopped || this.stoppers.has(name)) return () => undefined;
-		let [renewing, sentAt] = [false, performance.now()];
+		let sentAt = performance.now();
 		const renewOnce = async (): Promise<void> => {
 			const now = performance.now();
 			const lost = await renew(now - sentAt >= leaseMs);
@@ -51,11 +52,11 @@ export class LeaseRenewer {
 			if (lost && !this.stopped) this.reportLoss(lost);
 		};
 		const stop = onEachTick(Math.min(LONGEST_INTERVAL_MS, leaseMs / 4), () => {
-			if (renewing) return;
-			renewing = true;
-			void renewOnce()
+			if (this.underWay.has(name)) return;
+			const renewal = renewOnce()
 				.catch((error: Error) => this.warn(`Could not renew a lease: ${error.message}`))
-				.finally(() => (renewing = false));
+				.finally(() => this.underWay.delete(name));
+			this.underWay.set(name, renewal);
 		});
 		this.stoppers.set(name, stop);
 		return () => {
@@ -67,6 +68,14 @@ export class LeaseRenewer {
 	stop(): void {
 		this.stopped = true;
 		for (const stop of this.stoppers.values()) stop();
+	}
+
+	/**
+	 * Waits for the renewals that are under way. One that reached the store after a failure was reported
+	 * would show the sender's next copy a live holder, and that copy would be dropped as a duplicate.
+	 */
+	async idle(): Promise<void> {
+		await Promise.all(this.underWay.values());
 	}
 
 	/** Retries a call to the store until no lease has been renewed for that long. */

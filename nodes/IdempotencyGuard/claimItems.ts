@@ -15,6 +15,7 @@ import { Problem, StoreFault } from '../../core/problem';
 import { parseVersion } from '../../core/version';
 import { claimTrackerOf, recordBatch } from '../shared/execution/claimTrackers';
 import { settleEndedClaims } from '../shared/execution/endedWaits';
+import { sessionOf } from '../shared/execution/executionSession';
 import { executionStateOf } from '../shared/execution/executionState';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
@@ -114,8 +115,10 @@ export async function claimItems(
 			},
 		});
 	} catch (error) {
-		// If this fails too, the claims lapse.
+		// If the withdrawal fails too, the claims must lapse, although the execution may go on.
+		stopRenewing();
 		await store.withdraw(policy.scope.id, ticketsOf(request)).catch(() => undefined);
+		await sessionOf(run).renewer.idle();
 		throw error;
 	}
 	if (!options.markDone) return recordBatch(run, tracker, { terms: policy, holds });

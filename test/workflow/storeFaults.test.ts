@@ -88,4 +88,27 @@ describe('when the store fails between two requests of Mark Seen, and during its
 			expect(idsIn((await flow.run(batch)).items('Node'))).toEqual(ids);
 		})(),
 	);
+
+	it.concurrent.each(STORES)('F7: so does one on %s while the first run is still going', (store) =>
+		behindProxy(store, async (site, proxy) => {
+			const Seen = guard(
+				{ operation: 'markSeen', key, options: { lease: '5 s' } },
+				{ onError: 'continueErrorOutput' },
+			);
+			const Notify = { ...call('/notify'), executeOnce: true };
+			const flow = await site.deploy(
+				workflow({ Webhook: webhook(), Split: splitOut(), Seen, Notify }, [
+					'Webhook > Split > Seen',
+					'Seen:2 > Notify',
+				]),
+			);
+			const release = site.provider.hold();
+			proxy.failsAfter = 'row-1';
+			await flow.start(batch);
+			await site.provider.waitFor('/notify');
+			proxy.failsAfter = undefined;
+			const rerun = await flow.run(batch).finally(release);
+			expect(rerun.items('Seen').length).toBe(ids.length);
+		})(),
+	);
 });

@@ -51,6 +51,7 @@ export class ExecutionSession {
 		for (const finish of this.alsoAtEnd) await finish(ending);
 		// Last, because what is still being settled needs its lease.
 		this.renewer.stop();
+		await this.renewer.idle();
 	}
 }
 
