@@ -4,6 +4,7 @@ import { cluster, onSite } from '../support/jest/sites';
 import { modelAnswer } from '../support/model';
 import type { Site } from '../support/n8n/site';
 import { example, webhook, type Node } from '../support/n8n/workflow';
+import { STORES } from '../support/servers';
 
 type Rounds = Parameters<typeof modelAnswer>[1];
 
@@ -39,12 +40,12 @@ async function agentOn(
 const mail = (args: object): Rounds[0][0] => ['send_mail', args];
 const HELLO = { to: 'a@example.com', text: 'Hello' };
 
-describe('an AI agent', () => {
+describe.each(STORES)('an AI agent on %s', (store) => {
 	beforeAll(() => cluster.ensureWorker());
 
 	it.concurrent(
 		'N14: sends one mail for two calls, and for a second run, and gets its result each time',
-		onSite('postgres', async (site) => {
+		onSite(store, async (site) => {
 			const chat = await agentOn(site);
 			const result = { id: 'number 1' };
 			expect(
@@ -65,7 +66,7 @@ describe('an AI agent', () => {
 
 	it.concurrent(
 		'of version 2, which calls tools inside its own run, makes one job of each different call',
-		onSite('redis', async (site) => {
+		onSite(store, async (site) => {
 			const chat = await agentOn(site, ({ Agent, send_mail }) => {
 				Agent.typeVersion = 2.2;
 				send_mail.parameters.options = {};
@@ -90,7 +91,7 @@ describe('an AI agent', () => {
 
 	it.concurrent(
 		"N14: gets the first call's result from a guarded sub-workflow",
-		onSite('redis', async (site) => {
+		onSite(store, async (site) => {
 			const { id } = await site.deploy(example('guarded-tool'));
 			const inputs = ['order', 'reason'];
 			const chat = await agentOn(site, ({ send_mail }) =>
