@@ -2,7 +2,9 @@ import { behindProxy, onSite } from '../support/jest/sites';
 import { pipeline, QUEUE, through, upTo } from '../support/n8n/pipeline';
 import { Site } from '../support/n8n/site';
 import { call, enqueue2, guard, noOp, splitOut, webhook, workflow } from '../support/n8n/workflow';
+import { seedClaims } from '../support/seeds';
 import { freePort, STORES } from '../support/servers';
+import { until } from '../support/until';
 
 const key = '={{ $json.id }}';
 const idsIn = (items: any[]) => items.map(({ json }) => json.id);
@@ -73,6 +75,36 @@ describe.each(STORES)('when %s fails halfway', (store) => {
 				{ reason: 'done' },
 			]);
 			expect(site.provider.calls).toHaveLength(1);
+		}),
+	);
+
+	it.concurrent(
+		'the claims that Recover took are interrupted again while its execution goes on',
+		behindProxy(store, async (site, proxy) => {
+			await seedClaims(site.direct, 'orders', 'interrupted', ids.slice(0, 201));
+			const all = { operation: 'recover', scope: 'orders', interruptedFor: '0 s', limit: 201 };
+			const Recover = guard(
+				{ ...all, options: { lease: '5 s' } },
+				{ onError: 'continueErrorOutput' },
+			);
+			const flow = await site.deploy(
+				workflow({ Webhook: webhook(), Recover, Notify: call('/notify') }, [
+					'Webhook > Recover',
+					'Recover:1 > Notify',
+				]),
+			);
+			const release = site.provider.hold();
+			// The store is gone once the first page of claims has been taken.
+			proxy.failsAfter = 'isNewAttempt';
+			await flow.start({});
+			await site.provider.waitFor('/notify');
+			proxy.failsAfter = undefined;
+			const listing = await site.deploy(through(guard({ operation: 'list', limit: 500 })));
+			const listed = await until('the lapse', async () => {
+				const claims = (await listing.run([{}])).details('Node');
+				return claims.length === 201 && claims;
+			}).finally(release);
+			expect(listed.filter(({ attempt }) => attempt === 2)).toHaveLength(200);
 		}),
 	);
 });

@@ -8,6 +8,7 @@ import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
 import { claimDetails } from '../../shared/execution/claimDetails';
 import { claimTrackerOf, recordBatch } from '../../shared/execution/claimTrackers';
+import { sessionOf } from '../../shared/execution/executionSession';
 import type { NodeRun } from '../../shared/execution/nodeRun';
 import { leaseOptions, readLeasePolicy } from '../../shared/fields/leases';
 import { optionsOf, type Operation } from '../../shared/fields/operation';
@@ -73,13 +74,18 @@ export const recover: Operation = {
 		};
 		const tracker = await claimTrackerOf(run);
 		const { holder, lease } = tracker;
-		tracker.keepAlive(policy);
+		const stopRenewing = tracker.keepAlive(policy);
 		const taken = await takeInterrupted(store.claims, scope.id, {
 			...wanted,
 			token,
 			holder,
 			lease,
 			leaseMs: policy.leaseMs,
+		}).catch(async (error: unknown) => {
+			// The claims that were taken must lapse, although the execution may go on.
+			stopRenewing();
+			await sessionOf(run).renewer.idle();
+			throw error;
 		});
 		if (taken.some(({ record }) => isRevision(record.fingerprint))) policy.hasRevisions = true;
 		const holds = taken.map(({ digest, key }): HeldClaim => ({
