@@ -1,10 +1,12 @@
 import { cluster, onBothStores } from '../support/jest/sites';
-import { QUEUE, resuming, rows, trail } from '../support/n8n/pipeline';
+import { deadJobs, QUEUE, resuming, rows, trail } from '../support/n8n/pipeline';
+import { wait } from '../support/n8n/workflow';
 import {
 	fileOutlivesExecution,
 	killedNodeAloneRepeats,
 	waitIsNotRepeated,
 } from '../support/resumeScenarios';
+import { sized } from '../support/sized';
 import { until } from '../support/until';
 
 describe('a job that resumes, on both stores', () => {
@@ -47,4 +49,23 @@ describe('a job whose worker fails, on both stores', () => {
 			expect(trail(site)).toBe('A B B C');
 		}),
 	);
+
+	// It takes six minutes.
+	if (sized(false, true))
+		it(
+			'is dead if n8n loses its execution as the Wait ends, and records no error',
+			onBothStores(async (site) => {
+				const Wait = wait({ amount: 65, unit: 'seconds' });
+				await (await site.deploy(resuming(['Jobs > A > Wait > B'], { Wait }))).send(rows(1));
+				const [{ headers }] = await site.provider.waitFor('/A');
+				const { id } = await cluster.api.outcome(headers.execution as string);
+				await cluster.api.markCrashed(id);
+				expect(await site.drained(QUEUE, 480_000)).toBe(1);
+				expect(await deadJobs(site)).toMatchObject([
+					{ reason: 'crashed', message: expect.stringContaining('The Wait was over') },
+				]);
+				expect(trail(site)).toBe('A');
+			}),
+			600_000,
+		);
 });

@@ -12,6 +12,7 @@ import { paced } from '../../../core/poll';
 import type { Store } from '../../../stores';
 import { ExecutionSession } from './executionSession';
 import type { ExecutionState } from './executionState';
+import type { OverdueWaits } from './overdueWaits';
 import { UNSAVED, type SavedExecutions } from './savedExecutions';
 
 /** The longest pause between checks, so that an ending is noticed within a minute. */
@@ -22,6 +23,7 @@ const PAGE = 200;
 interface SuspendedExecution {
 	holder: Holder;
 	isOnThisInstance: boolean;
+	isLost?: () => boolean;
 	/** The ID that the execution knew this store by, if the saved state is that execution's. */
 	storeIdIn: (state: ExecutionState) => string | undefined;
 	/** Settles it without the saved state, which n8n drops when a worker dies. */
@@ -34,9 +36,9 @@ async function settle(
 	executions: SavedExecutions,
 	suspended: SuspendedExecution,
 ): Promise<boolean> {
-	const { holder, isOnThisInstance } = suspended;
+	const { holder, isOnThisInstance, isLost } = suspended;
 	const { ending, state } =
-		(await executions.endOf(holder.executionId, { isSuspended: isOnThisInstance })) ?? {};
+		(await executions.endOf(holder.executionId, { isSuspended: isOnThisInstance, isLost })) ?? {};
 	if (!ending) return false;
 	const storeId = state && suspended.storeIdIn(state);
 	if (!state || !storeId) {
@@ -97,7 +99,7 @@ export async function settleEndedJobs(
 	store: Store,
 	executions: SavedExecutions,
 	queue: string,
-	signal?: AbortSignal,
+	{ signal, overdue }: { signal?: AbortSignal; overdue?: OverdueWaits } = {},
 ): Promise<void> {
 	for (let after: string | undefined = ''; after !== undefined;) {
 		const page = await store.jobs.listSuspended(queue, after, PAGE);
@@ -106,6 +108,7 @@ export async function settleEndedJobs(
 			await settle(store, executions, {
 				holder: jobs[0].executions.at(-1)!,
 				isOnThisInstance: instance === executions.instance,
+				isLost: overdue && (() => overdue.isLost(token)),
 				storeIdIn: (state) => (state.jobs?.token === token ? state.jobs.storeId : undefined),
 				abandon: async ({ reason, message }) =>
 					await store.jobs.settle(

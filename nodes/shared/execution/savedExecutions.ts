@@ -35,6 +35,18 @@ const DIED_UNSAVED: Unfinished = {
 	reason: 'crashed',
 	message: 'The worker died as the Wait began, before n8n had saved the execution.',
 };
+const DIED_AFTER_WAIT: Unfinished = {
+	kind: 'unfinished',
+	reason: 'crashed',
+	message: 'The Wait was over, but n8n lost the execution before it could go on.',
+};
+
+interface Suspension {
+	/** Whether the store has the execution as suspended on this instance. */
+	isSuspended?: boolean;
+	/** Asked if the Wait is over, and the execution would hold its job again before all else. */
+	isLost?: () => boolean;
+}
 
 /** When this process first saw a suspended execution's data as it is now, showing neither a Wait nor an end. */
 const unchangedSince = new LRUCache<string, number>({ max: 100_000 });
@@ -70,14 +82,17 @@ export class SavedExecutions {
 	/** Gives nothing while the execution waits or runs. One that is suspended may not seem to run for ever. */
 	async endOf(
 		id: string,
-		{ isSuspended = false } = {},
+		{ isSuspended, isLost }: Suspension = {},
 	): Promise<{ ending: Ending; state?: ExecutionState } | undefined> {
 		const data = await this.read(id);
 		if (!data) return { ending: UNSAVED };
-		const ending = endingIn(data) ?? (isSuspended ? endingIfUnchanged(id, data) : undefined);
 		const flow = data.executionData?.contextData.flow as
 			{ idempotency?: ExecutionState } | undefined;
-		return ending && { ending, state: flow?.idempotency };
+		const state = flow?.idempotency;
+		const ending = endingIn(data) ?? (isSuspended ? endingIfUnchanged(id, data) : undefined);
+		if (ending) return { ending, state };
+		const isOverdue = isSuspended && state?.jobs?.checkpoints && isWaitOver(data);
+		return isOverdue && isLost?.() ? { ending: DIED_AFTER_WAIT, state } : undefined;
 	}
 
 	/** The node that an execution failed at and those still due, if n8n has saved it as failed. */
@@ -102,6 +117,11 @@ function endingIn(data: IRunExecutionData): Ending | undefined {
 			: undefined;
 	const isOverdue = Date.now() - new Date(data.waitTill).getTime() > LONGEST_SILENCE_MS;
 	return isOverdue && performance.now() > CATCH_UP_MS ? SILENT : undefined;
+}
+
+/** n8n clears the time when a webhook ends the Wait, and leaves it when the time has come. */
+function isWaitOver({ waitTill }: IRunExecutionData): boolean {
+	return !waitTill || new Date(waitTill).getTime() < Date.now();
 }
 
 /** When n8n marks an execution as crashed without an error, its data looks as if it were still running. */

@@ -74,11 +74,7 @@ export function startWaking(
 		limits,
 		pollMs,
 		survey: async (wakeUps) => await jobs.survey(queue.id, limits, wakeUps),
-		wake: async (wakeUp) => {
-			const ended = context.helpers.createDeferredPromise<IRun>();
-			context.emit([[{ json: { wakeUp } }]], undefined, ended);
-			await ended.promise;
-		},
+		wake: async (wakeUp) => await sendWakeUp(context, wakeUp),
 		warn: warnerOf(context),
 	});
 	const unsubscribe = notifications.subscribe(queue.id, dispatcher.nudge);
@@ -86,6 +82,14 @@ export function startWaking(
 		unsubscribe();
 		await dispatcher.stop();
 	};
+}
+
+/** Starts an empty execution, and says when it has ended whether it surely ran on a worker. */
+export async function sendWakeUp(context: ITriggerFunctions, wakeUp?: string): Promise<boolean> {
+	const ended = context.helpers.createDeferredPromise<IRun>();
+	context.emit([[{ json: { wakeUp } }]], undefined, ended);
+	const status = (await ended.promise)?.status;
+	return status === 'success' || status === 'waiting';
 }
 
 /** The wake-up that started this execution. */

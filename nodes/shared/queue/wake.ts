@@ -9,6 +9,7 @@ import type { Store } from '../../../stores';
 import { REPORT_EVERY_MS } from '../../../stores/consumers';
 import { CHECK_EVERY_MS, settleEndedJobs } from '../execution/endedWaits';
 import { graphOf, refuseEngineWithoutResume } from '../execution/engine';
+import { OverdueWaits } from '../execution/overdueWaits';
 import { SavedExecutions } from '../execution/savedExecutions';
 import { readLeasePolicy } from '../fields/leases';
 import { Settings } from '../fields/settings';
@@ -16,6 +17,7 @@ import {
 	checkOnActivation,
 	isUnattended,
 	readPollMs,
+	sendWakeUp,
 	startPeriodicTask,
 	startWaking,
 	warnerOf,
@@ -48,6 +50,7 @@ export async function wake(
 
 	const store = await storeOf(context, storeNameIn(settings));
 	const executions = new SavedExecutions(context);
+	const overdue = new OverdueWaits(async () => await sendWakeUp(context));
 	const keepHistory = async (): Promise<boolean> =>
 		await store.history.keep(queue.id, historyLimits);
 	await checkOnActivation(
@@ -60,7 +63,7 @@ export async function wake(
 		startPeriodicTask(
 			context,
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
-			async (signal) => await settleEndedJobs(store, executions, queue.id, signal),
+			async (signal) => await settleEndedJobs(store, executions, queue.id, { signal, overdue }),
 		),
 		startPeriodicTask(context, plan.pollMs, repairing(context, store, queue, label)),
 		startPeriodicTask(context, REPORT_EVERY_MS, async () => await store.consumers.report(queue)),

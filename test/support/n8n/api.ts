@@ -152,6 +152,12 @@ export class Api {
 		return await this.outcome((await this.request('POST', `/executions/${id}/retry`, {})).id);
 	}
 
+	/** Does what n8n's recovery does to an execution whose process has died. Its data stays as it is. */
+	async markCrashed(id: string): Promise<void> {
+		const sql = `UPDATE execution_entity SET status = 'crashed', "waitTill" = NULL WHERE id = $1`;
+		await this.database.query(sql, [id]);
+	}
+
 	protected async statusOf(id: string): Promise<string | undefined> {
 		const sql = 'SELECT status FROM execution_entity WHERE id = $1';
 		return (await this.database.query(sql, [id])).rows[0]?.status;
