@@ -74,15 +74,22 @@ export class ClaimTracker {
 		private readonly renewer: LeaseRenewer,
 	) {}
 
-	/** Starts renewing the lease in a scope. Call it before claiming there. Returns what undoes it. */
-	keepAlive({ scope, leaseMs }: ClaimPolicy): () => void {
+	/**
+	 * Starts renewing the lease in a scope. Call it before claiming there. Returns what undoes it, which
+	 * resolves once no renewal is under way.
+	 */
+	keepAlive({ scope, leaseMs }: ClaimPolicy): () => Promise<void> {
 		const { store, lease } = this;
 		const renew: Renew = async (mayHaveLapsed) => {
 			await store.renew(scope.id, { lease, leaseMs });
 			const count = mayHaveLapsed ? await this.countLost(scope.id) : 0;
 			return count > 0 ? `${count} claim(s) in the scope ${quote(scope.name)}` : undefined;
 		};
-		return this.renewer.keepAlive(`${lease} ${scope.id} ${leaseMs}`, leaseMs, renew);
+		const stop = this.renewer.keepAlive(`${lease} ${scope.id} ${leaseMs}`, leaseMs, renew);
+		return async () => {
+			stop();
+			await this.renewer.idle();
+		};
 	}
 
 	add(batch: ClaimBatch): void {

@@ -15,7 +15,6 @@ import { Problem, StoreFault } from '../../core/problem';
 import { parseVersion } from '../../core/version';
 import { claimTrackerOf, recordBatch } from '../shared/execution/claimTrackers';
 import { settleEndedClaims } from '../shared/execution/endedWaits';
-import { sessionOf } from '../shared/execution/executionSession';
 import { executionStateOf } from '../shared/execution/executionState';
 import type { NodeRun } from '../shared/execution/nodeRun';
 import { SavedExecutions } from '../shared/execution/savedExecutions';
@@ -116,15 +115,13 @@ export async function claimItems(
 		});
 	} catch (error) {
 		// If the withdrawal fails too, the claims must lapse, although the execution may go on.
-		stopRenewing();
-		await store.withdraw(policy.scope.id, ticketsOf(request)).catch(() => undefined);
-		await sessionOf(run).renewer.idle();
+		await Promise.allSettled([stopRenewing(), store.withdraw(policy.scope.id, ticketsOf(request))]);
 		throw error;
 	}
 	if (!options.markDone) return recordBatch(run, tracker, { terms: policy, holds });
 	const rest = { terms: { ...policy, ephemeral: true }, holds };
 	const isDone = await markDone(run, tracker, rest);
-	if (isDone) stopRenewing();
+	if (isDone) void stopRenewing();
 	// A checkpoint must know these keys, or a later attempt would take a true duplicate for its own work.
 	if (!isDone || executionStateOf(run.context).jobs?.checkpoints) recordBatch(run, tracker, rest);
 }

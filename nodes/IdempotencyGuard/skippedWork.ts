@@ -22,12 +22,16 @@ export async function workLeftBy(
 	const skipped = [...skippedWork(graph, node).map(({ name }) => name), ...inParent];
 	if (skipped.length === 0 || !jobBatch.earlierExecutions.includes(executionId)) return skipped;
 
-	const saved = new SavedExecutions(run.context);
+	const signal = run.context.getExecutionCancelSignal();
+	const { state, dueAtFailure } = await new SavedExecutions(run.context).attempt(
+		executionId,
+		signal,
+	);
 	// A later Guard may be the one that left a key unfinished, and a duplicate would not reach it.
 	const isLastGuard = !skippedWork(graph, node).some((each) => isEnabled(each, 'idempotencyGuard'));
-	if (isLastGuard && (await saved.endOf(executionId))?.state?.jobs?.ranToEnd) return [];
-	const due = await saved.nodesDueAtFailure(executionId);
-	const failedElsewhere = due && !graph.reach(node, NEW).some(({ name }) => due.includes(name));
+	if (isLastGuard && state?.jobs?.ranToEnd) return [];
+	const failedElsewhere =
+		dueAtFailure && !graph.reach(node, NEW).some(({ name }) => dueAtFailure.includes(name));
 	return failedElsewhere ? [] : skipped;
 }
 

@@ -8,7 +8,6 @@ import type { Scope } from '../../../core/scope';
 import type { Store } from '../../../stores';
 import { claimDetails } from '../../shared/execution/claimDetails';
 import { claimTrackerOf, recordBatch } from '../../shared/execution/claimTrackers';
-import { sessionOf } from '../../shared/execution/executionSession';
 import type { NodeRun } from '../../shared/execution/nodeRun';
 import { leaseOptions, readLeasePolicy } from '../../shared/fields/leases';
 import { optionsOf, type Operation } from '../../shared/fields/operation';
@@ -83,8 +82,7 @@ export const recover: Operation = {
 			leaseMs: policy.leaseMs,
 		}).catch(async (error: unknown) => {
 			// The claims that were taken must lapse, although the execution may go on.
-			stopRenewing();
-			await sessionOf(run).renewer.idle();
+			await stopRenewing();
 			throw error;
 		});
 		if (taken.some(({ record }) => isRevision(record.fingerprint))) policy.hasRevisions = true;

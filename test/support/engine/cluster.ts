@@ -18,7 +18,7 @@ export async function startInProcess(stores: Stores) {
 	const modules = await loadModules();
 	const runner = new Runner(modules, url);
 	const api = new InProcessApi(url, runner);
-	const cluster = { api, modules, stores, logs: '' };
+	const cluster = { api, modules, runner, stores, logs: '' };
 	for (const level of ['error', 'warn', 'info'])
 		modules.logger[level] = (message: string) => (cluster.logs += `${message}\n`);
 

@@ -11,6 +11,8 @@ export interface SavedExecution {
 	status: string;
 	/** As n8n keeps it in its database. */
 	data: string;
+	/** What the next readers get in place of the data. */
+	staleData?: string[];
 	cancel?: () => void;
 }
 
@@ -24,6 +26,8 @@ export class Runner {
 	readonly workflows = new Map<string, any>();
 	readonly credentials = new Map<string, object>();
 	readonly executions = new Map<string, SavedExecution>();
+	/** The workflows whose executions look unsaved to their first few readers. */
+	readonly slowToSave = new Set<string>();
 	private lastId = 0;
 
 	constructor(
@@ -105,7 +109,7 @@ export class Runner {
 			},
 			getRunExecutionData: (id: string) => {
 				const saved = this.executions.get(id);
-				return Promise.resolve(saved && parse(saved.data));
+				return Promise.resolve(saved && parse(saved.staleData?.pop() ?? saved.data));
 			},
 			executeWorkflow: ({ id }: any, _data: unknown, options: any) =>
 				this.runSubWorkflow(id, mode, options),
@@ -150,6 +154,7 @@ export class Runner {
 	}
 
 	private save(saved: SavedExecution, { status, data, waitTill }: any, settings: any): void {
+		if (this.slowToSave.has(saved.workflowId)) saved.staleData = Array(3).fill(saved.data);
 		Object.assign(saved, { status, data: stringify(data) });
 		if (status === 'success' && settings.saveDataSuccessExecution === 'none')
 			this.executions.delete(saved.id);
