@@ -5,7 +5,7 @@ const project = (name, settings) => ({
 	...settings,
 });
 
-const inN8n = (setup, environment = 'environment') => ({
+const inN8n = (setup, environment = 'n8nEnvironment') => ({
 	globalSetup: `<rootDir>/test/support/jest/${setup}.ts`,
 	globalTeardown: '<rootDir>/test/support/jest/teardown.ts',
 	testEnvironment: `<rootDir>/test/support/jest/${environment}.ts`,

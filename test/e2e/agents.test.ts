@@ -41,8 +41,6 @@ const mail = (args: object): Rounds[0][0] => ['send_mail', args];
 const HELLO = { to: 'a@example.com', text: 'Hello' };
 
 describe.each(STORES)('an AI agent on %s', (store) => {
-	beforeAll(() => cluster.ensureWorker());
-
 	it.concurrent(
 		'N14: sends one mail for two calls, and for a second run, and gets its result each time',
 		onSite(store, async (site) => {

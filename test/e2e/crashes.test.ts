@@ -9,8 +9,6 @@ const LEASE_MS = 5000;
 const options = { lease: `${LEASE_MS} ms` };
 const workerBehind = ({ headers }: Call) => cluster.workerOf(headers.execution as string);
 
-afterAll(() => cluster.restoreWorkers());
-
 describe('crashes on both stores', () => {
 	it(
 		'G5: a worker killed between two guarded effects repeats neither',

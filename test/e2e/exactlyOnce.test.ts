@@ -13,7 +13,7 @@ beforeEach(async () => {
 		'DROP TABLE IF EXISTS payments; CREATE TABLE payments (event text, amount integer)',
 	);
 });
-afterEach(() => database.end().then(() => cluster.restoreWorkers()));
+afterEach(() => database.end());
 
 const written = async () =>
 	(await database.query('SELECT event FROM payments ORDER BY 1')).rows.map(({ event }) => event);
@@ -77,6 +77,7 @@ describe('a write with idempotency_complete_claim, into a table with no unique c
 	it(
 		'happens once when a frozen worker thaws after another has taken over',
 		onSite('postgres', async (site) => {
+			await cluster.restoreWorkers();
 			const flow = await deploy(site);
 			const event = { id: 'frozen', amount: 5 };
 			const send = () => flow.send(event);

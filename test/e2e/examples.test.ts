@@ -4,11 +4,9 @@ import {
 	reminderComesOnce,
 	syncCopiesOnlyChanges,
 } from '../support/exampleScenarios';
-import { cluster, onSite } from '../support/jest/sites';
+import { onSite } from '../support/jest/sites';
 
 describe('the example', () => {
-	beforeAll(() => cluster.ensureWorker());
-
 	it.concurrent('outbox', onSite('postgres', outboxConfirmsSavedOrders));
 
 	it.concurrent('sync-changes', onSite('redis', syncCopiesOnlyChanges));

@@ -24,7 +24,6 @@ const options = { lease: '5 seconds', backoff: '100 ms' };
 
 // One worker is enough for each of these, and some leave none.
 afterEach(() => cluster.ensureWorker());
-afterAll(() => cluster.restoreWorkers());
 
 describe('a queue on both stores', () => {
 	it('Q1: every event finishes after a worker is killed', onBothStores(nothingIsResent));

@@ -16,6 +16,7 @@ describe.each(STORES)('queue mode on %s', (store) => {
 	it(
 		'G1: lets one of fifty copies through, on an empty store',
 		onSite(store, async (site) => {
+			await cluster.restoreWorkers();
 			const flow = await site.deploy(
 				workflow({ Webhook: webhook(), Guard: guard({ key }), Call: call('/call') }, [
 					'Webhook > Guard > Call',

@@ -1,4 +1,4 @@
-import { behindProxy, cluster, onSite } from '../support/jest/sites';
+import { behindProxy, onSite } from '../support/jest/sites';
 import {
 	failedExecutionHoldsRequest,
 	requestsArriveAsSent,
@@ -6,8 +6,6 @@ import {
 } from '../support/webhookScenarios';
 
 describe('Dedup Webhook Trigger', () => {
-	beforeAll(() => cluster.ensureWorker());
-
 	it.concurrent(
 		'W3, W11: gets requests as they were sent',
 		onSite('postgres', requestsArriveAsSent),
