@@ -14,7 +14,7 @@ import { enqueue } from './sections/enqueue';
 import { growth } from './sections/growth';
 import { guard } from './sections/guard';
 import { history } from './sections/history';
-import { intake, legacyEngine } from './sections/intake';
+import { intake, lazySandbox, legacyEngine } from './sections/intake';
 import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
 import { tenants } from './sections/tenants';
@@ -35,6 +35,7 @@ const SECTIONS = {
 	unfinished,
 	resume,
 	intake,
+	lazySandbox,
 	legacyEngine,
 	n8n,
 };

@@ -107,6 +107,10 @@ async function measure(
 
 export const intake = (stage: Stage, report: Report) => measure(stage, report, '', 60);
 
-/** By default n8n builds a sandbox for expressions for each request to a community node. This has it build none. */
+/** By default n8n builds a sandbox for each request to a community node. This has it wait for an expression. */
+export const lazySandbox = (stage: Stage, report: Report) =>
+	measure(stage, report, '-lazy', 200, { N8N_EXPRESSION_ENGINE_LAZY_ACQUIRE: 'true' });
+
+/** This has it build no sandbox at all. */
 export const legacyEngine = (stage: Stage, report: Report) =>
 	measure(stage, report, '-legacy', 200, { N8N_EXPRESSION_ENGINE: 'legacy' });

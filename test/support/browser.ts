@@ -1,10 +1,10 @@
 import { chromium, type Browser } from 'playwright-core';
 
-import { programPath } from './programs';
+import { BROWSER, programPath } from './programs';
 
 export async function launchBrowser(): Promise<Browser> {
 	return await chromium.launch({
-		executablePath: await programPath('chromium'),
+		executablePath: await programPath(BROWSER),
 		args: ['--disable-quic'],
 	});
 }

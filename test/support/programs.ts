@@ -12,8 +12,13 @@ const PACKAGES = {
 	'redis-server': { apt: 'redis-server', brew: 'redis' },
 	pgbouncer: { apt: 'pgbouncer', brew: 'pgbouncer' },
 	chromium: { apt: 'chromium', brew: 'chromium' },
+	'chromium-headless-shell': { apt: 'chromium-headless-shell', brew: 'chromium' },
 	openssl: { apt: 'openssl', brew: 'openssl' },
 };
+
+const isDebian = existsSync('/etc/dpkg/origins/debian') && !existsSync('/etc/dpkg/origins/ubuntu');
+/** Debian has a build with no window, which takes half the time. */
+export const BROWSER = isDebian ? 'chromium-headless-shell' : 'chromium';
 
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 

@@ -218,7 +218,8 @@ describe('a job that resumes, where the store plays no part', () => {
 		const nodes = { Rows, Loop, Step: noOp(), All: aggregate() };
 		site.provider.answer = () => ({ status: 500 });
 		const flow = await site.deploy(resuming(chains, nodes, { attempts: 1 }));
-		await flow.send([100, 1000].map((id) => ({ id, body: upTo(id).map((n) => ({ n })) })));
+		const rounds = sized([25, 250], [100, 1000]);
+		await flow.send(rounds.map((id) => ({ id, body: upTo(id).map((n) => ({ n })) })));
 		const [few, many] = await Promise.all(
 			(await deadJobs(site)).map(async ({ jobId }) =>
 				(await site.direct.jobs.readCheckpoint(toScope(QUEUE, 'jobs').id, jobId)).join(''),

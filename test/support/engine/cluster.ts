@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
+import type { StoreSettings } from '../../../stores';
 import { HOST, type Server, type StoreName } from '../servers';
 import { InProcessApi } from './api';
 import { loadModules } from './modules';
@@ -18,7 +19,8 @@ export async function startInProcess(stores: Stores) {
 	const modules = await loadModules();
 	const runner = new Runner(modules, url);
 	const api = new InProcessApi(url, runner);
-	const cluster = { api, modules, runner, stores, logs: '' };
+	const disconnect = (settings: StoreSettings) => modules.stores.sharedStore(settings).close();
+	const cluster = { api, modules, runner, stores, disconnect, logs: '' };
 	for (const level of ['error', 'warn', 'info'])
 		modules.logger[level] = (message: string) => (cluster.logs += `${message}\n`);
 

@@ -16,6 +16,10 @@ export async function loadModules() {
 	// As n8n does, so that a community package finds n8n's own modules.
 	process.env.NODE_PATH = dirname(dirname(load.resolve('n8n/package.json')));
 	load('node:module')._initPaths();
+	// n8n times each match from a new thread, which is slow where every test builds workflows.
+	workflow.setSafeRegexEngine({
+		test: (pattern: string, text: string, flags?: string) => new RegExp(pattern, flags).test(text),
+	});
 	const { Container } = load('@n8n/di');
 	const files = Container.get(core.BinaryDataService);
 	await files.init();
@@ -43,6 +47,7 @@ export async function loadModules() {
 		core,
 		workflow,
 		files,
+		stores: load(join(ROOT, 'stores/index.ts')),
 		logger: Container.get(load('@n8n/backend-common').Logger),
 		nodeTypes: { getByName, getByNameAndVersion, getKnownTypes: () => ({}) },
 	};

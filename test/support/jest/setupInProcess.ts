@@ -7,7 +7,7 @@ import { setUpWith } from './setup';
 export default setUpWith(async () => {
 	const [postgres, redis] = await Promise.all([
 		// Each test has a schema, and so a pool, of its own.
-		startServer('postgres', { args: ['-c', 'max_connections=1000'] }),
+		startServer('postgres', { args: ['--max_connections=500', '--autovacuum=off'] }),
 		startServer('redis'),
 		installN8n(N8N_2),
 	]);

@@ -1,5 +1,7 @@
 import { Cluster } from '../n8n/cluster';
-import { N8N_2 } from '../n8n/install';
+import { QUICK_START } from '../n8n/quickStart';
 import { setUpWith } from './setup';
 
-export default setUpWith(() => Cluster.start({ version: N8N_2 }));
+const { FULL_SIZE, REAL_N8N, TEST_N8N } = process.env;
+
+export default setUpWith(() => Cluster.start(FULL_SIZE || REAL_N8N || TEST_N8N ? {} : QUICK_START));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 
 import { Pool } from 'pg';
 
+import type { StoreSettings } from '../../../stores';
 import { CACHE } from '../cache';
 import { Process, scratchFolder } from '../process';
 import { withProgress } from '../progress';
@@ -39,6 +40,8 @@ export class Cluster {
 	api!: Api;
 	main!: Process;
 	stores!: Record<StoreName, Server>;
+	/** Closes the nodes' connections to a store, if they run in this process. */
+	disconnect?: (settings: StoreSettings) => Promise<void>;
 	private allWorkers: Process[] = [];
 	private n8n!: { command: string[]; path: string };
 	private env!: NodeJS.ProcessEnv;

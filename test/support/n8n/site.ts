@@ -112,6 +112,7 @@ export class Site {
 		for (const { id } of selfStarting) await this.cluster.api.deactivate(id);
 		this.provider.close();
 		await this.direct.close();
+		await this.cluster.disconnect?.(toStoreSettings(this.store, this.credential));
 	}
 }
 
