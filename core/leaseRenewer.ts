@@ -79,12 +79,12 @@ export class LeaseRenewer {
 	}
 
 	/** Retries a call to the store until no lease has been renewed for that long. */
-	async whileLeased<T>(leaseMs: number, call: () => Promise<T>): Promise<T> {
+	whileLeased<T>(leaseMs: number, call: () => Promise<T>): Promise<T> {
 		const startedAt = performance.now();
 		const mayRetry = (): boolean =>
 			performance.now() - Math.max(startedAt, this.renewedAt) < leaseMs &&
 			performance.now() - startedAt < Math.max(leaseMs, LONGEST_RETRY_MS);
-		return await retrying(call, mayRetry, { maxDelay: 1000 });
+		return retrying(call, mayRetry, { maxDelay: 1000 });
 	}
 
 	/**

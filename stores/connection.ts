@@ -25,8 +25,8 @@ export class Connection implements Transport {
 	) {}
 
 	/** Connects, unless connected, and returns the server's warnings. */
-	async ready(): Promise<Warning[]> {
-		return await this.withRetries((driver) => driver.warnings);
+	ready(): Promise<Warning[]> {
+		return this.withRetries((driver) => driver.warnings);
 	}
 
 	async run<Name extends OperationName>(
@@ -65,24 +65,24 @@ export class Connection implements Transport {
 	}
 
 	/** Sends the requests again if the connection fails, which is safe because every operation is idempotent. */
-	private async runAll(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
-		return await this.withRetries(async (driver) => await driver.run(name, requests));
+	private runAll(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
+		return this.withRetries((driver) => driver.run(name, requests));
 	}
 
-	private async withRetries<T>(work: (driver: Driver) => T | Promise<T>): Promise<T> {
+	private withRetries<T>(work: (driver: Driver) => T | Promise<T>): Promise<T> {
 		const giveUpAt = performance.now() + RETRY_FOR_MS;
 		let sent = 0;
-		const send = async (driver: Driver): Promise<T> => {
+		const send = (driver: Driver): T | Promise<T> => {
 			sent++;
-			return await work(driver);
+			return work(driver);
 		};
 		// A call that timed out on a dead connection still gets one try on a new one.
 		const mayRetry = (failures: number): boolean =>
 			failures < 5 && (performance.now() < giveUpAt || (failures === 1 && sent === 1));
-		return await retrying(() => this.use(send), mayRetry, PAUSES);
+		return retrying(() => this.use(send), mayRetry, PAUSES);
 	}
 
-	private async use<T>(work: (driver: Driver) => Promise<T>): Promise<T> {
+	private async use<T>(work: (driver: Driver) => T | Promise<T>): Promise<T> {
 		const shared = (this.shared ??= { driver: this.open(), users: 0 });
 		shared.users++;
 		let driver: Driver | undefined;

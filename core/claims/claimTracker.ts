@@ -136,15 +136,15 @@ export class ClaimTracker {
 	}
 
 	/** Returns the claims whose keys another attempt finished first. */
-	async complete(claims: TrackedClaim[]): Promise<Set<HeldClaim>> {
-		return await this.settle(claims, async (group) => {
+	complete(claims: TrackedClaim[]): Promise<Set<HeldClaim>> {
+		return this.settle(claims, (group) => {
 			const { scope, keepMs, hasRevisions: onlyOwn } = group[0].policy;
 			const tickets = group.map(({ claim: { digest, token }, result }) => ({
 				digest,
 				token,
 				result,
 			}));
-			return await this.store.complete(scope.id, { tickets, holder: this.holder, keepMs, onlyOwn });
+			return this.store.complete(scope.id, { tickets, holder: this.holder, keepMs, onlyOwn });
 		});
 	}
 
@@ -166,13 +166,11 @@ export class ClaimTracker {
 			}),
 		);
 		const settling = [...actions].flatMap(([action, claims]) =>
-			byPolicy(claims).map(async (group) => {
+			byPolicy(claims).map((group) => {
 				const { scope, leaseMs } = group[0].policy;
 				const what = `${group.length} claim(s) in the scope ${quote(scope.name)}`;
-				await this.renewer.retryWhileLeased(
-					what,
-					leaseMs,
-					async () => await this.carryOut(action, group, ending),
+				return this.renewer.retryWhileLeased(what, leaseMs, () =>
+					this.carryOut(action, group, ending),
 				);
 			}),
 		);
@@ -193,15 +191,11 @@ export class ClaimTracker {
 		}).length;
 	}
 
-	private async carryOut(
-		action: EndAction,
-		group: TrackedClaim[],
-		ending: Ending,
-	): Promise<unknown> {
+	private carryOut(action: EndAction, group: TrackedClaim[], ending: Ending): Promise<unknown> {
 		const { policy } = group[0];
 		if (ending.kind === 'waiting') {
 			const lease = suspendedLease(ending.instance);
-			return await this.extend(group, {
+			return this.extend(group, {
 				suspended: true,
 				lease,
 				leaseMs: suspendedLeaseMs(policy),
@@ -209,16 +203,16 @@ export class ClaimTracker {
 		}
 		switch (action) {
 			case 'complete':
-				return await this.complete(group);
+				return this.complete(group);
 			case 'release':
 				// After an error the claim stays open, so that "Retry execution" takes the lock again.
 				return ending.kind === 'success'
-					? await this.release(group)
-					: await this.store.release(policy.scope.id, group.map(ticketOf));
+					? this.release(group)
+					: this.store.release(policy.scope.id, group.map(ticketOf));
 			case 'withdraw':
-				return await this.store.withdraw(policy.scope.id, group.map(ticketOf));
+				return this.store.withdraw(policy.scope.id, group.map(ticketOf));
 			default:
-				return await this.store.interrupt(policy.scope.id, group.map(ticketOf), action as Reason);
+				return this.store.interrupt(policy.scope.id, group.map(ticketOf), action as Reason);
 		}
 	}
 
@@ -232,8 +226,8 @@ export class ClaimTracker {
 		return await this.store.confirm(scope.id, request);
 	}
 
-	private async settle(claims: TrackedClaim[], send: Send): Promise<Set<HeldClaim>> {
-		return await this.sendByPolicy(claims, async (group) => {
+	private settle(claims: TrackedClaim[], send: Send): Promise<Set<HeldClaim>> {
+		return this.sendByPolicy(claims, async (group) => {
 			const digests = await send(group);
 			for (const { claim } of group) claim.settled = true;
 			return digests;

@@ -48,19 +48,19 @@ export async function openRedis(settings: RedisSettings): Promise<Driver> {
 
 function driverFor(client: Client, settings: RedisSettings, warnings: Warning[]): Driver {
 	const withScripts = client as unknown as Scripts;
-	async function runOne(name: string, { scope, request }: ScopedRequest): Promise<unknown> {
+	function runOne(name: string, { scope, request }: ScopedRequest): Promise<string> {
 		const base = `${settings.prefix}:{${scope}}:`;
 		// While a cluster moves a slot, a script would see only some of its keys. Naming two that do not
 		// exist makes the cluster answer TRYAGAIN until the move is over.
-		const reply = await withScripts[`run_${name}`](base, `${base}-`, JSON.stringify(request));
-		return JSON.parse(reply) as unknown;
+		return withScripts[`run_${name}`](base, `${base}-`, JSON.stringify(request));
 	}
 	const driver = {
 		warnings,
 		isBroken: false,
 		async run(name: string, requests: ScopedRequest[]): Promise<unknown[]> {
 			try {
-				return await Promise.all(requests.map((each) => runOne(name, each)));
+				const replies = await Promise.all(requests.map((each) => runOne(name, each)));
+				return replies.map((reply) => JSON.parse(reply) as unknown);
 			} catch (error) {
 				driver.isBroken ||= breaksConnection(error as Error);
 				throw redisFault(error as Error, settings);
