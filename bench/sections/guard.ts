@@ -7,10 +7,10 @@ import type { Report } from '../report';
 import type { Stage } from '../stage';
 
 const ROWS = [
-	{ store: 'redis', kind: 'single', size: 1, callers: 1, count: 500, target: 0.7 },
+	{ store: 'redis', kind: 'single', size: 1, callers: 1, count: 1000, target: 0.7 },
 	{ store: 'redis', kind: 'concurrent', size: 1, callers: 50, count: 3000, target: 1.2 },
-	{ store: 'redis', kind: 'batch', size: 1000, callers: 1, count: 5000, target: 2 },
-	{ store: 'postgres', kind: 'single', size: 1, callers: 1, count: 200, target: 0.7 },
+	{ store: 'redis', kind: 'batch', size: 1000, callers: 1, count: 7000, target: 2 },
+	{ store: 'postgres', kind: 'single', size: 1, callers: 1, count: 300, target: 0.7 },
 	{ store: 'postgres', kind: 'concurrent', size: 1, callers: 50, count: 1000, target: 1.2 },
 	{ store: 'postgres', kind: 'batch', size: 1000, callers: 1, count: 4000, target: 0.9 },
 ] as const;
