@@ -43,6 +43,34 @@ describe.each(STORES)('claims in %s', (name) => {
 		expect(await get()).toMatchObject({ attempt: 2 });
 	});
 
+	it.each([
+		['all its keys are new', []],
+		['it has a known key', ['k17']],
+	])('stores every new key of a large batch whole when %s', async (_when, known) => {
+		await store.claim(scope, claimOf(known, { markDone: true }));
+		const keys = names(40).map((text) => ({
+			digest: digestOf(text),
+			text,
+			input: JSON.stringify({ text }),
+			fingerprint: digestOf('content', text),
+		}));
+		const request = claimOf([], { keys });
+		const { records } = await store.claim(scope, request);
+		expect([...records.keys()]).toEqual(known.map((text) => digestOf(text)));
+
+		const { token, lease } = request;
+		const fresh = keys.filter(({ digest }) => !records.has(digest));
+		for (const { text: key, input, fingerprint } of fresh) {
+			expect(await get(key)).toMatchObject({
+				...{ state: 'running', attempt: 1, duplicates: 0, holder: HOLDER },
+				...{ token, lease, key, input, fingerprint },
+			});
+		}
+		await store.complete(scope, { tickets: ticketsOf({ keys: fresh, token }), holder: HOLDER });
+		const { finishedAt, expiresAt } = (await get('k39'))!;
+		expect(expiresAt! - finishedAt!).toBe(request.keepMs);
+	});
+
 	it('keeps scopes apart', async () => {
 		await claim();
 		expect((await store.claim(randomToken(), claimOf(['a']))).records.size).toBe(0);

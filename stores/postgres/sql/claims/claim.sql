@@ -18,25 +18,41 @@ DECLARE
   digests text[];
   records json[];
 BEGIN
-  INSERT INTO idempotency_claims AS existing (
-    digest, scope, state, token, holder, claimed_at, fingerprint, ephemeral, keep_ms,
-    lease, lease_until, key, input, finished_at, expires_at
-  )
-  SELECT
-    asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, coalesce(asked.token, own_token),
-    coalesce(asked.holder, own_holder), moment, asked.fingerprint, is_ephemeral, kept_ms,
-    CASE WHEN NOT done THEN coalesce(asked.lease, own_lease) END,
-    CASE WHEN NOT done THEN lease_end END,
-    CASE WHEN NOT done THEN asked.key END,
-    CASE WHEN NOT done THEN asked.input END,
-    CASE WHEN done THEN now() END,
-    CASE WHEN done THEN kept_until WHEN is_ephemeral THEN lease_end END
-  FROM (
-    SELECT digest::uuid, key, input, fingerprint, token, holder, lease FROM idempotency_entrants(request) ORDER BY 1
-  ) AS asked
-  -- Locks an existing row in its turn, without writing it.
-  ON CONFLICT (digest, scope) DO UPDATE SET state = existing.state WHERE false;
-  GET DIAGNOSTICS inserted = ROW_COUNT;
+  -- One caller's batch of new keys costs less without ON CONFLICT. A known key undoes this try, locks included.
+  IF key_count >= 10 AND NOT (done OR is_ephemeral OR request ? 'tokens') THEN
+    BEGIN
+      INSERT INTO idempotency_claims (
+        digest, scope, state, token, holder, claimed_at, fingerprint, keep_ms, lease, lease_until, key, input
+      )
+      SELECT digest::uuid, in_scope, 'running', own_token, own_holder, moment, fingerprint, kept_ms,
+        own_lease, lease_end, key, input
+      FROM idempotency_entrants(request) ORDER BY 1;
+      inserted := key_count;
+    EXCEPTION WHEN unique_violation THEN
+    END;
+  END IF;
+
+  IF inserted IS NULL THEN
+    INSERT INTO idempotency_claims AS existing (
+      digest, scope, state, token, holder, claimed_at, fingerprint, ephemeral, keep_ms,
+      lease, lease_until, key, input, finished_at, expires_at
+    )
+    SELECT
+      asked.digest, in_scope, CASE WHEN done THEN 'done' ELSE 'running' END, coalesce(asked.token, own_token),
+      coalesce(asked.holder, own_holder), moment, asked.fingerprint, is_ephemeral, kept_ms,
+      CASE WHEN NOT done THEN coalesce(asked.lease, own_lease) END,
+      CASE WHEN NOT done THEN lease_end END,
+      CASE WHEN NOT done THEN asked.key END,
+      CASE WHEN NOT done THEN asked.input END,
+      CASE WHEN done THEN now() END,
+      CASE WHEN done THEN kept_until WHEN is_ephemeral THEN lease_end END
+    FROM (
+      SELECT digest::uuid, key, input, fingerprint, token, holder, lease FROM idempotency_entrants(request) ORDER BY 1
+    ) AS asked
+    -- Locks an existing row in its turn, without writing it.
+    ON CONFLICT (digest, scope) DO UPDATE SET state = existing.state WHERE false;
+    GET DIAGNOSTICS inserted = ROW_COUNT;
+  END IF;
 
   IF inserted < key_count THEN
     -- Rows that have ceased to count make way, and a second pass inserts their keys afresh.

@@ -1,0 +1,1 @@
+-- The tables stay as they are. This installs the functions again, for a faster idempotency_claim.
