@@ -11,6 +11,8 @@ const PAUSES = { startingDelay: 50, timeMultiple: 3 };
 
 interface SharedDriver {
 	driver: Promise<Driver>;
+	/** The same, once it is open, which spares each call an `await`. */
+	opened?: Driver;
 	users: number;
 }
 
@@ -25,8 +27,8 @@ export class Connection implements Transport {
 	) {}
 
 	/** Connects, unless connected, and returns the server's warnings. */
-	ready(): Promise<Warning[]> {
-		return this.withRetries((driver) => driver.warnings);
+	async ready(): Promise<Warning[]> {
+		return this.shared?.opened?.warnings ?? (await this.withRetries((driver) => driver.warnings));
 	}
 
 	async run<Name extends OperationName>(
@@ -83,14 +85,12 @@ export class Connection implements Transport {
 	}
 
 	private async use<T>(work: (driver: Driver) => T | Promise<T>): Promise<T> {
-		const shared = (this.shared ??= { driver: this.open(), users: 0 });
+		const shared: SharedDriver = (this.shared ??= { driver: this.open(), users: 0 });
 		shared.users++;
-		let driver: Driver | undefined;
 		try {
-			driver = await shared.driver;
-			return await work(driver);
+			return await work((shared.opened ??= await shared.driver));
 		} catch (error) {
-			if (this.shared === shared && (driver?.isBroken ?? true)) this.shared = undefined;
+			if (this.shared === shared && (shared.opened?.isBroken ?? true)) this.shared = undefined;
 			throw error;
 		} finally {
 			if (--shared.users === 0) this.rest(shared);

@@ -71,6 +71,17 @@ describe.each(STORES)('claims in %s', (name) => {
 		expect(expiresAt! - finishedAt!).toBe(request.keepMs);
 	});
 
+	it("still finds the lapse of a claim that another token's Complete left alone", async () => {
+		const claims = kit.claims();
+		await claim({ leaseMs: 1 });
+		const tickets = [{ digest: A, token: randomToken() }];
+		const beaten = await store.complete(scope, { tickets, holder: HOLDER, onlyOwn: true });
+		expect(beaten).toEqual(new Set([A]));
+		await lapse();
+		await claims.noticeLapses(scope);
+		expect(await claims.count(scope, 0)).toMatchObject({ interrupted: { count: 1 } });
+	});
+
 	it('keeps scopes apart', async () => {
 		await claim();
 		expect((await store.claim(randomToken(), claimOf(['a']))).records.size).toBe(0);

@@ -2,7 +2,8 @@
 -- effect happened. The first wins. Returns the digests that another token finished first.
 -- With onlyOwn, a key counts as such unless its record has the token, since it may stand for other content now.
 
-evenWhenFull()
+-- First, because it takes no memory, so a full Redis allows the writes after it.
+callWithAll('SREM', unlisted, request.digests)
 
 -- The claim with that head, if it counts, and the head that it gets when a token completes it.
 local function completion(head, token)
@@ -18,7 +19,7 @@ local function completion(head, token)
   return claim, packHead(done), expiryOf(done)
 end
 
-local beaten, completed = {}, {}
+local beaten = {}
 local names, stored = fetchAll()
 local lastHead, lastToken, claim, doneHead, expiry
 for position, digest in ipairs(request.digests) do
@@ -30,13 +31,13 @@ for position, digest in ipairs(request.digests) do
     claim, doneHead, expiry = completion(head, token)
   end
   if claim.state ~= 'done' and (claim.token == token or not request.onlyOwn) then
-    completed[#completed + 1] = digest
     -- One that has ceased to count may be listed too.
     if head and (claim.isListed or not claim.state) and load(digest) then reindex(digest, nil) end
     write(names[position], result and doneHead .. result or doneHead, expiry)
   elseif claim.token ~= token then
     table.insert(beaten, digest)
+    -- With onlyOwn, another token's claim stays unfinished, and must still be found.
+    if head and claim.state ~= 'done' and not claim.isListed then redis.call('SADD', unlisted, digest) end
   end
 end
-callWithAll('SREM', unlisted, completed)
 return cjson.encode(beaten)
