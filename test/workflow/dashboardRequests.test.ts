@@ -11,7 +11,7 @@ import { cluster, onSite } from '../support/jest/sites';
 import { basic, deployDashboard, LOGIN } from '../support/n8n/dashboard';
 import { upTo } from '../support/n8n/pipeline';
 import type { Site } from '../support/n8n/site';
-import { scratchFolder } from '../support/process';
+import { cleanUp, scratchFolder } from '../support/process';
 import { promtool } from '../support/promtool';
 import { seedClaims, seedJobs, seedQueue } from '../support/seeds';
 import { freePort, PASSWORD, STORES } from '../support/servers';
@@ -19,6 +19,8 @@ import { freePort, PASSWORD, STORES } from '../support/servers';
 const MONITORING = join(__dirname, '../../monitoring');
 
 const headers = basic();
+
+afterAll(cleanUp);
 
 /** Presses a page's button twice at once, and returns what each answer then says. */
 async function doubleClick(url: string, query: Record<string, string>, button = {}) {

@@ -122,8 +122,10 @@ describe.each(STORES)('Claim on %s', (store) => {
 				);
 				site.provider.hold();
 				const id = await flow.start({ id: 1 });
-				await site.provider.waitFor('/call');
-				if (ending === 'a stop') await cluster.api.request('POST', `/executions/${id}/stop`);
+				if (ending === 'a stop') {
+					await site.provider.waitFor('/call');
+					await cluster.api.request('POST', `/executions/${id}/stop`);
+				}
 				await cluster.api.outcome(id);
 				expect((await flow.run({ id: 1 })).details('Guard', 2)).toMatchObject([
 					{ reason: ending === 'a request that timed out' ? 'timed_out' : 'stopped' },

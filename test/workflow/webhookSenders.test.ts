@@ -7,7 +7,21 @@ import { onSite } from '../support/jest/sites';
 import { deliver, FORM, intake, itemsRun, request, statusesOf } from '../support/n8n/intake';
 import { SECRET, signed } from '../support/senders';
 
+// Loaded before any test, because loading blocks the tests that run beside it.
 const load = (globalThis as any).nativeRequire;
+const github = load('../../../node_modules/@octokit/webhooks-methods/dist-node');
+const { Signature } = load('@hubspot/api-client/lib/src/utils/signature');
+const { LinearWebhookClient } = load('@linear/sdk/webhooks');
+const notion = load('@notionhq/client');
+const { Paddle } = load('@paddle/paddle-node-sdk');
+load('@shopify/shopify-api/adapters/node');
+const { shopifyApi, LogSeverity } = load('@shopify/shopify-api');
+const { isValidSlackRequest } = load('@slack/bolt/dist/receivers/verify-request');
+const { Webhook } = load('standardwebhooks');
+const stripe = load('stripe');
+const { getExpectedTwilioSignature } = load('twilio/lib/webhooks/webhooks');
+const { AwsLambdaReceiver } = load('@zoom/rivet/users');
+
 const OTHER_SECRET = `whsec_${Buffer.from('another secret, for tests').toString('base64')}`;
 
 type Headers = Record<string, string>;
@@ -32,9 +46,7 @@ const SAMPLES: Record<string, Sample> = {
 		event: (id) => [{ action: 'opened' }, { 'x-github-delivery': id, 'x-github-event': 'issues' }],
 		type: 'issues.opened',
 		sign: async (body) => ({
-			'x-hub-signature-256': await load(
-				'../../../node_modules/@octokit/webhooks-methods/dist-node',
-			).sign(SECRET, body),
+			'x-hub-signature-256': await github.sign(SECRET, body),
 		}),
 	},
 	hubspot: {
@@ -45,7 +57,6 @@ const SAMPLES: Record<string, Sample> = {
 		signsTime: true,
 		sign(requestBody, url) {
 			const timestamp = Date.now();
-			const { Signature } = load('@hubspot/api-client/lib/src/utils/signature');
 			return {
 				'x-hubspot-signature-v3': Signature.getSignature('POST', 'v3', {
 					clientSecret: SECRET,
@@ -64,7 +75,7 @@ const SAMPLES: Record<string, Sample> = {
 		],
 		type: 'issue.create',
 		accepts: (body, headers) =>
-			new (load('@linear/sdk/webhooks').LinearWebhookClient)(SECRET).verify(
+			new LinearWebhookClient(SECRET).verify(
 				Buffer.from(body),
 				headers['linear-signature'],
 				JSON.parse(body).webhookTimestamp,
@@ -74,7 +85,7 @@ const SAMPLES: Record<string, Sample> = {
 		event: (id, attempt_number) => [{ id, attempt_number, type: 'page.created' }],
 		type: 'page.created',
 		sign: async (body) => ({
-			'x-notion-signature': await load('@notionhq/client').signWebhookPayload({
+			'x-notion-signature': await notion.signWebhookPayload({
 				body,
 				verificationToken: SECRET,
 			}),
@@ -87,11 +98,7 @@ const SAMPLES: Record<string, Sample> = {
 		type: 'price.created',
 		signsTime: true,
 		accepts: (body, headers) =>
-			new (load('@paddle/paddle-node-sdk').Paddle)('key').webhooks.isSignatureValid(
-				body,
-				SECRET,
-				headers['paddle-signature'],
-			),
+			new Paddle('key').webhooks.isSignatureValid(body, SECRET, headers['paddle-signature']),
 	},
 	shopify: {
 		event: (id) => [
@@ -106,8 +113,6 @@ const SAMPLES: Record<string, Sample> = {
 		],
 		type: 'orders/create',
 		async accepts(rawBody, headers) {
-			load('@shopify/shopify-api/adapters/node');
-			const { shopifyApi, LogSeverity } = load('@shopify/shopify-api');
 			const { webhooks } = shopifyApi({
 				...{ apiKey: 'key', apiSecretKey: SECRET, hostName: 'example.com', apiVersion: '2026-01' },
 				...{ isEmbeddedApp: false, logger: { level: LogSeverity.Error } },
@@ -122,7 +127,7 @@ const SAMPLES: Record<string, Sample> = {
 		type: 'app_mention',
 		signsTime: true,
 		accepts: (body, headers) =>
-			load('@slack/bolt/dist/receivers/verify-request').isValidSlackRequest({
+			isValidSlackRequest({
 				signingSecret: SECRET,
 				body,
 				headers: {
@@ -138,7 +143,7 @@ const SAMPLES: Record<string, Sample> = {
 		sign(body, _url, headers) {
 			const at = new Date();
 			return {
-				'svix-signature': `v1a,other ${new (load('standardwebhooks').Webhook)(SECRET).sign(headers['svix-id'], at, body)}`,
+				'svix-signature': `v1a,other ${new Webhook(SECRET).sign(headers['svix-id'], at, body)}`,
 				'svix-timestamp': String(Math.floor(at.getTime() / 1000)),
 			};
 		},
@@ -148,7 +153,7 @@ const SAMPLES: Record<string, Sample> = {
 		type: 'invoice.paid',
 		signsTime: true,
 		sign: (payload) => ({
-			'stripe-signature': load('stripe').webhooks.generateTestHeaderString({
+			'stripe-signature': stripe.webhooks.generateTestHeaderString({
 				payload,
 				secret: SECRET,
 			}),
@@ -181,7 +186,7 @@ const SAMPLES: Record<string, Sample> = {
 		event: (id) => [{ event: 'meeting.ended', event_ts: 1, payload: { id } }],
 		type: 'meeting.ended',
 		async accepts(body, headers) {
-			const receiver = new (load('@zoom/rivet/users').AwsLambdaReceiver)({
+			const receiver = new AwsLambdaReceiver({
 				webhooksSecretToken: SECRET,
 			});
 			receiver.init({ eventEmitter: { emit: () => undefined } });
@@ -192,7 +197,7 @@ const SAMPLES: Record<string, Sample> = {
 };
 
 const twilioSignature = (url: string, fields: object) =>
-	load('twilio/lib/webhooks/webhooks').getExpectedTwilioSignature(SECRET, url, fields);
+	getExpectedTwilioSignature(SECRET, url, fields);
 
 const textOf = (body: object | string) => (typeof body === 'string' ? body : JSON.stringify(body));
 
@@ -328,7 +333,7 @@ describe('W8: a handshake is answered, and starts nothing', () => {
 		'Standard Webhooks',
 		withSender({ sender: 'standardWebhooks' }, 0, async (flow) => {
 			const { headers } = await deliver(flow, '', { 'webhook-challenge': 'prove-it' });
-			const webhook = new (load('standardwebhooks').Webhook)(SECRET);
+			const webhook = new Webhook(SECRET);
 			const check = (challenge: string) => () =>
 				webhook.verifyEndpointVerificationResponse(
 					challenge,

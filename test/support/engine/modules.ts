@@ -6,6 +6,30 @@ import { register } from 'tsx/cjs/api';
 
 import { installN8n, N8N_2, PACKAGE, ROOT } from '../n8n/install';
 
+/** Loaded before any test, because loading blocks the process for longer than a lease or a call may take. */
+const BUILT_IN = [
+	'aggregate',
+	'code',
+	'executeWorkflow',
+	'executeWorkflowTrigger',
+	'httpRequest',
+	'if',
+	'manualTrigger',
+	'merge',
+	'noOp',
+	'postgres',
+	'removeDuplicates',
+	'respondToWebhook',
+	'scheduleTrigger',
+	'set',
+	'splitInBatches',
+	'splitOut',
+	'stickyNote',
+	'stopAndError',
+	'wait',
+	'webhook',
+];
+
 export type Modules = Awaited<ReturnType<typeof loadModules>>;
 
 /** n8n's engine and built-in nodes from the installed n8n, and this package's nodes from source. */
@@ -27,17 +51,19 @@ export async function loadModules() {
 	const sources = (name: string) => load(join(ROOT, 'nodes', name, `${name}.node.ts`));
 	register();
 	const builtIn = load('n8n-nodes-base/dist/known/nodes.json');
-	const types = new Map<string, any>(
-		readdirSync(join(ROOT, 'nodes'))
+	const types = new Map<string, any>([
+		...readdirSync(join(ROOT, 'nodes'))
 			.filter((name) => name !== 'shared')
 			.map((name) => new (sources(name)[name])())
-			.map((type) => [`${PACKAGE}.${type.description.name}`, type]),
-	);
+			.map((type) => [`${PACKAGE}.${type.description.name}`, type] as const),
+		...BUILT_IN.map((name) => {
+			const { className, sourcePath } = builtIn[name];
+			const type = new (load(join('n8n-nodes-base', sourcePath))[className])();
+			return [`n8n-nodes-base.${name}`, type] as const;
+		}),
+	]);
 	const getByName = (name: string) => {
-		if (!types.has(name)) {
-			const { className, sourcePath } = builtIn[name.split('.')[1]];
-			types.set(name, new (load(join('n8n-nodes-base', sourcePath))[className])());
-		}
+		if (!types.has(name)) throw new Error(`${name} is not loaded. Add it to BUILT_IN.`);
 		return types.get(name);
 	};
 	const getByNameAndVersion = (name: string, version?: number) =>
