@@ -9,7 +9,7 @@ const REPORT_LASTS_MS = 3 * REPORT_EVERY_MS;
 
 const CATALOG = digestOf('catalog', 'consumers');
 
-/** Which queues have a published trigger. It is used only to warn. */
+/** Which queues have a published trigger. No job's safety depends on it. */
 export class Consumers {
 	constructor(
 		private readonly transport: Transport,

@@ -3,21 +3,21 @@ import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 import { Problem, quote } from '../../core/problem';
 import { graphOf } from '../shared/execution/engine';
 import { Settings } from '../shared/fields/settings';
-import { checkOnActivation, warnerOf } from '../shared/queue/dispatch';
+import { warnerOf } from '../shared/queue/dispatch';
 import { readJobRules, warningAbout } from '../shared/queue/jobRules';
 import { wake } from '../shared/queue/wake';
-import { storeNameIn, storeOf } from '../shared/store/openStore';
-import { isEnabled } from '../shared/wiring/work';
+import { enabledAfter, isEnabled } from '../shared/wiring/work';
 import { EventReader } from './eventReader';
 import { queueOf } from './queue';
 import { Verifier } from './verifier';
+import { wakeOnceWired } from './wakeOnceWired';
 
 export async function publish(context: ITriggerFunctions): Promise<ITriggerResponse> {
 	const settings = Settings.ofTrigger(context);
 	await checkIntake(context, settings);
 	const { queue, label } = queueOf(context, settings);
 	const [graph, node] = [graphOf(context), context.getNode()];
-	const after = graph.reach(graph.named(node.name)!, 0).filter(({ disabled }) => !disabled);
+	const after = enabledAfter(graph, graph.named(node.name)!);
 	const responder = after.find((each) => isEnabled(each, 'respondToWebhook'));
 	if (responder) {
 		throw new Problem(
@@ -28,11 +28,8 @@ export async function publish(context: ITriggerFunctions): Promise<ITriggerRespo
 	}
 	if (after.length > 0) return await wake(context, queue, label);
 
-	// An execution with nothing to do would count each job as done.
 	warnerOf(context)('No node follows this one, so its events are stored and wait.');
-	const store = await storeOf(context, storeNameIn(settings));
-	await checkOnActivation(context, store.queues.add(queue, label));
-	return {};
+	return await wakeOnceWired(context, queue, label);
 }
 
 /** Reads what each request will, so that a mistake shows on publishing. */

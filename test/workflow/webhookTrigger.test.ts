@@ -406,17 +406,6 @@ describe('a hurried set-up', () => {
 	);
 
 	it.concurrent(
-		'with nothing after the trigger keeps its events until there is something',
-		onSite('redis', async (site) => {
-			const flow = await site.deploy({ ...intake(), connections: {} });
-			expect((await flow.send(event(1))).status).toBe(200);
-			expect((await site.direct.consumers.queues()).size).toBe(0);
-			await flow.edit((source) => void (source.connections = intake().connections));
-			expect(idsIn(await itemsRun(site, flow))).toEqual(['evt_1']);
-		}),
-	);
-
-	it.concurrent(
 		'by a program that gives Options of its own, and a named queue, works with Fail',
 		onSite('redis', async (site) => {
 			const Events = ours('dedupWebhookTrigger')({ options: { queue: 'Orders' } });

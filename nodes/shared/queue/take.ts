@@ -25,7 +25,7 @@ import {
 	warnOfUnconfirmedWait,
 	warnWithoutComplete,
 } from '../wiring/checks';
-import { isEnabled, isFollowUp, workAfterSubWorkflows } from '../wiring/work';
+import { enabledAfter, isEnabled, isFollowUp, workAfterSubWorkflows } from '../wiring/work';
 import { isVersion1, readLimits, readPolicy } from './triggerOptions';
 
 const EDITOR_WAIT_MS = 60_000;
@@ -33,6 +33,13 @@ const EDITOR_WAIT_MS = 60_000;
 /** The worker's part: it takes the next jobs and holds them for as long as the execution lives. */
 export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promise<void> {
 	const { settings, engine, context } = run;
+	if (hasNothingToRun(run)) {
+		const summary = 'No node follows this one, so the jobs stay in the queue';
+		return run.alert(
+			`${summary}. Connect an active node to it, and publish the workflow.`,
+			summary,
+		);
+	}
 	const policy = readPolicy(settings, engine.node);
 	const doneBy = checkWiring(run, policy);
 	if (isTest && policy.resumes)
@@ -94,6 +101,11 @@ export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promi
 			'A job that had a checkpoint runs from the top, because this trigger does not resume';
 		run.alert(`${summary}.`, summary);
 	}
+}
+
+/** An execution with nothing to do would count each job as done. */
+function hasNothingToRun({ engine: { graph, node, isEditorRun } }: NodeRun): boolean {
+	return !isEditorRun && !isVersion1(node) && enabledAfter(graph, node).length === 0;
 }
 
 function heldJobOf(job: Job): HeldJob {

@@ -66,3 +66,8 @@ export function workAfterSubWorkflows(graph: Graph, trigger: INode): string[] {
 	const after = calls.flatMap((call) => reachInPass(graph, call, 0).filter(doesWork));
 	return [...new Set(after.map(({ name }) => name))];
 }
+
+/** The nodes that a trigger's items can reach, less those that are deactivated. */
+export function enabledAfter(graph: Graph, trigger: INode): INode[] {
+	return graph.reach(trigger, 0).filter(({ disabled }) => !disabled);
+}

@@ -6,10 +6,14 @@ import type { Runner } from './runner';
 
 type Route = (id: string, body: any) => unknown;
 
+/** When a workflow is published again, n8n 2 restarts a trigger only if one of these has changed. */
+const registrationOf = ({ id, name, type, typeVersion, credentials, parameters }: any) =>
+	JSON.stringify([id, name, type, typeVersion, credentials, parameters]);
+
 /** The part of n8n's HTTP interface that tests use, answered in this process. */
 export class InProcessApi extends Api {
-	/** The published workflows, each with what stops its triggers. */
-	readonly active = new Map<string, Array<(() => Promise<void>) | undefined>>();
+	/** The published workflows, each with what stops its triggers, by their registrations. */
+	readonly active = new Map<string, Map<string, (() => Promise<void>) | undefined>>();
 
 	/** The workflows whose test URL waits for a request. */
 	readonly listening = new Set<string>();
@@ -65,9 +69,14 @@ export class InProcessApi extends Api {
 		const { core, nodeTypes } = this.runner.modules;
 		const workflow = this.runner.workflow(id);
 		for (const node of this.runner.workflows.get(id).nodes) this.refuseIssues(node);
-		await this.unpublish(id);
-		const closers: Array<() => Promise<void>> = [];
+		const closers = this.active.get(id) ?? new Map();
 		this.active.set(id, closers);
+		const registrations = workflow.getTriggerNodes().map(registrationOf);
+		for (const [registration, close] of closers) {
+			if (registrations.includes(registration)) continue;
+			closers.delete(registration);
+			await close?.();
+		}
 		for (const node of Object.values<any>(workflow.nodes)) {
 			const context = new core.HookContext(
 				workflow,
@@ -79,14 +88,15 @@ export class InProcessApi extends Api {
 			await nodeTypes.getByName(node.type).webhookMethods?.setup?.checkExists.call(context);
 		}
 		for (const node of workflow.getTriggerNodes()) {
-			if (node.type.startsWith('n8n-nodes-base.')) continue;
+			if (node.type.startsWith('n8n-nodes-base.') || closers.has(registrationOf(node))) continue;
 			const emit = ([items]: any, _response: unknown, done: any) =>
 				void this.runner
 					.start(id, 'trigger', this.runner.dataFrom(node, items))
 					.ended.then(done.resolve);
 			const data = this.runner.additionalData(id, 'trigger');
 			const context = new core.TriggerContext(workflow, node, data, 'trigger', 'activate', emit);
-			closers.push((await nodeTypes.getByName(node.type).trigger.call(context)).closeFunction);
+			const { closeFunction } = await nodeTypes.getByName(node.type).trigger.call(context);
+			closers.set(registrationOf(node), closeFunction);
 		}
 	}
 
@@ -99,7 +109,7 @@ export class InProcessApi extends Api {
 	}
 
 	private async unpublish(id: string): Promise<void> {
-		for (const close of this.active.get(id) ?? []) await close?.();
+		for (const close of this.active.get(id)?.values() ?? []) await close?.();
 		this.active.delete(id);
 	}
 

@@ -1,0 +1,88 @@
+// n8n 2 does not restart a trigger when a workflow is published again with only its wires changed.
+
+import { cluster, onSite } from '../support/jest/sites';
+import { intake, itemsRun } from '../support/n8n/intake';
+import { pipeline, QUEUE, resuming, rows } from '../support/n8n/pipeline';
+import type { Deployed } from '../support/n8n/site';
+import { call, type Workflow } from '../support/n8n/workflow';
+import { STORES } from '../support/servers';
+import { until } from '../support/until';
+
+const POLLING = { pollInterval: '200 ms' };
+
+const rewire = (flow: Deployed, connections: Workflow['connections']) =>
+	flow.edit((source) => void (source.connections = connections));
+
+const warningOf = (flow: Deployed, trigger: string) =>
+	until('an execution that says why it took no job', async () => {
+		const last = (await flow.executions()).findLast(({ status }) => status === 'success');
+		return last && (await cluster.api.outcome(last.id)).hints(trigger).includes('No node follows');
+	});
+
+describe.each(STORES)('a trigger on %s', (store) => {
+	it.concurrent(
+		'that is published alone keeps its events until a node follows it',
+		onSite(store, async (site) => {
+			const flow = await site.deploy({ ...intake({}, POLLING), connections: {} });
+			expect((await flow.send({ id: 'evt_1' })).status).toBe(200);
+			await warningOf(flow, 'Events');
+			expect(await site.counts(flow.queue)).toMatchObject({ waiting: 1 });
+			expect((await site.direct.consumers.queues()).size).toBe(0);
+
+			await rewire(flow, intake().connections);
+			await until('the trigger to report', async () => (await site.direct.consumers.queues()).size);
+			await flow.send({ id: 'evt_2' });
+			expect((await itemsRun(site, flow)).map(({ body }) => body.id)).toEqual(['evt_1', 'evt_2']);
+		}),
+	);
+
+	it.concurrent(
+		'whose wire is removed keeps its events until it is back',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(intake({}, POLLING));
+			await rewire(flow, {});
+			await flow.send({ id: 'evt_1' });
+			await warningOf(flow, 'Events');
+			expect(await site.counts(flow.queue)).toMatchObject({ waiting: 1 });
+
+			await rewire(flow, intake().connections);
+			expect(await itemsRun(site, flow)).toMatchObject([{ body: { id: 'evt_1' } }]);
+		}),
+	);
+
+	it.concurrent(
+		'of a queue keeps its jobs while the nodes after it are deactivated',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(resuming(['Jobs > Work'], { Work: call('/work') }));
+			const setDisabled = (disabled: boolean) =>
+				flow.edit(
+					({ nodes }) =>
+						void Object.assign(
+							nodes.find(({ name }) => name === 'Work')!,
+							{ disabled },
+						),
+				);
+			await setDisabled(true);
+			await flow.send(rows('a'));
+			await warningOf(flow, 'Jobs');
+			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 1 });
+
+			await setDisabled(false);
+			expect([await site.drained(QUEUE), site.provider.calls.length]).toEqual([0, 1]);
+		}),
+	);
+
+	it.concurrent(
+		'that only stores events leaves them to the trigger of another workflow',
+		onSite(store, async (site) => {
+			await site.deploy(pipeline());
+			const flow = await site.deploy({
+				...intake({}, { ...POLLING, queue: QUEUE }),
+				connections: {},
+			});
+			await flow.send({ id: 'evt_1' });
+			expect([await site.drained(QUEUE), site.provider.calls.length]).toEqual([0, 1]);
+			expect(await flow.executions()).toEqual([]);
+		}),
+	);
+});
