@@ -3,7 +3,7 @@ import type { INode } from 'n8n-workflow';
 import { Problem, quote } from '../../../core/problem';
 import type { NodeRun } from '../execution/nodeRun';
 import { storeIdOf } from '../store/openStore';
-import { doesWork } from './work';
+import { doesWork, enabledAfter } from './work';
 
 const SECONDS = { seconds: 1, minutes: 60, hours: 3600, days: 86_400 };
 const SUSPENDS_FROM_SECONDS = 65;
@@ -34,7 +34,7 @@ export function refuseFollowUpsElsewhere({ engine: { node } }: NodeRun, followUp
  */
 export function warnWithoutComplete(run: NodeRun, afterWait?: string): void {
 	const { graph, node, savesSuccess } = run.engine;
-	const later = graph.reach(node, 0).filter((each) => !each.disabled && each !== node);
+	const later = enabledAfter(graph, node).filter((each) => each !== node);
 	const waiting = afterWait && !savesSuccess && later.find(maySuspend);
 	if (waiting) {
 		run.warn(

@@ -67,7 +67,7 @@ export function workAfterSubWorkflows(graph: Graph, trigger: INode): string[] {
 	return [...new Set(after.map(({ name }) => name))];
 }
 
-/** The nodes that a trigger's items can reach, less those that are deactivated. */
-export function enabledAfter(graph: Graph, trigger: INode): INode[] {
-	return graph.reach(trigger, 0).filter(({ disabled }) => !disabled);
+/** The nodes that a node's first output leads to, less those that are deactivated. */
+export function enabledAfter(graph: Graph, node: INode): INode[] {
+	return graph.reach(node, 0).filter(({ disabled }) => !disabled);
 }
