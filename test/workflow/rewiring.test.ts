@@ -31,6 +31,7 @@ describe.each(STORES)('a trigger on %s', (store) => {
 
 			await rewire(flow, intake().connections);
 			await until('the trigger to report', async () => (await site.direct.consumers.queues()).size);
+			await site.provider.waitFor('/work');
 			await flow.send({ id: 'evt_2' });
 			expect((await itemsRun(site, flow)).map(({ body }) => body.id)).toEqual(['evt_1', 'evt_2']);
 		}),
