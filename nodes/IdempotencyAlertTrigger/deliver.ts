@@ -5,7 +5,7 @@ import type { Store } from '../../stores';
 import { sessionOf } from '../shared/execution/executionSession';
 import type { Details, NodeRun } from '../shared/execution/nodeRun';
 import { readLeasePolicy } from '../shared/fields/leases';
-import { holdJobs, wakeUpOf } from '../shared/queue/dispatch';
+import { hasNothingToRun, holdJobs, sayNothingFollows, wakeUpOf } from '../shared/queue/dispatch';
 import { openStore } from '../shared/store/openStore';
 import { alertQueueOf, limitsOf } from './alertQueue';
 import { alertsSince } from './alerts';
@@ -22,6 +22,7 @@ const SAMPLES = 10;
 
 /** The worker's part: it takes the next alerts, which are done once the execution succeeds. */
 export async function deliver(run: NodeRun): Promise<void> {
+	if (hasNothingToRun(run)) return sayNothingFollows(run, 'the alerts are kept until one does');
 	const store = await openStore(run);
 	const alerts = await (run.engine.isEditorRun ? samples(run, store) : takeAlerts(run, store));
 	for (const details of alerts) run.emit(0, { json: {} }, 0, () => details, true);

@@ -4,7 +4,8 @@ import { cluster, onSite } from '../support/jest/sites';
 import { intake, itemsRun } from '../support/n8n/intake';
 import { pipeline, QUEUE, resuming, rows } from '../support/n8n/pipeline';
 import type { Deployed } from '../support/n8n/site';
-import { call, type Workflow } from '../support/n8n/workflow';
+import { call, ours, workflow, type Workflow } from '../support/n8n/workflow';
+import { seedClaims } from '../support/seeds';
 import { STORES } from '../support/servers';
 import { until } from '../support/until';
 
@@ -70,6 +71,24 @@ describe.each(STORES)('a trigger on %s', (store) => {
 
 			await setDisabled(false);
 			expect([await site.drained(QUEUE), site.provider.calls.length]).toEqual([0, 1]);
+		}),
+	);
+
+	it.concurrent(
+		'for alerts keeps them until a node follows it',
+		onSite(store, async (site) => {
+			const nodes = {
+				Alerts: ours('idempotencyAlertTrigger')({ options: POLLING }),
+				Tell: call('/tell'),
+			};
+			await seedClaims(site.direct, 'orders', 'interrupted', ['a']);
+			const flow = await site.deploy(workflow(nodes, []));
+			await warningOf(flow, 'Alerts');
+
+			await rewire(flow, workflow(nodes, ['Alerts > Tell']).connections);
+			expect(await site.provider.waitFor('/tell')).toMatchObject([
+				{ body: { idempotency: { status: 'interrupted', key: 'a' } } },
+			]);
 		}),
 	);
 

@@ -14,6 +14,7 @@ import type { Store } from '../../../stores';
 import { sessionOf } from '../execution/executionSession';
 import type { NodeRun } from '../execution/nodeRun';
 import type { Settings } from '../fields/settings';
+import { enabledAfter } from '../wiring/work';
 
 export function readPollMs(settings: Settings, fallback: string): number {
 	// Node's timers cannot count past 24 days.
@@ -96,6 +97,16 @@ export async function sendWakeUp(context: ITriggerFunctions, wakeUp?: string): P
 export function wakeUpOf({ items }: NodeRun): string | undefined {
 	const { wakeUp } = items[0]?.json ?? {};
 	return typeof wakeUp === 'string' ? wakeUp : undefined;
+}
+
+/** An execution with nothing to do would count each job that it took as done. */
+export function hasNothingToRun({ engine: { graph, node, isEditorRun } }: NodeRun): boolean {
+	return !isEditorRun && enabledAfter(graph, node).length === 0;
+}
+
+export function sayNothingFollows(run: NodeRun, consequence: string): void {
+	const summary = `No node follows this one, so ${consequence}`;
+	run.alert(`${summary}. Connect an active node to it, and publish the workflow.`, summary);
 }
 
 /** Keeps taken jobs alive, or puts them back if the execution was stopped meanwhile. */

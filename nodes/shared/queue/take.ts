@@ -13,7 +13,7 @@ import { executionStateOf } from '../execution/executionState';
 import { isoTime, type NodeRun } from '../execution/nodeRun';
 import { SavedExecutions } from '../execution/savedExecutions';
 import { readLeasePolicy } from '../fields/leases';
-import { holdJobs, wakeUpOf } from './dispatch';
+import { hasNothingToRun, holdJobs, sayNothingFollows, wakeUpOf } from './dispatch';
 import { itemOf, jobDetails, messageOf } from './jobItems';
 import { moveRows } from './outboxRows';
 import type { WorkingQueue } from './queueField';
@@ -25,7 +25,7 @@ import {
 	warnOfUnconfirmedWait,
 	warnWithoutComplete,
 } from '../wiring/checks';
-import { enabledAfter, isEnabled, isFollowUp, workAfterSubWorkflows } from '../wiring/work';
+import { isEnabled, isFollowUp, workAfterSubWorkflows } from '../wiring/work';
 import { isVersion1, readLimits, readPolicy } from './triggerOptions';
 
 const EDITOR_WAIT_MS = 60_000;
@@ -33,13 +33,8 @@ const EDITOR_WAIT_MS = 60_000;
 /** The worker's part: it takes the next jobs and holds them for as long as the execution lives. */
 export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promise<void> {
 	const { settings, engine, context } = run;
-	if (hasNothingToRun(run)) {
-		const summary = 'No node follows this one, so the jobs stay in the queue';
-		return run.alert(
-			`${summary}. Connect an active node to it, and publish the workflow.`,
-			summary,
-		);
-	}
+	if (!isVersion1(engine.node) && hasNothingToRun(run))
+		return sayNothingFollows(run, 'the jobs stay in the queue');
 	const policy = readPolicy(settings, engine.node);
 	const doneBy = checkWiring(run, policy);
 	if (isTest && policy.resumes)
@@ -101,11 +96,6 @@ export async function take(run: NodeRun, { queue, isTest }: WorkingQueue): Promi
 			'A job that had a checkpoint runs from the top, because this trigger does not resume';
 		run.alert(`${summary}.`, summary);
 	}
-}
-
-/** An execution with nothing to do would count each job as done. */
-function hasNothingToRun({ engine: { graph, node, isEditorRun } }: NodeRun): boolean {
-	return !isEditorRun && !isVersion1(node) && enabledAfter(graph, node).length === 0;
 }
 
 function heldJobOf(job: Job): HeldJob {
