@@ -24,14 +24,20 @@ async function demo(keep: boolean): Promise<void> {
 	const crash = await withProgress('Killing a worker in the middle of its calls', () =>
 		crashAndResend(cluster, contenders, 6),
 	);
-	const queued = await withProgress('Killing a worker in the middle of its jobs', async () => {
-		await cluster.restoreWorkers();
-		// Few enough that the held calls leave the two workers a free slot for the next webhook.
-		return await crashWithoutResending(cluster, await enterQueues(cluster), 4);
-	});
+	const queued = await withProgress(
+		'Killing both workers in the middle of their jobs',
+		async () => {
+			await cluster.restoreWorkers();
+			// Few enough that the held calls leave the two workers a free slot for the next webhook.
+			return await crashWithoutResending(cluster, await enterQueues(cluster), 4);
+		},
+	);
 	print('60 events, each sent 5 times at once', copies);
 	print('6 events, a worker killed during their calls, then all sent again', crash);
-	print('4 events stored first, a worker killed during their calls, nothing sent again', queued);
+	print(
+		'4 events stored first, both workers killed during their calls, nothing sent again',
+		queued,
+	);
 	console.log(`
 calls        requests that reached the receiver
 duplicates   calls beyond the first of their kind for an event, other than retries

@@ -1,4 +1,5 @@
 import type { Cluster } from '../../test/support/n8n/cluster';
+import type { Process } from '../../test/support/process';
 import type { Call } from '../../test/support/receiver';
 import { until } from '../../test/support/until';
 import type { Contender } from './contenders';
@@ -47,9 +48,9 @@ export async function burst(
 	return contenders.map((contender) => tally(contender, ids));
 }
 
-/** Sends the events, kills a worker while it has calls open, and returns the calls that it cut short. */
+/** Sends the events, kills those workers while they have calls open, and returns the calls cut short. */
 async function killMidCall(
-	cluster: Cluster,
+	workers: Process[],
 	contenders: Contender[],
 	ids: string[],
 ): Promise<Call[]> {
@@ -66,9 +67,9 @@ async function killMidCall(
 		await until('the calls to arrive', () => calls().length >= (position + 1) * contenders.length);
 	}
 
-	await cluster.workers[0].stop('SIGKILL');
+	await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
 	await until('the connections to drop', () => calls().some(({ endedAt }) => endedAt));
-	// Its connections close together, and one more round trip lets every receiver see that.
+	// Their connections close together, and one more round trip lets every receiver see that.
 	await contenders[0].flow.executions();
 	const cutShort = calls().filter(({ endedAt }) => endedAt);
 	for (const release of releases) release();
@@ -81,7 +82,7 @@ export async function crashAndResend(
 	events: number,
 ): Promise<Tally[]> {
 	const ids = eventIds('crash', events);
-	const cutShort = await killMidCall(cluster, contenders, ids);
+	const cutShort = await killMidCall([cluster.workers[0]], contenders, ids);
 	await Promise.all(contenders.map((contender) => deliver(contender, ids, 1)));
 	return contenders.map((contender) => tally(contender, ids, cutShort));
 }
@@ -100,7 +101,9 @@ export async function crashWithoutResending(
 	events: number,
 ): Promise<QueueTally[]> {
 	const ids = eventIds('queued', events);
-	const cutShort = await killMidCall(cluster, contenders, ids);
+	// All of them, because one worker alone may hold none of a contender's calls.
+	const cutShort = await killMidCall(cluster.workers, contenders, ids);
+	await cluster.restoreWorkers();
 	for (const { site, flow } of contenders)
 		await Promise.all([site.drained('stripe'), site.drained(flow.queue)]);
 	return contenders.map((contender) => {
