@@ -34,6 +34,8 @@ export interface ServerOptions {
 	/** Whether what it acknowledged survives a crash of the machine. Slower. */
 	durable?: boolean;
 	tls?: Certificates;
+	/** How Postgres checks passwords. */
+	auth?: 'scram-sha-256' | 'md5';
 	args?: string[];
 }
 
@@ -62,22 +64,21 @@ export async function serve(
 }
 
 /** The folder of a new database, which is quicker to copy than to make. */
-async function emptyDatabase(postgres: string): Promise<string> {
-	const name = `initdb-${digestOf(postgres, PASSWORD)}`;
+async function emptyDatabase(postgres: string, auth = 'scram-sha-256'): Promise<string> {
+	const name = `initdb-${digestOf(postgres, auth, PASSWORD)}`;
 	const folder = await cachedFolder(name, async (empty) => {
 		// Made elsewhere, because its owner may not enter the cache.
 		const cwd = scratchFolder('initdb');
 		writeFileSync(join(cwd, 'password'), PASSWORD);
 		if (owner) chownSync(cwd, owner.uid, owner.gid);
-		const args =
-			'-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --locale C --no-sync';
+		const args = `-D data -U postgres -A ${auth} --pwfile password -E UTF8 --locale C --no-sync`;
 		await execa(join(dirname(postgres), 'initdb'), args.split(' '), { cwd, ...owner });
 		await execa('cp', ['-a', join(cwd, 'data'), empty]);
 	});
 	return join(folder, 'data');
 }
 
-async function startPostgres({ durable, tls, args = [] }: ServerOptions): Promise<Server> {
+async function startPostgres({ durable, tls, auth, args = [] }: ServerOptions): Promise<Server> {
 	const postgres = await programPath('postgres');
 	const [port, cwd] = [await freePort(), scratchFolder('postgres')];
 	if (tls) copyFileSync(tls.keyFile, join(cwd, 'server.key'));
@@ -85,7 +86,7 @@ async function startPostgres({ durable, tls, args = [] }: ServerOptions): Promis
 	if (owner) chownSync(cwd, owner.uid, owner.gid);
 	if (owner && tls) chownSync(join(cwd, 'server.key'), owner.uid, owner.gid);
 
-	await execa('cp', ['-a', await emptyDatabase(postgres), cwd]);
+	await execa('cp', ['-a', await emptyDatabase(postgres, auth), cwd]);
 	const settings = [
 		`port=${port}`,
 		`listen_addresses=${HOST}`,

@@ -1,9 +1,10 @@
 import { behindProxy, onSite } from '../support/jest/sites';
 import { pipeline, QUEUE, through, upTo } from '../support/n8n/pipeline';
-import { Site } from '../support/n8n/site';
+import { Site, type Deployed } from '../support/n8n/site';
 import { call, enqueue2, guard, noOp, splitOut, webhook, workflow } from '../support/n8n/workflow';
 import { seedClaims } from '../support/seeds';
 import { freePort, STORES } from '../support/servers';
+import { sized } from '../support/sized';
 import { until } from '../support/until';
 
 const key = '={{ $json.id }}';
@@ -111,22 +112,27 @@ describe.each(STORES)('when %s fails halfway', (store) => {
 
 // Side by side, since each waits for a lease to lapse.
 describe('when the store fails between two requests of Mark Seen, and during its undo', () => {
+	// A rerun asks for all its held keys several times a second until the lapse, so a few items go ahead.
+	const parts = sized([batch.slice(0, 5), batch.slice(5)], [batch]);
+	async function newInRerun(flow: Deployed, node: string) {
+		const found = [];
+		for (const part of parts) found.push(...idsIn((await flow.run(part)).items(node)));
+		return found;
+	}
+
 	it.concurrent.each(STORES)('F7: a rerun on %s finds every item new', (store) =>
 		behindProxy(store, async (site, proxy) => {
 			const flow = await site.deploy(through(guard({ operation: 'markSeen', key })));
 			proxy.failsAfter = 'row-1';
 			expect((await flow.run(batch)).status).toBe('error');
 			proxy.failsAfter = undefined;
-			expect(idsIn((await flow.run(batch)).items('Node'))).toEqual(ids);
+			expect(await newInRerun(flow, 'Node')).toEqual(ids);
 		})(),
 	);
 
 	it.concurrent.each(STORES)('F7: so does one on %s while the first run is still going', (store) =>
 		behindProxy(store, async (site, proxy) => {
-			const Seen = guard(
-				{ operation: 'markSeen', key, options: { lease: '5 s' } },
-				{ onError: 'continueErrorOutput' },
-			);
+			const Seen = guard({ operation: 'markSeen', key }, { onError: 'continueErrorOutput' });
 			const Notify = { ...call('/notify'), executeOnce: true };
 			const flow = await site.deploy(
 				workflow({ Webhook: webhook(), Split: splitOut(), Seen, Notify }, [
@@ -139,8 +145,7 @@ describe('when the store fails between two requests of Mark Seen, and during its
 			await flow.start(batch);
 			await site.provider.waitFor('/notify');
 			proxy.failsAfter = undefined;
-			const rerun = await flow.run(batch).finally(release);
-			expect(rerun.items('Seen').length).toBe(ids.length);
+			expect(await newInRerun(flow, 'Seen').finally(release)).toEqual(ids);
 		})(),
 	);
 });
