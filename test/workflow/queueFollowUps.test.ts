@@ -118,7 +118,8 @@ describe.each(STORES)('jobs on %s', (store) => {
 	it.concurrent(
 		'go dead, and do not run again, when a Wait outlasts the Longest Wait',
 		onSite(store, async (site) => {
-			const trigger = { longestWait: '1 second', graceAfterWait: '1 second' };
+			// A renewal that is under way when the execution suspends gives it one more lease.
+			const trigger = { longestWait: '1 second', graceAfterWait: '1 second', lease: '10 seconds' };
 			const nodes = { Wait: wait({ resume: 'webhook', options: {} }) };
 			const flow = await site.deploy(pipeline({ trigger, nodes, chains: ['Jobs > Work > Wait'] }));
 			await flow.send(rows(1));
