@@ -7,6 +7,7 @@ import { HOST, type Server, type StoreName } from '../servers';
 import { InProcessApi } from './api';
 import { loadModules } from './modules';
 import { Runner } from './runner';
+import { SpareSchemas } from './spareSchemas';
 import { answer } from './webhooks';
 
 type Stores = Record<StoreName, Pick<Server, 'port' | 'credential'>>;
@@ -20,7 +21,8 @@ export async function startInProcess(stores: Stores) {
 	const runner = new Runner(modules, url);
 	const api = new InProcessApi(url, runner);
 	const disconnect = (settings: StoreSettings) => modules.stores.sharedStore(settings).close();
-	const cluster = { api, modules, runner, stores, disconnect, logs: '' };
+	const spareSchemas = new SpareSchemas(stores.postgres.credential);
+	const cluster = { api, modules, runner, stores, disconnect, spareSchemas, logs: '' };
 	for (const level of ['error', 'warn', 'info'])
 		modules.logger[level] = (message: string) => (cluster.logs += `${message}\n`);
 

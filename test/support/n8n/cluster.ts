@@ -5,6 +5,7 @@ import { Pool } from 'pg';
 
 import type { StoreSettings } from '../../../stores';
 import { CACHE } from '../cache';
+import type { SpareSchemas } from '../engine/spareSchemas';
 import { Process, scratchFolder } from '../process';
 import { withProgress } from '../progress';
 import { freePort, HOST, PASSWORD, startServer, type Server, type StoreName } from '../servers';
@@ -42,6 +43,8 @@ export class Cluster {
 	stores!: Record<StoreName, Server>;
 	/** Closes the nodes' connections to a store, if they run in this process. */
 	disconnect?: (settings: StoreSettings) => Promise<void>;
+	/** Only in this process, too. */
+	spareSchemas?: SpareSchemas;
 	private allWorkers: Process[] = [];
 	private n8n!: { command: string[]; path: string };
 	private env!: NodeJS.ProcessEnv;

@@ -33,6 +33,7 @@ export class Site {
 
 	static async open(cluster: Cluster, store: StoreName, changes = {}): Promise<Site> {
 		const namespace = `site_${randomUUID().slice(0, 8)}`;
+		if (store === 'postgres') await cluster.spareSchemas?.reuseAs(namespace);
 		const data = {
 			...cluster.stores[store].credential,
 			[store === 'postgres' ? 'schema' : 'prefix']: namespace,
@@ -113,6 +114,7 @@ export class Site {
 		this.provider.close();
 		await this.direct.close();
 		await this.cluster.disconnect?.(toStoreSettings(this.store, this.credential));
+		if (this.store === 'postgres') this.cluster.spareSchemas?.add(this.credential.schema as string);
 	}
 }
 
