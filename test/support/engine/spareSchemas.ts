@@ -31,7 +31,9 @@ export class SpareSchemas {
 	private readonly pool: Pool;
 
 	constructor(credential: PoolConfig) {
-		this.pool = new Pool({ ...credential, max: 1, allowExitOnIdle: true });
+		// In a deadlock with a call left over from the last test, that call must be the one to fail.
+		const options = '-c deadlock_timeout=1min';
+		this.pool = new Pool({ ...credential, options, max: 1, allowExitOnIdle: true });
 	}
 
 	add(name: string): void {
