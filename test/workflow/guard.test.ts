@@ -133,48 +133,6 @@ describe.each(STORES)('Claim on %s', (store) => {
 			})(),
 	);
 
-	it.concurrent(
-		'G8: holds a key through three leases, while copies are in progress, wait or stop',
-		onSite(store, async (site) => {
-			const deploy = (ifRunning: string) =>
-				site.deploy(
-					workflow(
-						{
-							Webhook: webhook(),
-							Guard: guard({ key, options: { scopeName: 'work', lease: '4 s', ifRunning } }),
-							Call: call('/call'),
-							Complete: guard({ operation: 'complete', result: '={{ $json }}' }),
-						},
-						['Webhook > Guard > Call > Complete'],
-					),
-				);
-			const [skipping, waiting, stopping] = [
-				await deploy('duplicate'),
-				await deploy('wait'),
-				await deploy('stop'),
-			];
-			const release = site.provider.hold();
-			const holder = await skipping.start({ id: 1 });
-			const [{ startedAt }] = await site.provider.waitFor('/call');
-			const waiter = await waiting.start({ id: 1 });
-			expect((await stopping.run({ id: 1 })).error?.message).toContain(
-				`being worked on by execution ${holder}`,
-			);
-			await until('three leases to pass', async () => {
-				const sentAt = Date.now();
-				expect((await skipping.run({ id: 1 })).details('Guard', 1)).toMatchObject([
-					{ reason: 'in_progress', executionId: holder },
-				]);
-				return sentAt > startedAt + 12_000;
-			});
-			release({ body: { charge: 'ch_1' } });
-			expect((await cluster.api.outcome(waiter)).details('Guard', 1)).toMatchObject([
-				{ reason: 'done', result: { charge: 'ch_1' } },
-			]);
-			expect(site.provider.calls).toHaveLength(1);
-		}),
-	);
-
 	it.concurrent.each(['claim', 'markSeen'])(
 		'G11: %s passes each polled message once, with its attachment and pairing',
 		(operation) =>
@@ -407,5 +365,51 @@ describe.each(STORES)('Claim on %s', (store) => {
 				{ status: 'done' },
 			]);
 		}),
+	);
+});
+
+// Both stores side by side, since most of the time is spent waiting.
+describe('Claim during slow work', () => {
+	it.concurrent.each(STORES)(
+		'G8: holds a key through three leases, while copies are in progress, wait or stop, on %s',
+		(store) =>
+			onSite(store, async (site) => {
+				const deploy = (ifRunning: string) =>
+					site.deploy(
+						workflow(
+							{
+								Webhook: webhook(),
+								Guard: guard({ key, options: { scopeName: 'work', lease: '4 s', ifRunning } }),
+								Call: call('/call'),
+								Complete: guard({ operation: 'complete', result: '={{ $json }}' }),
+							},
+							['Webhook > Guard > Call > Complete'],
+						),
+					);
+				const [skipping, waiting, stopping] = [
+					await deploy('duplicate'),
+					await deploy('wait'),
+					await deploy('stop'),
+				];
+				const release = site.provider.hold();
+				const holder = await skipping.start({ id: 1 });
+				const [{ startedAt }] = await site.provider.waitFor('/call');
+				const waiter = await waiting.start({ id: 1 });
+				expect((await stopping.run({ id: 1 })).error?.message).toContain(
+					`being worked on by execution ${holder}`,
+				);
+				await until('three leases to pass', async () => {
+					const sentAt = Date.now();
+					expect((await skipping.run({ id: 1 })).details('Guard', 1)).toMatchObject([
+						{ reason: 'in_progress', executionId: holder },
+					]);
+					return sentAt > startedAt + 12_000;
+				});
+				release({ body: { charge: 'ch_1' } });
+				expect((await cluster.api.outcome(waiter)).details('Guard', 1)).toMatchObject([
+					{ reason: 'done', result: { charge: 'ch_1' } },
+				]);
+				expect(site.provider.calls).toHaveLength(1);
+			})(),
 	);
 });

@@ -242,29 +242,6 @@ describe.each(STORES)('history on %s', (store) => {
 	);
 
 	it.concurrent(
-		'H15: delivers each of a burst of alerts once to a receiver that throttles, with a link to its page',
-		onSite(store, async (site) => {
-			const [url, count] = [await deployDashboard(site), sized(12, 60)];
-			await seedJobs(site.direct, 'mail', names(count), 'no');
-			const delivered: string[] = [];
-			let windowEndsAt = 0;
-			site.provider.answer = ({ body }) => {
-				if (Date.now() < windowEndsAt) return { status: 429 };
-				if (delivered.push(body.link) % (count / 3) === 0 && delivered.length < count / 2)
-					windowEndsAt = Date.now() + 1000;
-			};
-			await site.deploy(alerts());
-			await until('the alerts', () => delivered.length >= count);
-			expect(site.provider.calls.length).toBeGreaterThan(count);
-			expect(delivered.map((link) => link.replace(/queue=\w+/, '')).sort()).toEqual(
-				names(count)
-					.map((_name, at) => `${url}?&job=${at + 1}`)
-					.sort(),
-			);
-		}),
-	);
-
-	it.concurrent(
 		'alerts to a backlog that grows old, and to a queue with jobs and no trigger',
 		onSite(store, async (site) => {
 			await seedJobs(site.direct, 'forgotten', ['a']);
@@ -278,5 +255,32 @@ describe.each(STORES)('history on %s', (store) => {
 				expect.stringMatching(/"work" has 2 waiting job.*it is paused$/),
 			]);
 		}),
+	);
+});
+
+// Both stores side by side, since most of the time is spent waiting.
+describe('the alert trigger', () => {
+	it.concurrent.each(STORES)(
+		'H15: delivers each of a burst of alerts once to a receiver that throttles, with a link to its page, on %s',
+		(store) =>
+			onSite(store, async (site) => {
+				const [url, count] = [await deployDashboard(site), sized(12, 60)];
+				await seedJobs(site.direct, 'mail', names(count), 'no');
+				const delivered: string[] = [];
+				let windowEndsAt = 0;
+				site.provider.answer = ({ body }) => {
+					if (Date.now() < windowEndsAt) return { status: 429 };
+					if (delivered.push(body.link) % (count / 3) === 0 && delivered.length < count / 2)
+						windowEndsAt = Date.now() + 1000;
+				};
+				await site.deploy(alerts());
+				await until('the alerts', () => delivered.length >= count);
+				expect(site.provider.calls.length).toBeGreaterThan(count);
+				expect(delivered.map((link) => link.replace(/queue=\w+/, '')).sort()).toEqual(
+					names(count)
+						.map((_name, at) => `${url}?&job=${at + 1}`)
+						.sort(),
+				);
+			})(),
 	);
 });

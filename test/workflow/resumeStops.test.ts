@@ -119,35 +119,6 @@ describe.each(STORES)('a job with a checkpoint on %s', (store) => {
 		expect(trail(site)).toBe('A A B B C');
 	});
 
-	it.concurrent(
-		'R13: waits between two nodes for a store that is down',
-		behindProxy(store, async (site, proxy) => {
-			let backAt = Infinity;
-			site.provider.answer = ({ path }) => void (path === '/A' && (proxy.isDown = true));
-			await (await site.deploy(resuming(['Jobs > A > B > C']))).send(rows(1));
-			const [{ startedAt }] = await site.provider.waitFor('/A');
-			await until('ten seconds of outage', () => (backAt = Date.now()) > startedAt + 10_000);
-			proxy.isDown = false;
-			expect(await site.drained(QUEUE)).toBe(0);
-			expect(trail(site)).toBe('A B C');
-			expect(site.provider.at('/B')[0].startedAt).toBeGreaterThanOrEqual(backAt);
-		}),
-	);
-
-	it.concurrent(
-		'stops when the store stays down for its whole lease, and repeats only the unrecorded node',
-		behindProxy(store, async (site, proxy) => {
-			site.provider.answer = () => void (proxy.isDown = site.provider.calls.length === 2);
-			await (await site.deploy(resuming(['Jobs > A > B > C'], {}, { lease: '3 s' }))).send(rows(1));
-			await site.provider.waitFor('/B');
-			const { error } = await lastExecution(site);
-			expect(error?.message).toContain('The checkpoint after "B" could not be written');
-			proxy.isDown = false;
-			expect(await site.drained(QUEUE)).toBe(0);
-			expect(trail(site)).toBe('A B B C');
-		}),
-	);
-
 	test('R14: is dead at once when a node returns more than a checkpoint holds', async (site) => {
 		const Big = code({
 			jsCode: `return [{ json: { text: 'x'.repeat(${MAX_CHECKPOINT_BYTES}) } }]`,
@@ -199,3 +170,39 @@ it(
 		);
 	}),
 );
+
+// Both stores side by side, since most of the time is spent waiting.
+describe('a job with a checkpoint, in an outage,', () => {
+	it.concurrent.each(STORES)(
+		'R13: waits between two nodes for a store that is down, on %s',
+		(store) =>
+			behindProxy(store, async (site, proxy) => {
+				let backAt = Infinity;
+				site.provider.answer = ({ path }) => void (path === '/A' && (proxy.isDown = true));
+				await (await site.deploy(resuming(['Jobs > A > B > C']))).send(rows(1));
+				const [{ startedAt }] = await site.provider.waitFor('/A');
+				await until('ten seconds of outage', () => (backAt = Date.now()) > startedAt + 10_000);
+				proxy.isDown = false;
+				expect(await site.drained(QUEUE)).toBe(0);
+				expect(trail(site)).toBe('A B C');
+				expect(site.provider.at('/B')[0].startedAt).toBeGreaterThanOrEqual(backAt);
+			})(),
+	);
+
+	it.concurrent.each(STORES)(
+		'stops when the store stays down for its whole lease, and repeats only the unrecorded node, on %s',
+		(store) =>
+			behindProxy(store, async (site, proxy) => {
+				site.provider.answer = () => void (proxy.isDown = site.provider.calls.length === 2);
+				await (
+					await site.deploy(resuming(['Jobs > A > B > C'], {}, { lease: '3 s' }))
+				).send(rows(1));
+				await site.provider.waitFor('/B');
+				const { error } = await lastExecution(site);
+				expect(error?.message).toContain('The checkpoint after "B" could not be written');
+				proxy.isDown = false;
+				expect(await site.drained(QUEUE)).toBe(0);
+				expect(trail(site)).toBe('A B B C');
+			})(),
+	);
+});

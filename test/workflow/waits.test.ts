@@ -205,17 +205,6 @@ describe.each(STORES)('a key whose execution waits on %s', (store) => {
 	);
 
 	it.concurrent(
-		'is interrupted after a failure although nobody asks for it',
-		onSite(store, async (site) => {
-			failFirst(site, '/work');
-			await (await site.deploy(guarded(claim))).run({ id: 1 });
-			await ended(await approve(site));
-			const count = async () => await site.direct.claims.count(toScope('orders', 'claims').id, 0);
-			await until('the interruption', async () => (await count()).interrupted.count === 1, 60_000);
-		}),
-	);
-
-	it.concurrent(
 		'F21: stays locked through two Waits, and is free as soon as the execution has ended',
 		onSite(store, async (site) => {
 			const Lock = guard({
@@ -261,5 +250,24 @@ describe.each(STORES)('a key whose execution waits on %s', (store) => {
 			);
 			expect(site.provider.calls).toEqual([]);
 		}),
+	);
+});
+
+// Both stores side by side, since most of the time is spent waiting.
+describe('a key whose execution has waited', () => {
+	it.concurrent.each(STORES)(
+		'is interrupted after a failure although nobody asks for it, on %s',
+		(store) =>
+			onSite(store, async (site) => {
+				failFirst(site, '/work');
+				await (await site.deploy(guarded(claim))).run({ id: 1 });
+				await ended(await approve(site));
+				const count = async () => await site.direct.claims.count(toScope('orders', 'claims').id, 0);
+				await until(
+					'the interruption',
+					async () => (await count()).interrupted.count === 1,
+					60_000,
+				);
+			})(),
 	);
 });
