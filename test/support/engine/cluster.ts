@@ -20,9 +20,10 @@ export async function startInProcess(stores: Stores) {
 	const modules = await loadModules();
 	const runner = new Runner(modules, url);
 	const api = new InProcessApi(url, runner);
-	const disconnect = (settings: StoreSettings) => modules.stores.sharedStore(settings).close();
+	const { createStore, sharedStore } = modules.stores;
+	const disconnect = (settings: StoreSettings) => sharedStore(settings).close();
 	const spareSchemas = new SpareSchemas(stores.postgres.credential);
-	const cluster = { api, modules, runner, stores, disconnect, spareSchemas, logs: '' };
+	const cluster = { api, modules, runner, stores, createStore, disconnect, spareSchemas, logs: '' };
 	for (const level of ['error', 'warn', 'info'])
 		modules.logger[level] = (message: string) => (cluster.logs += `${message}\n`);
 

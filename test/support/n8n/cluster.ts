@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { Pool } from 'pg';
 
-import type { StoreSettings } from '../../../stores';
+import { createStore, type StoreSettings } from '../../../stores';
 import { CACHE } from '../cache';
 import type { SpareSchemas } from '../engine/spareSchemas';
 import { Process, scratchFolder } from '../process';
@@ -41,6 +41,8 @@ export class Cluster {
 	api!: Api;
 	main!: Process;
 	stores!: Record<StoreName, Server>;
+	/** Here, so that each test file need not load the stores' clients again. */
+	readonly createStore = createStore;
 	/** Closes the nodes' connections to a store, if they run in this process. */
 	disconnect?: (settings: StoreSettings) => Promise<void>;
 	/** Only in this process, too. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 
 import { toScope } from '../../../core/scope';
 import { toStoreSettings } from '../../../nodes/shared/store/credentials';
-import { createStore, type Store } from '../../../stores';
+import type { Store } from '../../../stores';
 import { Receiver } from '../receiver';
 import { SECRET, signed } from '../senders';
 import type { StoreName } from '../servers';
@@ -28,7 +28,7 @@ export class Site {
 		/** As the user typed it. */
 		readonly credential: Record<string, string | number>,
 	) {
-		this.direct = createStore(toStoreSettings(store, credential));
+		this.direct = cluster.createStore(toStoreSettings(store, credential));
 	}
 
 	static async open(cluster: Cluster, store: StoreName, changes = {}): Promise<Site> {
