@@ -7,7 +7,7 @@ import WithCluster from './environment';
 
 let cluster: Promise<unknown> | undefined;
 
-/** Each test makes a schema, which holds up other migrations and drops all cached plans in its database. */
+/** Each test makes or renames a schema, which holds up other migrations and drops all cached plans in its database. */
 async function withOwnDatabase(stores: any) {
 	const client = new Client(stores.postgres.credential);
 	const database = `worker_${process.pid}`;

@@ -41,11 +41,11 @@ export class Cluster {
 	api!: Api;
 	main!: Process;
 	stores!: Record<StoreName, Server>;
-	/** Here, so that each test file need not load the stores' clients again. */
+	/** Sites call this one, so that each test file need not load the stores' clients again. */
 	readonly createStore = createStore;
 	/** Closes the nodes' connections to a store, if they run in this process. */
 	disconnect?: (settings: StoreSettings) => Promise<void>;
-	/** Only in this process, too. */
+	/** The schemas that sites may reuse, if the nodes run in this process. */
 	spareSchemas?: SpareSchemas;
 	private allWorkers: Process[] = [];
 	private n8n!: { command: string[]; path: string };
