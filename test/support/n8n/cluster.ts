@@ -4,14 +4,13 @@ import { join } from 'node:path';
 import { Pool } from 'pg';
 
 import { createStore, type StoreSettings } from '../../../stores';
-import { CACHE } from '../cache';
 import type { SpareSchemas } from '../engine/spareSchemas';
 import { Process, scratchFolder } from '../process';
 import { withProgress } from '../progress';
 import { freePort, HOST, PASSWORD, startServer, type Server, type StoreName } from '../servers';
 import { until } from '../until';
 import { Api } from './api';
-import { installLikeThePanel, installN8n, N8N_2, pack } from './install';
+import { installLikeThePanel, installN8n, N8N_2, NODE_COMPILE_CACHE, pack } from './install';
 
 export interface ClusterOptions {
 	version?: string;
@@ -169,7 +168,7 @@ export class Cluster {
 			...Object.fromEntries(OFF.map((name) => [name, 'false'])),
 			PATH: this.n8n.path,
 			// Tests restart n8n often.
-			NODE_COMPILE_CACHE: join(CACHE, 'compiled'),
+			NODE_COMPILE_CACHE,
 			N8N_LISTEN_ADDRESS: HOST,
 			N8N_HOST: HOST,
 			N8N_PORT: String(port),

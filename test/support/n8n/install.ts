@@ -12,6 +12,8 @@ export const ROOT = join(__dirname, '../../..');
 export const PACKAGE = 'n8n-nodes-idempotency-guard';
 export const N8N_2 = process.env.TEST_N8N ?? '2.41.1';
 export const N8N_1 = '1.123.81';
+/** Where n8n's Node.js keeps compiled modules. */
+export const NODE_COMPILE_CACHE = join(CACHE, 'compiled');
 
 const QUIET = ['--no-audit', '--no-fund', '--loglevel=error'];
 
