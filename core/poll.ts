@@ -13,6 +13,24 @@ export async function pollUntil(ask: () => Promise<boolean>, signal?: AbortSigna
 	} while (!(await ask()));
 }
 
+/**
+ * Asks until none of the entries is pending. While one is, it asks for that one alone, so that a long
+ * wait for a large batch costs the store no more than a wait for one entry.
+ */
+export async function pollWhilePending<Entry>(
+	entries: Entry[],
+	pendingOf: (asked: Entry[]) => Promise<Entry[]>,
+	signal?: AbortSignal,
+): Promise<void> {
+	let pending = entries;
+	await pollUntil(async () => {
+		// The last, because a batch is usually finished in order.
+		if (entries.length > 1 && (await pendingOf(pending.slice(-1))).length > 0) return false;
+		pending = await pendingOf(entries);
+		return pending.length === 0;
+	}, signal);
+}
+
 /** Does some work, then pauses: for longer after long work, so that a loop is idle three quarters of the time. */
 export async function paced<T>(
 	work: () => Promise<T>,

@@ -1,4 +1,4 @@
-import { pollUntil } from '../poll';
+import { pollWhilePending } from '../poll';
 import type { ClaimRecord, ClaimRequest, ClaimStore, KeyToClaim, Ticket } from './store';
 
 export type KeysToClaim = Omit<ClaimRequest, 'countDuplicates'>;
@@ -38,15 +38,25 @@ export async function claimKeys(
 		record?.state === 'running' && record.lease !== request.lease;
 	const blocked = (): KeyToClaim[] =>
 		request.keys.filter(({ digest }) => heldElsewhere(records.get(digest)));
-	const unproven = (): KeyToClaim[] =>
-		blocked().filter(({ digest }) => {
-			const { suspended, aliveAt = 0 } = records.get(digest)!;
-			return !suspended && aliveAt <= arrivedAt;
-		});
+	const isUnproven = ({ digest }: KeyToClaim): boolean => {
+		const record = records.get(digest);
+		return heldElsewhere(record) && !record.suspended && (record.aliveAt ?? 0) <= arrivedAt;
+	};
 	const claimAgain = async (keys: KeyToClaim[]): Promise<void> => {
+		if (keys.length === 0) return;
 		const found = await store.claim(scope, { ...request, keys, countDuplicates: false });
 		for (const { digest } of keys) records.delete(digest);
 		for (const [digest, record] of found.records) records.set(digest, record);
+	};
+	const stillAwaited = async (digests: string[]): Promise<string[]> => {
+		const found = await store.inspect(scope, digests);
+		await settleEnded?.(found.records);
+		if (performance.now() >= giveUpAt) return [];
+		return digests.filter((digest) => heldElsewhere(found.records.get(digest)));
+	};
+	const stillUnproven = async (keys: KeyToClaim[]): Promise<KeyToClaim[]> => {
+		await claimAgain(keys.filter(isUnproven));
+		return keys.filter(isUnproven);
 	};
 
 	if (await settleEnded?.(records)) await claimAgain(blocked());
@@ -55,19 +65,11 @@ export async function claimKeys(
 		const awaited = blocked().map(({ digest }) => digest);
 		// Gives its own claims back first, or two batches that each wait for the other's keys would deadlock.
 		if (awaited.length < request.keys.length) await store.withdraw(scope, ticketsOf(request));
-		await pollUntil(async () => {
-			const found = await store.inspect(scope, awaited);
-			await settleEnded?.(found.records);
-			return ![...found.records.values()].some(heldElsewhere) || performance.now() >= giveUpAt;
-		}, signal);
+		await pollWhilePending(awaited, stillAwaited, signal);
 		await claimAgain(request.keys);
 	}
 
-	if (unproven().length > 0) {
-		await pollUntil(async () => {
-			await claimAgain(unproven());
-			return unproven().length === 0;
-		}, signal);
-	}
+	const unproven = request.keys.filter(isUnproven);
+	if (unproven.length > 0) await pollWhilePending(unproven, stillUnproven, signal);
 	return records;
 }

@@ -97,6 +97,36 @@ describe.each(STORES)('an execution in %s', (name) => {
 		await (await second).tracker.end(SUCCESS);
 	});
 
+	describe.each([
+		['a sign of life', 0, 'claim'],
+		['an outcome', 600_000, 'inspect'],
+	] as const)('that waits for %s', (_, waitMs, operation) => {
+		it('asks for one of many held keys, and for all once that one is settled', async () => {
+			const holders = [claimOf(names(50)), claimOf(['y', 'z'])];
+			for (const holder of holders) await store.claim(policy.scope.id, holder);
+			const asked = jest.spyOn(store, operation);
+			const sizes = () =>
+				asked.mock.calls.map(([, what]) => (Array.isArray(what) ? what : what.keys).length);
+			const complete = (holder: (typeof holders)[0]) =>
+				store.complete(policy.scope.id, { tickets: ticketsOf(holder), holder: HOLDER });
+
+			const copy = begin([...names(50), 'y', 'z'], { waitMs });
+			await until('it to ask again', () => sizes().length > 4);
+			expect(sizes().slice(1, 5)).toEqual([1, 1, 1, 1]);
+
+			asked.mockClear();
+			await complete(holders[1]);
+			const fromAll = () => sizes().slice(sizes().findIndex((size) => size > 1));
+			await until('it to ask for all, and again', () => fromAll().length > 2);
+			expect(fromAll().slice(1, 3)).toEqual([1, 1]);
+
+			await complete(holders[0]);
+			const { tracker, records } = await copy;
+			expect(records.map(({ state }) => state)).toEqual(Array(52).fill('done'));
+			await tracker.end(SUCCESS);
+		});
+	});
+
 	it('renews until it ends, and leaves no timer', async () => {
 		const [started, cleared] = [
 			jest.spyOn(global, 'setInterval'),
