@@ -5,6 +5,7 @@ import type { SurveyResult } from '../../core/jobs/store';
 import type { Scope } from '../../core/scope';
 import { Settings } from '../shared/fields/settings';
 import { checkOnActivation, readPollMs, sendWakeUp, warnerOf } from '../shared/queue/dispatch';
+import { startMovingRows } from '../shared/queue/outboxRows';
 import { DEFAULTS, readLimits } from '../shared/queue/triggerOptions';
 import { wake } from '../shared/queue/wake';
 import { storeNameIn, storeOf } from '../shared/store/openStore';
@@ -22,6 +23,8 @@ export async function wakeOnceWired(
 	const [limits, pollMs] = [readLimits(settings), readPollMs(settings, DEFAULTS.pollInterval)];
 	const store = await storeOf(context, storeNameIn(settings));
 	await checkOnActivation(context, store.queues.add(queue, label));
+	// Only a job starts an execution, so rows left in the outbox would never show the new wire.
+	const stopMovingRows = startMovingRows(context, store, queue);
 
 	let isWired = false;
 	let waking: ITriggerResponse | undefined;
@@ -29,6 +32,7 @@ export async function wakeOnceWired(
 		const found = await store.jobs.survey(queue.id, limits, wakeUps);
 		isWired ||= found.answered.length > 0;
 		if (isWired) {
+			await stopMovingRows();
 			waking = await wake(context, queue, label);
 			void dispatcher.stop();
 		}
@@ -46,6 +50,7 @@ export async function wakeOnceWired(
 	return {
 		closeFunction: async () => {
 			await dispatcher.stop();
+			await stopMovingRows();
 			await waking?.closeFunction?.();
 		},
 	};

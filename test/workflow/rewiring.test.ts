@@ -1,5 +1,7 @@
 // n8n 2 does not restart a trigger when a workflow is published again with only its wires changed.
 
+import { Pool } from 'pg';
+
 import { cluster, onSite } from '../support/jest/sites';
 import { intake, itemsRun } from '../support/n8n/intake';
 import { pipeline, QUEUE, resuming, rows } from '../support/n8n/pipeline';
@@ -106,3 +108,23 @@ describe.each(STORES)('a trigger on %s', (store) => {
 		}),
 	);
 });
+
+it(
+	'a webhook trigger that is published alone runs the rows of its outbox once a node follows it',
+	onSite('postgres', async (site) => {
+		const flow = await site.deploy({
+			...intake({}, { ...POLLING, queue: QUEUE }),
+			connections: {},
+		});
+		await rewire(flow, intake().connections);
+		const database = new Pool(cluster.stores.postgres.credential);
+		await database
+			.query(
+				`INSERT INTO ${site.credential.schema}.idempotency_outbox (queue, event_id, payload)
+				VALUES ($1, 'evt_1', '{"body": {"id": "evt_1"}}')`,
+				[QUEUE],
+			)
+			.finally(() => database.end());
+		expect([await site.drained(QUEUE, 20_000), site.provider.calls.length]).toEqual([0, 1]);
+	}),
+);

@@ -2,15 +2,19 @@
 
 import { isDeepStrictEqual } from 'node:util';
 
+import type { ITriggerFunctions } from 'n8n-workflow';
+
 import { encodePayload } from '../../../core/jobs/jobPayload';
 import type { NewJob } from '../../../core/jobs/store';
 import { isFields, type Fields } from '../../../core/keys/canonical';
 import { toKey, type Key } from '../../../core/keys/key';
 import type { OutboxRow } from '../../../core/outbox';
 import { Problem } from '../../../core/problem';
+import type { Scope } from '../../../core/scope';
 import { jsonIn, parseJson } from '../../../core/webhooks/body';
 import type { Store } from '../../../stores';
 import { Settings } from '../fields/settings';
+import { warnerOf } from './dispatch';
 import { jobFor, jobOptionsReader, readJobRules, readMode, type JobRules } from './jobRules';
 import { deadForClash, knownForOtherTenants } from './tenantEvents';
 
@@ -18,6 +22,35 @@ interface RowJob {
 	row: OutboxRow;
 	job: NewJob;
 	rules: JobRules;
+}
+
+/** Moves the queue's rows out of the outbox whenever it has any, until the returned function is called. */
+export function startMovingRows(
+	context: ITriggerFunctions,
+	store: Store,
+	queue: Scope,
+): () => Promise<void> {
+	const stopping = new AbortController();
+	let moving: Promise<void> | undefined;
+	let lastFault: string | undefined;
+	const move = async (): Promise<void> => {
+		try {
+			await moveRows(store, queue.id, stopping.signal);
+			lastFault = undefined;
+		} catch (error) {
+			const { message } = error as Error;
+			if (message !== lastFault) warnerOf(context)(`Rows wait in the outbox. ${message}`);
+			lastFault = message;
+		}
+	};
+	const unsubscribe = store.outbox?.subscribe(queue.id, () => {
+		moving ??= move().finally(() => (moving = undefined));
+	});
+	return async () => {
+		unsubscribe?.();
+		stopping.abort();
+		await moving;
+	};
 }
 
 /** Moves a queue's committed rows into it, until none is left that it can move. */

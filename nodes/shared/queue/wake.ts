@@ -25,7 +25,7 @@ import {
 import { storeNameIn, storeOf } from '../store/openStore';
 import { isEnabled, isJobTrigger } from '../wiring/work';
 import { readHistoryLimits } from './historyOptions';
-import { moveRows } from './outboxRows';
+import { startMovingRows } from './outboxRows';
 import { DEFAULTS, isVersion1, readLimits, readPolicy } from './triggerOptions';
 
 /** The main process's part: it starts executions for a queue's jobs, and looks after the queue. */
@@ -59,7 +59,7 @@ export async function wake(
 	);
 	const stoppers = [
 		startWaking(context, store, plan),
-		...(store.outbox ? [startMovingRows(context, store, queue)] : []),
+		startMovingRows(context, store, queue),
 		startPeriodicTask(
 			context,
 			Math.min(plan.pollMs, CHECK_EVERY_MS),
@@ -72,35 +72,6 @@ export async function wake(
 		}),
 	];
 	return { closeFunction: async () => void (await Promise.all(stoppers.map((stop) => stop()))) };
-}
-
-/** Moves the queue's rows out of the outbox whenever it has any, until the returned function is called. */
-function startMovingRows(
-	context: ITriggerFunctions,
-	store: Store,
-	queue: Scope,
-): () => Promise<void> {
-	const stopping = new AbortController();
-	let moving: Promise<void> | undefined;
-	let lastFault: string | undefined;
-	const move = async (): Promise<void> => {
-		try {
-			await moveRows(store, queue.id, stopping.signal);
-			lastFault = undefined;
-		} catch (error) {
-			const { message } = error as Error;
-			if (message !== lastFault) warnerOf(context)(`Rows wait in the outbox. ${message}`);
-			lastFault = message;
-		}
-	};
-	const unsubscribe = store.outbox!.subscribe(queue.id, () => {
-		moving ??= move().finally(() => (moving = undefined));
-	});
-	return async () => {
-		unsubscribe();
-		stopping.abort();
-		await moving;
-	};
 }
 
 /** Gives a task that repairs what Redis has lost of a queue, and logs each loss once. */
