@@ -34,6 +34,8 @@ export class SpareSchemas {
 		// In a deadlock with a call left over from the last test, that call must be the one to fail.
 		const options = '-c deadlock_timeout=1min';
 		this.pool = new Pool({ ...credential, options, max: 1, allowExitOnIdle: true });
+		// When Jest runs in one process, the server stops while this connection is idle.
+		this.pool.on('error', () => undefined);
 	}
 
 	add(name: string): void {
