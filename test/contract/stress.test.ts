@@ -41,6 +41,29 @@ async function startExecution(
 describe.each(STORES)('%s', (name) => {
 	const kit = useServer(name);
 
+	it('S1: renews leases while every connection for other work is held up', async () => {
+		const proxy = await kit.proxy();
+		const store = kit.open({ port: proxy.port });
+		const [queue, claim] = [queueIn(kit.open()), claimOf(['a'])];
+		await queue.enqueue(['a']);
+		const { ticket } = await queue.take();
+		const fillPool = () => names(8).map(() => store.claims.now());
+		await Promise.all(fillPool());
+
+		proxy.silence();
+		const opened = proxy.connections;
+		let ended = 0;
+		const heldUp = Promise.allSettled(fillPool().map((call) => call.finally(() => ended++)));
+		await store.claims.renew(randomToken(), claim);
+		expect(await store.jobs.renew(queue.id, ticket, 60_000)).toBe(true);
+		expect({ ended, connections: proxy.connections }).toEqual({
+			ended: 0,
+			connections: opened + 1,
+		});
+		proxy.close();
+		await heldUp;
+	});
+
 	it('S2: keeps its connections after an operation fails with an ordinary error', async () => {
 		const proxy = await kit.proxy();
 		const { claims, connection } = kit.open({ port: proxy.port });
