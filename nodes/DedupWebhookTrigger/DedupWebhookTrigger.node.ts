@@ -17,10 +17,11 @@ import { responderHint } from '../fields/editorMarks';
 import { storeCredentials, storeField } from '../fields/storeField';
 import { address } from './address';
 import { detour, takeEvents } from './execute';
-import { SUBTITLE, webhookFields } from './fields';
+import { webhookFields } from './fields';
 import { publish } from './publish';
 import { receive } from './receive';
 import { secretCredential, testIdempotencyWebhookSecret } from './secrets';
+import { SUBTITLE } from './senderFields';
 
 export class DedupWebhookTrigger implements INodeType {
 	description: INodeTypeDescription = {

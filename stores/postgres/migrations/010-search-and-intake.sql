@@ -1,0 +1,1 @@
+-- This installs the functions again.
