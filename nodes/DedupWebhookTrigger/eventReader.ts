@@ -39,7 +39,10 @@ export class EventReader {
 	) {
 		const read = (parameter: string, rules: TemplateRules): Template | undefined =>
 			(settings.raw(parameter) ?? '') === '' ? undefined : readTemplate(settings, parameter, rules);
-		this.eventId = read(sender.signature ? 'options.eventId' : 'eventId', fromEvent('Event ID'));
+		this.eventId = read(
+			settings.text('sender') === 'other' ? 'eventId' : 'options.eventId',
+			fromEvent('Event ID'),
+		);
 		this.eventType = read('options.eventType', fromEvent('Event Type From'));
 		this.group = read('options.group', rulesFor('Group', settings));
 		this.tenant = read('options.tenant', rulesFor('Tenant', settings));

@@ -10,7 +10,7 @@ import { readWakeOptions } from '../fields/triggerOptions';
 import { awaitWire } from './awaitWire';
 import { EventReader } from './eventReader';
 import { isWired, WebhookQueue } from './queue';
-import { readSender, Verifier } from './verifier';
+import { readSender, readVerifier } from './verifier';
 
 export async function publish(context: ITriggerFunctions): Promise<Duty> {
 	const settings = Settings.ofTrigger(context);
@@ -48,7 +48,7 @@ async function checkIntake(context: ITriggerFunctions, settings: Settings): Prom
 		);
 	}
 	// Later, a secret that is wrong must not stop the queue: it can be put right without publishing, and each request says so.
-	if (context.getActivationMode() === 'activate') await Verifier.of(context, settings);
+	if (context.getActivationMode() === 'activate') await readVerifier(context, settings);
 	new EventReader(context, settings, readSender(settings));
 	const warning = warningAbout(readJobRules(settings, false, 'options.'));
 	if (warning) warnerOf(context)(warning);

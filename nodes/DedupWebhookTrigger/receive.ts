@@ -19,9 +19,8 @@ import { WebhookQueue } from './queue';
 import { logSparingly, mayStartExecution } from './reports';
 import { storeTestEvents } from './testEvents';
 import { reportUnstored } from './unstored';
-import { Verifier } from './verifier';
+import { readVerifier } from './verifier';
 
-const RECEIVED = { status: 200, body: { received: true } };
 const UNAVAILABLE = {
 	status: 503,
 	body: { message: 'The event could not be stored. Send it again.' },
@@ -64,7 +63,7 @@ class Reception {
 		const { context, settings } = this;
 		const [read, verifier] = await Promise.all([
 			readRequest(context),
-			Verifier.of(credentialsOf(context), settings),
+			readVerifier(credentialsOf(context), settings),
 		]);
 		if ('refusal' in read) return await this.refuse(read.refusal);
 		const { request } = read;
@@ -76,7 +75,7 @@ class Reception {
 			if (verdict.isWrongGuess) await this.refuse('wrong_signature');
 			return { answer: verdict.answer };
 		}
-		return await this.accept(verdict.delivery, verifier.sender.answer ?? RECEIVED);
+		return await this.accept(verdict.delivery, verifier.answer);
 	}
 
 	private async accept(delivery: Delivery, answer: Answer): Promise<Outcome> {

@@ -6,6 +6,7 @@ import type {
 } from 'n8n-workflow';
 
 import { Problem } from '../../core/problem';
+import type { Secrets } from '../../core/senders/settings';
 import { testByReading } from '../fields/credentialTests';
 
 export const SECRET = 'idempotencyWebhookSecret';
@@ -18,12 +19,6 @@ export const secretCredential: INodeCredentialDescription = {
 	// Without a condition to show it, the editor offers the stores' credentials here instead of secrets.
 	displayOptions: { show: { '@version': [1] }, hide: { check: ['none'] } },
 };
-
-export interface Secrets {
-	/** The present one first. */
-	secrets: string[];
-	verifyToken: string;
-}
 
 export function readSecrets(data: ICredentialDataDecryptedObject = {}): Secrets {
 	// A pasted secret often brings a space or a line break along.
