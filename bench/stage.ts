@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { Redis } from 'ioredis';
 import { Pool } from 'pg';
 
-import { toStoreSettings } from '../runtime/node/credentials';
+import { toStoreSettings } from '../stores/credentials';
 import { createStore, type Store } from '../stores';
 import { cleanUp } from '../test/support/process';
 import { HOST, PASSWORD, startServer, type Server, type StoreName } from '../test/support/servers';

@@ -8,7 +8,7 @@ import { gzipSync } from 'node:zlib';
 import execa from 'execa';
 import { Redis } from 'ioredis';
 
-import { toStoreSettings } from '../runtime/node/credentials';
+import { toStoreSettings } from '../stores/credentials';
 import { createStore } from '../stores';
 import { migrations } from '../stores/postgres/migrate';
 import { FORMAT } from '../stores/redis/driver';

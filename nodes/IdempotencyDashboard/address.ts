@@ -2,7 +2,7 @@ import type { IHookFunctions, INodeType } from 'n8n-workflow';
 
 import type { InstalledHost } from '../../n8n/host';
 import { refuseCopy } from '../../runtime/node/copies';
-import type { StoreName } from '../../runtime/node/credentials';
+import type { StoreName } from '../../stores/credentials';
 import { storeOf } from '../../runtime/node/openStore';
 
 type Context = InstalledHost &

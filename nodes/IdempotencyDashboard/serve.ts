@@ -3,7 +3,7 @@ import type { ICredentialDataDecryptedObject, IWebhookFunctions } from 'n8n-work
 import { digestOf, randomToken } from '../../core/ids';
 import { Problem, StoreFault } from '../../core/problem';
 import { refuseCopy } from '../../runtime/node/copies';
-import type { StoreName } from '../../runtime/node/credentials';
+import type { StoreName } from '../../stores/credentials';
 import { storeOf } from '../../runtime/node/openStore';
 import { SavedExecutions } from '../../runtime/session/savedExecutions';
 import { act, confirmPage } from './actions';

@@ -4,7 +4,7 @@ import { groupBy } from '../../core/groupBy';
 import { foldName } from '../../core/ids';
 import { isFields } from '../../core/keys/canonical';
 import type { Settings } from '../../n8n/settings';
-import type { StoreName } from '../../runtime/node/credentials';
+import type { StoreName } from '../../stores/credentials';
 import { storeOf } from '../../runtime/node/openStore';
 import type { CatalogEntry } from '../../stores/catalog';
 

@@ -7,7 +7,7 @@ import type {
 import { randomToken } from '../../core/ids';
 import { Problem } from '../../core/problem';
 import { toScope } from '../../core/scope';
-import { toStoreSettings, type StoreName } from '../../runtime/node/credentials';
+import { toStoreSettings, type StoreName } from '../../stores/credentials';
 import { createStore, type Store } from '../../stores';
 
 /** Takes, renews and frees a lock of its own, which needs the rights that real work needs. */

@@ -1,6 +1,6 @@
 import type { INodeCredentialDescription, INodeProperties } from 'n8n-workflow';
 
-import { CREDENTIAL_TYPES } from '../../runtime/node/credentials';
+import { CREDENTIAL_TYPES } from '../../stores/credentials';
 
 export const storeField: INodeProperties = {
 	displayName: 'Store',

@@ -10,7 +10,7 @@ import { refuseUnsupportedN8n } from '../../n8n/selfCheck';
 import { Settings } from '../../n8n/settings';
 import type { Store } from '../../stores';
 import { refuseCopy } from '../node/copies';
-import type { StoreName } from '../node/credentials';
+import type { StoreName } from '../../stores/credentials';
 import { toActivationError } from '../node/nodeRun';
 import { storeNameIn, storeOf } from '../node/openStore';
 import { storeIdOf } from '../node/storeId';

@@ -3,7 +3,7 @@
 import { Redis } from 'ioredis';
 import { Client } from 'pg';
 
-import { toStoreSettings } from '../../runtime/node/credentials';
+import { toStoreSettings } from '../../stores/credentials';
 import { createStore } from '../../stores';
 import { RemoteClaimStore } from '../../stores/claimStore';
 import { HistoryStore } from '../../stores/historyStore';

@@ -7,7 +7,7 @@ import { ticketsOf } from '../../core/claims/claimKeys';
 import type { ClaimRequest, ClaimStore } from '../../core/claims/store';
 import { digestOf, randomToken } from '../../core/ids';
 import { credentialTest } from '../../nodes/fields/credentialTests';
-import { toStoreSettings } from '../../runtime/node/credentials';
+import { toStoreSettings } from '../../stores/credentials';
 import { createStore, type Store } from '../../stores';
 import { startPgBouncer } from './pgbouncer';
 import { cleanUp } from './process';

@@ -6,7 +6,7 @@ import { Redis } from 'ioredis';
 import { Pool } from 'pg';
 
 import { toScope } from '../../core/scope';
-import { toStoreSettings } from '../../runtime/node/credentials';
+import { toStoreSettings } from '../../stores/credentials';
 import { cluster, onSite } from '../support/jest/sites';
 import { intake, itemsRun } from '../support/n8n/intake';
 import { QUEUE, resuming, rows, startingOver, trail } from '../support/n8n/pipeline';

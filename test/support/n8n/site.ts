@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
 import { toScope } from '../../../core/scope';
-import { toStoreSettings } from '../../../runtime/node/credentials';
+import { toStoreSettings } from '../../../stores/credentials';
 import type { Store } from '../../../stores';
 import { Receiver } from '../receiver';
 import { SECRET, signed } from '../senders';

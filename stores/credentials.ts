@@ -1,11 +1,10 @@
 import { isIP } from 'node:net';
 
-import type { ICredentialDataDecryptedObject } from 'n8n-workflow';
-
-import { foldName } from '../../core/ids';
-import { Problem } from '../../core/problem';
-import type { Address, StoreSettings, Topology } from '../../stores';
-import type { Endpoint } from '../../stores/driver';
+import { foldName } from '../core/ids';
+import type { Fields } from '../core/keys/canonical';
+import { Problem } from '../core/problem';
+import type { Address, StoreSettings, Topology } from './index';
+import type { Endpoint } from './driver';
 
 export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idempotencyRedis' };
 
@@ -78,7 +77,7 @@ function addresses(value: unknown, defaultPort: number): Address[] {
 		});
 }
 
-function topology(data: ICredentialDataDecryptedObject, port: number): Topology {
+function topology(data: Fields, port: number): Topology {
 	const kind = foldName(text(data.topology)) || 'single';
 	if (kind === 'single') return { kind };
 	const others = addresses(data.otherHosts, port);
@@ -93,7 +92,7 @@ function topology(data: ICredentialDataDecryptedObject, port: number): Topology 
 	};
 }
 
-function endpoint(data: ICredentialDataDecryptedObject, defaultPort: number): Endpoint {
+function endpoint(data: Fields, defaultPort: number): Endpoint {
 	const remedy =
 		'Type only the name or address, such as db.example.com. The port, user and password have fields of their own.';
 	return {
@@ -111,10 +110,7 @@ function endpoint(data: ICredentialDataDecryptedObject, defaultPort: number): En
 }
 
 /** Checks and tidies what a user typed into a credential. */
-export function toStoreSettings(
-	store: StoreName,
-	data: ICredentialDataDecryptedObject,
-): StoreSettings {
+export function toStoreSettings(store: StoreName, data: Fields): StoreSettings {
 	const installation = text(data.installation) || undefined;
 	if (store === 'postgres') {
 		const schema = foldName(text(data.schema)) || DEFAULT_NAMESPACE;
