@@ -33,11 +33,12 @@ export function labelDetails({
 	key,
 	group,
 	eventId,
+	eventType,
 	tenant,
 	version,
 	replayOf,
 }: JobLabels): object {
-	return { key, eventId, group, tenant, version, replayOf };
+	return { key, eventId, eventType, group, tenant, version, replayOf };
 }
 
 export function jobDetails(job: Job, queue: Scope): Details {

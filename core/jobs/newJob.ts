@@ -21,6 +21,8 @@ export interface JobLabels {
 	/** Set if it was to have a group, and its event gave none. */
 	lacksGroup?: true;
 	eventId?: string;
+	/** Of a webhook's event, as "Event Types" would name it. */
+	eventType?: string;
 	tenant?: string;
 	version?: string;
 	/** Whether what its execution gives is kept with it. */

@@ -22,6 +22,8 @@ import { readTemplate, type Template, type TemplateRules } from '../fields/templ
 
 type Evaluate = (expression: string) => unknown;
 
+const LONGEST_TYPE = 200;
+
 /** Makes jobs of events, by the options that depend on each. It refuses wrong settings when it is made. */
 export class EventReader {
 	private readonly eventId?: Template;
@@ -67,8 +69,20 @@ export class EventReader {
 
 	/** Gives nothing for an event that is filtered out, and a job with a fault for one that cannot run. */
 	read(event: WebhookEvent): NewJob | undefined {
+		const job = this.jobOf(event, evaluatorFor(this.context, event.item as IDataObject));
+		if (job) job.labels.eventType = ifReadable(() => this.typeOf(event))?.slice(0, LONGEST_TYPE);
+		return job;
+	}
+
+	typeOf({ item }: WebhookEvent): string | undefined {
+		const { eventType, context } = this;
+		if (!eventType) return typeName(this.sender.eventType(item));
+		const evaluate = evaluatorFor(context, item as IDataObject);
+		return typeName([naming('Event Type From', () => eventType(item, evaluate))]);
+	}
+
+	private jobOf(event: WebhookEvent, evaluate: Evaluate): NewJob | undefined {
 		const { settings } = this;
-		const evaluate = evaluatorFor(this.context, event.item as IDataObject);
 		const payload = { json: event.item, files: event.files };
 		const caseless = readCaseless(settings);
 		const idOf = (text: string): Identity => {
@@ -81,7 +95,7 @@ export class EventReader {
 		let options: JobOptions;
 		try {
 			if (event.fault) throw new Error(event.fault);
-			if (this.isFilteredOut(event, evaluate)) return undefined;
+			if (this.isFilteredOut(event)) return undefined;
 			if (this.eventId)
 				identity = idOf(naming('Event ID', () => this.eventId!(event.item, evaluate)));
 			identity.tenant = naming('Tenant', readTenant);
@@ -105,14 +119,10 @@ export class EventReader {
 		return jobFor(settings, identity, payload, options);
 	}
 
-	private isFilteredOut({ item }: WebhookEvent, evaluate: Evaluate): boolean {
-		const { isWanted, eventType } = this;
+	private isFilteredOut(event: WebhookEvent): boolean {
+		const { isWanted } = this;
 		if (!isWanted) return false;
-		const type = typeName(
-			eventType
-				? [naming('Event Type From', () => eventType(item, evaluate))]
-				: this.sender.eventType(item),
-		);
+		const type = this.typeOf(event);
 		// Dropping it could lose an event that is wanted.
 		if (type === undefined) throw new Error('The event has no type to compare with "Event Types"');
 		return !isWanted(type);
