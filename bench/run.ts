@@ -7,6 +7,7 @@ import { withProgress } from '../test/support/progress';
 import { runScript } from '../test/support/script';
 import { Report } from './report';
 import { backlog } from './sections/backlog';
+import { requestCost } from './sections/bursts';
 import { commits } from './sections/commits';
 import { callLimit, outage } from './sections/destinations';
 import { dispatch } from './sections/dispatch';
@@ -42,6 +43,7 @@ const SECTIONS = {
 	outage,
 	callLimit,
 	intake,
+	requestCost,
 	lazySandbox,
 	legacyEngine,
 	n8n,

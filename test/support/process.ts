@@ -58,6 +58,10 @@ export class Process {
 		});
 	}
 
+	get pid(): number {
+		return this.child.pid!;
+	}
+
 	get isRunning(): boolean {
 		return running.has(this);
 	}
