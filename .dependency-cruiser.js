@@ -32,6 +32,8 @@ module.exports = {
 			{ path: '^core/' },
 			{ path: ['^stores/', N8N, driver('pg|ioredis')] },
 		),
+		forbid('intake-knows-no-n8n', { path: '^intake/' }, { path: N8N }),
+		forbid('only-its-command-loads-intake', { pathNot: '^intake/' }, { path: '^intake/' }),
 		forbid('stores-know-no-n8n', { path: '^stores/' }, { path: N8N }),
 		forbid(
 			'postgres-knows-no-redis',
@@ -45,7 +47,7 @@ module.exports = {
 		),
 		forbid(
 			'only-stores-know-a-driver',
-			{ path: '^(nodes|runtime|admin|n8n)/' },
+			{ path: '^(nodes|runtime|admin|n8n|intake)/' },
 			{ path: ['^stores/(postgres|redis)/', driver('pg|ioredis')] },
 		),
 		forbid(

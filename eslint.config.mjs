@@ -24,7 +24,7 @@ export default tseslint.config(
 		languageOptions: { parserOptions: { project: 'tsconfig.all.json' } },
 	},
 	{
-		files: ['{admin,core,credentials,n8n,nodes,runtime,stores}/**/*.ts'],
+		files: ['{admin,core,credentials,intake,n8n,nodes,runtime,stores}/**/*.ts'],
 		rules: {
 			'@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
 		},

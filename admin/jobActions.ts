@@ -23,6 +23,7 @@ import { decodePayload, encodePayload } from '../core/jobs/jobPayload';
 import type { GroupRule, NewJob } from '../core/jobs/newJob';
 import type { Job } from '../core/jobs/store';
 import type { Store } from '../stores';
+import { eraseRequests } from './eraseRequests';
 import { eraseClaims, wholeTenantIn } from './eraseTenant';
 import { originalOf, withoutOutdated } from './outdated';
 
@@ -115,6 +116,7 @@ const erase = (forgetsEvents: boolean): JobAction => ({
 	suits: ({ timeline }) => timeline!.ending !== 'erased',
 	looksAgain: true,
 	async prepare({ store, queue }, filter) {
+		if (filter) await eraseRequests(store, queue, filter);
 		const tenant = filter && wholeTenantIn(filter);
 		if (tenant) await store.outbox?.eraseTenant(queue, tenant);
 		// History that has expired is hidden, but may not have been deleted yet.

@@ -1,6 +1,8 @@
 import { Destinations } from '../core/destinations/destinations';
 import { digestOf } from '../core/ids';
 import type { Installation } from '../core/installations';
+import type { IntakeServer } from '../core/intake/intakeServer';
+import type { Route } from '../core/intake/routes';
 import type { Owner, WebhookAddress } from '../core/jobs/owners';
 import { BusyQueues } from './busyQueues';
 import { Catalog } from './catalog';
@@ -8,6 +10,7 @@ import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { Consumers } from './consumers';
 import { HistoryStore } from './historyStore';
+import { Inbox } from './inbox';
 import { RemoteJobStore } from './jobStore';
 import { notificationsFrom } from './notifications';
 import { Outbox } from './outbox';
@@ -41,6 +44,9 @@ export interface Store {
 	queues: Catalog;
 	consumers: Consumers;
 	webhooks: WebhookStore;
+	inbox: Inbox;
+	routes: Registry<Route>;
+	intakeServers: Registry<IntakeServer>;
 	/** Where the dashboard was last published or opened, so that alerts can link to it. */
 	dashboardAddress: StoredText;
 	/** By the ID of an n8n instance. */
@@ -85,6 +91,9 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		queues: new Catalog(connection, 'jobs', outbox),
 		consumers: new Consumers(connection, async () => await claims.now()),
 		webhooks: new WebhookStore(connection),
+		inbox: new Inbox(connection),
+		routes: new Registry(connection, 'routes'),
+		intakeServers: new Registry(connection, 'intake servers'),
 		dashboardAddress: new StoredText(connection, digestOf('catalog', 'dashboard')),
 		installations: new Registry(connection, 'installations'),
 		namedInstallation: settings.installation ?? '',

@@ -159,14 +159,15 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		const held = listOf(heldTenants)
 			.map((each) => ({ ...each, name: JSON.parse(each.name) as string }))
 			.sort((a, b) => a.name.localeCompare(b.name));
+		const since = Math.min(rows?.since ?? Infinity, counts.inboxSince ?? Infinity);
 		return {
 			...counts,
 			running: counts.running - counts.suspended,
 			...(held.length > 0 && { heldTenants: held }),
-			...(rows?.since !== undefined && {
-				inOutbox: rows.count,
-				waiting: counts.waiting + rows.count,
-				waitingSince: Math.min(counts.waitingSince ?? Infinity, rows.since),
+			...(rows?.since !== undefined && { inOutbox: rows.count }),
+			...(since < Infinity && {
+				waiting: counts.waiting + (rows?.count ?? 0) + (counts.inInbox ?? 0),
+				waitingSince: Math.min(counts.waitingSince ?? Infinity, since),
 			}),
 		};
 	}

@@ -3,6 +3,7 @@
 
 import type { ClaimRequest, Lease, Reason } from '../core/claims/store';
 import type { Cursor, ListQuery, ClaimCounts } from '../core/claims/unfinished';
+import type { StoredRequest } from '../core/intake/inbox';
 import type { Counts, Loss } from '../core/jobs/admin';
 import type { HistoryLimits, ListRequest } from '../core/jobs/history';
 import type { CheckpointReply, CheckpointWrite } from '../core/jobs/progress';
@@ -112,7 +113,10 @@ export type WireSettlement = JobRef & { outcome: Outcome['outcome']; holdsTenant
 
 /** The operations on a queue, by what they take besides `QueueCommon`. */
 export interface QueueOperations {
-	enqueue: Call<WireEnqueue, { base: number; others: Record<number, EnqueueResult> }>;
+	enqueue: Call<
+		WireEnqueue & { fromInbox?: { route: string; ids: string[] } },
+		{ base: number; others: Record<number, EnqueueResult>; isGone?: true }
+	>;
 	move_outbox: Call<WireEnqueue<{ row: RowAddress }>>;
 	survey: Call<
 		Limits & { most: number; wakeUps: string[] },
@@ -191,6 +195,9 @@ export interface Operations
 	count_requests: Call<object, RequestCounts | null>;
 	list_names: Call<{ id?: string }, List<string>>;
 	find_busy: Call<{ queues: string[] }, List<string>>;
+	add_to_inbox: Call<{ route: string; contents: string[]; receipt: string }>;
+	read_inbox: Call<{ route: string; limit: number; mostBytes: number }, List<StoredRequest>>;
+	erase_inbox: Call<{ until: number; most: number }, boolean>;
 	read_outbox: Call<
 		{ names: string[]; limit: number; mostBytes: number },
 		{ names: string[]; rows: OutboxRow[] }

@@ -15,6 +15,9 @@ export interface Counts {
 	heldTenants?: Array<{ name: string; until?: number }>;
 	/** How many of the waiting jobs are still rows of the outbox. Absent if there are none. */
 	inOutbox?: number;
+	/** How many are still requests in an inbox, and when the first of those came. Absent if there are none. */
+	inInbox?: number;
+	inboxSince?: number;
 	/** When the longest-waiting job that could start came due, and when the first dead one died. */
 	waitingSince?: number;
 	deadSince?: number;

@@ -38,6 +38,11 @@ export interface Answer {
 	body?: string | object;
 }
 
+export const UNAVAILABLE: Answer = {
+	status: 503,
+	body: { message: 'The event could not be stored. Send it again.' },
+};
+
 const SECRET_HEADER =
 	/authorization|cookie|signature|hmac|secret|token|jwt|(api|auth|access)[-_]?key|password/;
 

@@ -43,6 +43,14 @@ export const REFUSALS = {
 
 export type RefusalReason = keyof typeof REFUSALS;
 
+export function refusalAnswer(reason: RefusalReason): {
+	status: number;
+	body: { message: string };
+} {
+	const { status, because } = REFUSALS[reason];
+	return { status, body: { message: `A request was refused, because ${because}` } };
+}
+
 export interface RequestTally {
 	/** Events that were left out for their type. */
 	filtered: number;
@@ -107,6 +115,14 @@ export class RequestCounter {
 		});
 	}
 
+	/** Writes now what would wait for its second to end. */
+	async flush(): Promise<void> {
+		const tally = this.unwritten;
+		this.unwritten = undefined;
+		// Counts are given up while the store is down, which the failed executions report.
+		if (tally) await this.store.addRequests(this.queue, tally).catch(() => undefined);
+	}
+
 	private change(apply: (tally: RequestTally) => unknown): void {
 		apply((this.unwritten ??= { filtered: 0, refused: 0 }));
 		if (!this.isWriting) void this.keepWriting();
@@ -115,10 +131,7 @@ export class RequestCounter {
 	private async keepWriting(): Promise<void> {
 		this.isWriting = true;
 		while (this.unwritten) {
-			const tally = this.unwritten;
-			this.unwritten = undefined;
-			// Counts are given up while the store is down, which the failed executions report.
-			await this.store.addRequests(this.queue, tally).catch(() => undefined);
+			await this.flush();
 			await sleep(WRITE_EVERY_MS, undefined, { ref: false });
 		}
 		this.isWriting = false;

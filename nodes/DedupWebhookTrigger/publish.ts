@@ -10,6 +10,7 @@ import { readWakeOptions } from '../fields/triggerOptions';
 import { awaitWire } from './awaitWire';
 import { EventReader } from './eventReader';
 import { isWired, WebhookQueue } from './queue';
+import { routeKeeper } from './route';
 import { readSender, readVerifier } from './verifier';
 
 export async function publish(context: ITriggerFunctions): Promise<Duty> {
@@ -18,6 +19,7 @@ export async function publish(context: ITriggerFunctions): Promise<Duty> {
 	const target = new WebhookQueue(context, settings);
 	const options = readWakeOptions(settings);
 	checkWorkflow(context, target.named);
+	const keepRoute = routeKeeper(context, settings, options.pollMs);
 	let hasWire = isWired(context);
 	if (!hasWire) warnerOf(context)('No node follows this one, so its events are stored and wait.');
 	return {
@@ -28,6 +30,7 @@ export async function publish(context: ITriggerFunctions): Promise<Duty> {
 			const taker = await target.takerIn(store);
 			if (hasWire) await wake(tasks, taker, options, target.label);
 			else await awaitWire(tasks, taker, options, target.label, () => (hasWire = true));
+			await keepRoute(tasks, taker, target.label);
 			if (!hasWire && target.named) return;
 			await target.noteAddress(store, taker.queue);
 			await tasks.require(async () => {

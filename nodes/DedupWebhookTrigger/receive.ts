@@ -4,8 +4,13 @@ import type { IDataObject, IWebhookFunctions, IWebhookResponseData } from 'n8n-w
 
 import { asProblem, Problem } from '../../core/problem';
 import type { Scope } from '../../core/scope';
-import type { Answer, Delivery } from '../../core/senders/request';
-import { REFUSALS, RequestCounter, type RefusalReason } from '../../core/senders/requestCounts';
+import { UNAVAILABLE, type Answer, type Delivery } from '../../core/senders/request';
+import {
+	refusalAnswer,
+	REFUSALS,
+	RequestCounter,
+	type RefusalReason,
+} from '../../core/senders/requestCounts';
 import { detourItem, stopWith } from '../../n8n/detours';
 import { Settings } from '../../n8n/settings';
 import { storeNameIn, storeOf } from '../../runtime/node/openStore';
@@ -20,11 +25,6 @@ import { logSparingly, mayStartExecution } from './reports';
 import { storeTestEvents } from './testEvents';
 import { reportUnstored } from './unstored';
 import { readVerifier } from './verifier';
-
-const UNAVAILABLE = {
-	status: 503,
-	body: { message: 'The event could not be stored. Send it again.' },
-};
 
 interface Outcome {
 	answer: Answer;
@@ -113,10 +113,9 @@ class Reception {
 	}
 
 	private async refuse(reason: RefusalReason, remedy = REFUSALS[reason].remedy): Promise<Outcome> {
-		const { status, because } = REFUSALS[reason];
+		const answer = refusalAnswer(reason);
 		if (!this.isTest) this.count(await this.openStore(), (counter) => counter.refused(reason));
-		const message = `A request was refused, because ${because}`;
-		return this.report({ status, body: { message } }, new Problem(reason, message, remedy));
+		return this.report(answer, new Problem(reason, answer.body.message, remedy));
 	}
 
 	/** Tells the user what went wrong: in the editor during a test, and otherwise in the log. */

@@ -58,7 +58,12 @@ export function startWaking(
 }
 
 /** Calls the listener each Poll Interval while the queue has a job that is neither dead nor due later. */
-export function whileBusy(tasks: Tasks, queue: Scope, pollMs: number, listener: () => void): void {
+export function whileBusy(
+	tasks: Tasks,
+	queue: Pick<Scope, 'id'>,
+	pollMs: number,
+	listener: () => void,
+): void {
 	const everyMs = Math.min(pollMs, CHECK_EVERY_MS);
 	tasks.onStop(tasks.store.busyQueues.subscribe(queue.id, everyMs, listener));
 }

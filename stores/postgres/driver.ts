@@ -17,6 +17,8 @@ const CONNECTIONS_FOR_A_QUEUE = 2;
 const CHANGE_A_QUEUE = [
 	'enqueue',
 	'move_outbox',
+	'add_to_inbox',
+	'erase_inbox',
 	'take',
 	'extend',
 	'settle',

@@ -11,7 +11,7 @@ import type { RedisSettings } from './settings';
 
 type Scripts = Record<string, (base: string, twin: string, request: string) => Promise<string>>;
 
-export const FORMAT = 5;
+export const FORMAT = 6;
 /** Never lowers the mark. The DEL lets it write although Redis is full. */
 const MARK = `if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then
   redis.call('DEL', KEYS[1])

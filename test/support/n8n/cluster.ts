@@ -6,6 +6,7 @@ import { Pool } from 'pg';
 
 import { createStore, type StoreSettings } from '../../../stores';
 import type { SpareSchemas } from '../engine/spareSchemas';
+import { INTAKE_KEY } from '../intakeServer';
 import { Process, scratchFolder } from '../process';
 import { programPath } from '../programs';
 import { withProgress } from '../progress';
@@ -220,6 +221,7 @@ export class Cluster {
 			N8N_HOST: HOST,
 			N8N_PORT: String(port),
 			N8N_ENCRYPTION_KEY: PASSWORD,
+			IDEMPOTENCY_INTAKE_KEY: INTAKE_KEY,
 			N8N_DISABLED_MODULES: version === N8N_2 ? 'mcp-registry' : undefined,
 			EXECUTIONS_MODE: this.workerCount > 0 ? 'queue' : 'regular',
 			DB_TYPE: 'postgresdb',

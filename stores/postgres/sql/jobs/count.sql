@@ -31,6 +31,8 @@ BEGIN
       SELECT idempotency_ms(min(died_at)) FROM idempotency_jobs
       WHERE queue = in_queue AND died_at IS NOT NULL
     ),
+    'inInbox', (SELECT nullif(count(*), 0) FROM idempotency_inbox WHERE queue = in_queue),
+    'inboxSince', (SELECT idempotency_ms(min(received_at)) FROM idempotency_inbox WHERE queue = in_queue),
     'paused', EXISTS (SELECT FROM idempotency_queues WHERE queue = in_queue AND paused),
     'heldUntil', (
       SELECT idempotency_ms(held_until) FROM idempotency_queues

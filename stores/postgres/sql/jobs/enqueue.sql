@@ -1,11 +1,12 @@
 -- Stores new jobs. The one at position n, from 1, gets the ID base + n. Returns that base, and by
 -- position the outcomes of all that were not simply added. One with a "fault" has no group, and is dead.
 -- With moreEvents there is one job, which is stored only if none of its event IDs is known.
+-- With fromInbox those requests are deleted in the same step. If any is gone, nothing changes.
 CREATE OR REPLACE FUNCTION idempotency_enqueue(in_queue uuid, request jsonb) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
   new_jobs jsonb := request -> 'jobs';
-  settings CONSTANT jsonb := request - 'jobs' - 'moreEvents';
+  settings CONSTANT jsonb := request - 'jobs' - 'moreEvents' - 'fromInbox';
   earlier CONSTANT json := idempotency_lock_and_recall(in_queue, request);
   reply json;
   base bigint;
@@ -24,6 +25,11 @@ DECLARE
 BEGIN
   IF earlier IS NOT NULL THEN
     RETURN earlier;
+  END IF;
+  IF request ? 'fromInbox' THEN
+    IF NOT idempotency_take_from_inbox(in_queue, request -> 'fromInbox') THEN
+      RETURN '{"isGone": true}';
+    END IF;
   END IF;
   IF request ? 'moreEvents' THEN
     placed := idempotency_seen_among(in_queue, jsonb_build_array((new_jobs -> 0) - 'payload') || (request -> 'moreEvents'));

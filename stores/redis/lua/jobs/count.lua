@@ -28,6 +28,15 @@ local function jobsHeldBy(runs)
   return count
 end
 
+local inInbox, inboxSince
+for _, route in ipairs(redis.call('SMEMBERS', base .. 'inboxes')) do
+  local first = inboxEntry(route, 0)
+  if first then
+    inInbox = (inInbox or 0) + redis.call('LLEN', inboxKey(route))
+    inboxSince = math.min(inboxSince or math.huge, first.receivedAt)
+  end
+end
+
 catchUp()
 local firstDead = redis.call('ZRANGE', base .. 'dead', 0, 0)[1]
 local running = jobsHeldBy('runs')
@@ -36,6 +45,7 @@ local paused, heldUntil = restraints()
 return cjson.encode({
   waiting = math.max(redis.call('HLEN', base .. 'jobs') - delayed - running - dead, 0),
   delayed = delayed, running = running, suspended = jobsHeldBy('suspended'), dead = dead,
+  inInbox = inInbox, inboxSince = inboxSince,
   paused = paused, heldUntil = heldUntil, heldTenants = heldTenants(),
   waitingSince = waitingSince('-inf'), deadSince = firstDead and tonumber(string.sub(firstDead, 1, 13)),
 })

@@ -1,8 +1,9 @@
 -- Stores new jobs. The one at position n, from 1, gets the ID base + n. Returns that base, and by
 -- position the outcomes of all that were not simply added. One with a "fault" has no group, and is dead.
 -- With moreEvents there is one job, which is stored only if none of its event IDs is known.
+-- With fromInbox those requests are deleted in the same step. If any is gone, nothing changes.
 
-if request.evenWhenFull then evenWhenFull() end
+if request.evenWhenFull or request.fromInbox then evenWhenFull() end
 
 local rule, debounce = request.rule, request.debounce
 
@@ -219,6 +220,7 @@ local function seenAmong(events)
 end
 
 return once(function()
+  if request.fromInbox and not takeFromInbox(request.fromInbox) then return { isGone = true } end
   if request.moreEvents then
     local events = { request.jobs[1] }
     for position, asked in ipairs(request.moreEvents) do events[position + 1] = asked end

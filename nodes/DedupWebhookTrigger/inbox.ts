@@ -1,0 +1,135 @@
+// Makes jobs of the requests that an intake server has stored.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { ITriggerFunctions } from 'n8n-workflow';
+
+import type { InboxAddress, StoredRequest } from '../../core/intake/inbox';
+import { encodePayload } from '../../core/jobs/jobPayload';
+import type { NewJob } from '../../core/jobs/newJob';
+import { isFields } from '../../core/keys/canonical';
+import { MAX_JOBS_AT_ONCE } from '../../core/limits';
+import { Problem } from '../../core/problem';
+import { jsonIn } from '../../core/senders/body';
+import { fromPortable, type PortableDelivery } from '../../core/senders/request';
+import { RequestCounter } from '../../core/senders/requestCounts';
+import { Sandbox } from '../../n8n/sandbox';
+import { Settings } from '../../n8n/settings';
+import { whileBusy } from '../../runtime/queue/dispatch';
+import { readJobRules, type JobRules } from '../../runtime/queue/jobRules';
+import type { Tasks } from '../../runtime/queue/tasks';
+import { jobsIn } from './intake';
+
+/** Every change to a queue is announced, so without this a busy one would have its inbox read for each. */
+const REST_MS = 50;
+
+/** Requests, and what is made of them. */
+interface Batch {
+	ids: string[];
+	jobs: NewJob[];
+	filtered: number;
+}
+
+/** Gives a function after which an inbox's requests are moved into its queue whenever it has any. */
+export function inboxFollower(tasks: Tasks, pollMs: number): (inbox: InboxAddress) => void {
+	const followed = new Set<string>();
+	return (inbox) => {
+		if (followed.size === followed.add(inbox.id).size) return;
+		const mover = new Mover(tasks, inbox);
+		let hasNews = false;
+		const move = tasks.onDemand(`inbox ${inbox.id}`, async (signal) => {
+			while (hasNews && !signal.aborted) {
+				hasNews = false;
+				if (await mover.moveSome()) hasNews = true;
+				else await sleep(REST_MS);
+			}
+		});
+		const nudge = (): void => {
+			hasNews = true;
+			move();
+		};
+		tasks.onStop(tasks.store.notifications.subscribe(inbox.queue, nudge));
+		whileBusy(tasks, { id: inbox.queue }, pollMs, nudge);
+		tasks.onStop(async () => await mover.close());
+		nudge();
+	};
+}
+
+class Mover {
+	private readonly sandbox?: Sandbox<ITriggerFunctions>;
+	private readonly counter: RequestCounter;
+
+	constructor(
+		private readonly tasks: Tasks,
+		private readonly inbox: InboxAddress,
+	) {
+		const { context, store } = tasks;
+		const hasExpression = JSON.stringify(context.getNode().parameters).includes('"=');
+		if (hasExpression) this.sandbox = new Sandbox(context);
+		this.counter = new RequestCounter(store.webhooks, inbox.queue);
+	}
+
+	/** Moves the first requests. Says whether there were any. */
+	async moveSome(): Promise<boolean> {
+		const { inbox } = this.tasks.store;
+		const page = await inbox.read(this.inbox);
+		if (page.length === 0) return false;
+		const read = async (): Promise<Batch & { rules: JobRules }> => await this.read(page);
+		const { ids, jobs, filtered, rules } = await (this.sandbox?.use(read) ?? read());
+		if (await inbox.move(this.inbox, ids, { ...rules, jobs })) this.counter.verified(filtered);
+		return true;
+	}
+
+	async close(): Promise<void> {
+		await this.sandbox?.close();
+	}
+
+	/** Reads as many of the first requests as one step of the store can take. */
+	private async read(page: StoredRequest[]): Promise<Batch & { rules: JobRules }> {
+		const context = this.sandbox?.context ?? this.tasks.context;
+		const settings = Settings.ofTrigger(context);
+		const batch = {
+			ids: [] as string[],
+			jobs: [] as NewJob[],
+			filtered: 0,
+			rules: readJobRules(settings, false, 'options.'),
+		};
+		for (const request of page) {
+			const { jobs, filtered } = await jobsOf(context, settings, request);
+			if (jobs.some(({ fault }) => fault)) await this.sandbox?.mend();
+			if (batch.ids.length > 0 && batch.jobs.length + jobs.length > MAX_JOBS_AT_ONCE) break;
+			batch.ids.push(request.id);
+			batch.jobs.push(...jobs);
+			batch.filtered += filtered;
+		}
+		return batch;
+	}
+}
+
+/** Never throws: a request that cannot be read would hold up all behind it. */
+async function jobsOf(
+	context: ITriggerFunctions,
+	settings: Settings,
+	request: StoredRequest,
+): Promise<Omit<Batch, 'ids'>> {
+	try {
+		const delivery = fromPortable(JSON.parse(request.content) as PortableDelivery);
+		return await jobsIn(context, settings, delivery);
+	} catch (error) {
+		return { jobs: [deadJobOf(request, error as Error)], filtered: 0 };
+	}
+}
+
+/** It has no event ID, so that the events are no duplicates if they are sent again. */
+function deadJobOf({ content, receivedAt }: StoredRequest, error: Error): NewJob {
+	const portable = jsonIn(content);
+	const { headers = {}, query = {}, body = content } = isFields(portable) ? portable : {};
+	return {
+		labels: { key: `request of ${new Date(receivedAt).toISOString()}` },
+		// A parser's message quotes what it was reading, which may be a token.
+		fault: `A request that the intake server has stored could not be read. ${error instanceof Problem ? error.withRemedy : 'It is damaged.'}`,
+		priority: 0,
+		delayMs: 0,
+		...encodePayload({ json: { headers, query, body }, files: new Map() }),
+	};
+}
