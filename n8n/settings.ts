@@ -1,8 +1,9 @@
-import type { IExecuteFunctions, ITriggerFunctions } from 'n8n-workflow';
+import type { IExecuteFunctions, INodeParameters, ITriggerFunctions } from 'n8n-workflow';
 
 import { parseDurationMs } from '../core/duration';
 import { foldName } from '../core/ids';
 import { Problem, quote, quoteList } from '../core/problem';
+import { pathOf, valueAt } from './optionPlaces';
 
 export function isExpression(raw: unknown): raw is string {
 	return typeof raw === 'string' && raw.startsWith('=');
@@ -20,6 +21,16 @@ export function wholeNumber(typed: unknown, label: string, least: number, most: 
 	);
 }
 
+function placeFinder(context: Pick<IExecuteFunctions, 'getNode'>): (name: string) => string {
+	let parameters: INodeParameters | undefined;
+	return (name) => pathOf((parameters ??= context.getNode().parameters), name);
+}
+
+/** What a parameter gives for one item, which may be nothing. */
+export function valueForItem(context: IExecuteFunctions, name: string, index: number): unknown {
+	return context.getNodeParameter(placeFinder(context)(name), index);
+}
+
 /** Reads the parameters that hold for a whole run of a node, each once. */
 export class Settings {
 	private readonly values = new Map<string, unknown>();
@@ -31,24 +42,31 @@ export class Settings {
 	) {}
 
 	static of(context: IExecuteFunctions): Settings {
+		const at = placeFinder(context);
 		return new Settings(
-			(name) => context.getNodeParameter(name, 0, null, { rawExpressions: true }) ?? undefined,
-			(name) => context.getInputData().map((_item, index) => context.getNodeParameter(name, index)),
+			(name) => context.getNodeParameter(at(name), 0, null, { rawExpressions: true }) ?? undefined,
+			(name) =>
+				context.getInputData().map((_item, index) => context.getNodeParameter(at(name), index)),
 		);
 	}
 
 	/** For parameters that may differ between items. */
 	static ofItem(context: IExecuteFunctions, index: number): Settings {
-		return new Settings(Settings.of(context).raw, (name) => [
-			context.getNodeParameter(name, index),
-		]);
+		return new Settings(Settings.of(context).raw, (name) => [valueForItem(context, name, index)]);
 	}
 
-	static ofTrigger(context: Pick<ITriggerFunctions, 'getNodeParameter'>): Settings {
+	static ofTrigger(context: Pick<ITriggerFunctions, 'getNode' | 'getNodeParameter'>): Settings {
+		const at = placeFinder(context);
 		return new Settings(
-			(name) => context.getNodeParameter(name, null, { rawExpressions: true }) ?? undefined,
-			(name) => [context.getNodeParameter(name)],
+			(name) => context.getNodeParameter(at(name), null, { rawExpressions: true }) ?? undefined,
+			(name) => [context.getNodeParameter(at(name))],
 		);
+	}
+
+	/** For a node that is not running. Its expressions are not worked out. */
+	static ofParameters(parameters: INodeParameters): Settings {
+		const raw = (name: string): unknown => valueAt(parameters, pathOf(parameters, name));
+		return new Settings(raw, (name) => [raw(name)]);
 	}
 
 	/** For settings that are not a node's. */
@@ -127,8 +145,16 @@ export class Settings {
 	}
 }
 
+const LABELS = new Map([
+	['afterCrash', 'After an Unknown Outcome'],
+	['backoff', 'Pause Between Attempts'],
+	['longestBackoff', 'Longest Pause'],
+	['lease', 'Worker Timeout'],
+]);
+
 /** "options.scopeName" as the editor shows it, near enough: "Scope Name". */
-export function labelOf(name: string): string {
-	const words = name.replace(/^(options|filter)\.|\.value$/g, '').replace(/[A-Z]/g, ' $&');
-	return words[0].toUpperCase() + words.slice(1);
+export function labelOf(path: string): string {
+	const name = path.replace(/\.value$/, '').replace(/^.*\./, '');
+	const words = name.replace(/[A-Z]/g, ' $&');
+	return LABELS.get(name) ?? words[0].toUpperCase() + words.slice(1);
 }

@@ -37,7 +37,7 @@ export interface JobBatch extends LeasePolicy {
 	/** What marks a job done: the execution's success, or a Complete node. */
 	doneBy: 'success' | 'step';
 	isTest: boolean;
-	/** The trigger's Backoff. */
+	/** The trigger's pause between attempts. */
 	backoffMs?: number;
 	/** In the order of the trigger's output. */
 	jobs: HeldJob[];

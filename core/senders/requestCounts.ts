@@ -26,7 +26,8 @@ export const REFUSALS = {
 	stale: {
 		status: 401,
 		because: 'it was signed too long ago',
-		remedy: 'Check the clock of n8n\'s machine, or raise the option "Signature Tolerance".',
+		remedy:
+			'Check the clock of n8n\'s machine, or raise "Signature Tolerance" under Tuning, on the node\'s Settings tab.',
 	},
 	too_large: {
 		status: 413,

@@ -1,23 +1,22 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { durationCheck } from '../fields/durationChecks';
+import { durationCheck, durationChecks } from '../fields/durationChecks';
+import { isAnywhere } from '../fields/editorMarks';
 import {
+	collectedNotice,
 	GROUP_MODES,
 	groupField,
 	ignoreGroupCaseOption,
 	jobOptions,
 	keepField,
+	mergingGroupField,
 	modeField,
 	pendingUntilField,
 	quietPeriodField,
 } from '../fields/jobFields';
 import { keyField, keyOptions, keySourceFields, senderChoices } from '../fields/keyFields';
-import {
-	duplicateNameOption,
-	includeDetailsOption,
-	optionsField,
-	shownIf,
-} from '../fields/options';
+import { optionLists } from '../fields/optionLists';
+import { duplicateNameOption, includeDetailsOption, shownIf } from '../fields/options';
 import { productionQueueOption } from '../fields/queueField';
 
 const [V1, V2] = [{ '@version': [1] }, { '@version': [2] }];
@@ -44,12 +43,6 @@ const jobDataField: INodeProperties = {
 	],
 };
 
-const MERGING_GROUP = {
-	placeholder: 'e.g. {{ $json.body.chatId }}',
-	description:
-		'The thing that the job is about, such as a chat or a repository. Its jobs run one at a time.',
-};
-
 /** One field for the event ID and one for the group, so that changing the mode changes no meaning. */
 const identityFields: INodeProperties[] = [
 	...keySourceFields(V2, { label: 'Event ID' }),
@@ -68,11 +61,11 @@ const identityFields: INodeProperties[] = [
 		{
 			displayName: 'Event ID',
 			required: false,
-			description: 'Drops redeliveries. Left empty, each of them counts as a new item.',
+			description: 'Skips an event that is sent again. Left empty, it counts as a new one.',
 		},
 	),
-	...shownIf({ ...V2, mode: ['once'] }, { ...groupField, hint: 'Optional' }),
-	...shownIf({ ...V2, mode: GROUP_MODES }, { ...groupField, ...MERGING_GROUP, required: true }),
+	...shownIf({ ...V2, mode: ['once'] }, groupField),
+	...shownIf({ ...V2, mode: GROUP_MODES }, mergingGroupField),
 ];
 
 const version1IdentityFields: INodeProperties[] = [
@@ -86,7 +79,7 @@ const version1IdentityFields: INodeProperties[] = [
 	...keySourceFields({ ...V1, mode: ['once'] }, { label: 'Event ID' }),
 	keyField({ ...V1, mode: ['once'] }, { displayName: 'Event ID' }),
 	...keySourceFields({ ...V1, mode: GROUP_MODES }, { label: 'Group', withoutSenders: true }),
-	keyField({ ...V1, mode: GROUP_MODES }, { displayName: 'Group', ...MERGING_GROUP }),
+	keyField({ ...V1, mode: GROUP_MODES }, { ...mergingGroupField, name: 'key' }),
 ];
 
 const options: INodeProperties[] = [
@@ -101,7 +94,7 @@ const options: INodeProperties[] = [
 			'How long a call waits for its job to finish, so that the model gets the result at once',
 	}),
 	productionQueueOption,
-	...jobOptions('/mode'),
+	...jobOptions,
 	...shownIf(V2, ignoreGroupCaseOption),
 	{
 		displayName: 'On Duplicate',
@@ -123,7 +116,7 @@ const options: INodeProperties[] = [
 			type: 'string',
 			default: '',
 			placeholder: 'e.g. {{ $json.body.id }}',
-			description: 'Drops redeliveries, which would otherwise count as new arrivals',
+			description: 'Skips an event that is sent again, which would otherwise count as a new one',
 		},
 		{
 			displayName: 'Event ID From Sender',
@@ -136,6 +129,8 @@ const options: INodeProperties[] = [
 	),
 ];
 
+const NOT_DEDUPLICATING = isAnywhere('options.deduplicate', false);
+
 export const enqueueFields: INodeProperties[] = [
 	jobDataField,
 	modeField,
@@ -145,12 +140,14 @@ export const enqueueFields: INodeProperties[] = [
 	quietPeriodField,
 	durationCheck('quietPeriod', {
 		'/mode': [{ _cnd: { not: 'debounce' } }],
-		'/options.deduplicate': [false],
+		...NOT_DEDUPLICATING,
 	}),
 	keepField,
-	optionsField(options),
-	durationCheck('options.maximumWait', { '/options.deduplicate': [false] }),
-	durationCheck('options.delay'),
-	durationCheck('options.waitForResult'),
-	durationCheck('options.rememberFor'),
+	collectedNotice,
+	...optionLists(options),
+	...durationChecks(['options.maximumWait'], {
+		'/mode': [{ _cnd: { not: 'debounce' } }],
+		...NOT_DEDUPLICATING,
+	}),
+	...durationChecks(['options.delay', 'options.waitForResult', 'options.rememberFor']),
 ];

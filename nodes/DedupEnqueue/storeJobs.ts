@@ -3,6 +3,7 @@ import type { INodeExecutionData } from 'n8n-workflow';
 import { PartlyEnqueued } from '../../core/jobs/partlyEnqueued';
 import type { EnqueueResult, NewJob } from '../../core/jobs/newJob';
 import { TEST_KEEP_MS } from '../../core/limits';
+import { valueForItem } from '../../n8n/settings';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
 import { payloadOf } from '../../runtime/queue/jobItems';
@@ -77,7 +78,7 @@ async function readArrivals(
 		// First, because a key may read the files, which this refuses if they are too large.
 		const payload = await payloadOf(run, (tool ?? run).items[index]);
 		const identity = await readIdentity(index);
-		const options = readOptions((parameter) => context.getNodeParameter(parameter, index));
+		const options = readOptions((parameter) => valueForItem(context, parameter, index));
 		const job = jobFor(settings, identity, payload, options);
 		if (tool) job.labels.keepsResult = true;
 		return { index, job };

@@ -7,6 +7,7 @@ import { Problem, quote } from '../../core/problem';
 import { wholeNumber } from '../../n8n/settings';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { templateReader } from '../fields/keyReader';
+import { shownIf } from '../fields/options';
 import { queueField } from '../fields/queueField';
 import { tenantField, tenantReader, type OpenQueue } from './admin';
 import { bulkFields, FILTER_CHOICE } from './bulk';
@@ -32,7 +33,7 @@ export function readJobId({ context }: NodeRun, index: number): number {
 }
 
 /** The fields of an operation on one job in any state, or also on all that match a filter. */
-export function findFields({ withFilter = false } = {}): INodeProperties[] {
+export function findFields({ withFilter = false, withGroup = true } = {}): INodeProperties[] {
 	const keyField = (findBy: string, displayName: string, placeholder: string): INodeProperties => ({
 		displayName,
 		name: 'key',
@@ -40,9 +41,10 @@ export function findFields({ withFilter = false } = {}): INodeProperties[] {
 		default: '',
 		required: true,
 		placeholder,
-		description: 'As it was when the job was enqueued',
+		description: 'As it was when the job was stored',
 		displayOptions: { show: { findBy: [findBy] } },
 	});
+	const groupField = keyField('group', 'Group', 'e.g. customer-7');
 	return [
 		queueField,
 		{
@@ -53,14 +55,16 @@ export function findFields({ withFilter = false } = {}): INodeProperties[] {
 			options: [
 				{ name: 'Job ID', value: 'id' },
 				{ name: 'Event ID', value: 'event' },
-				{ name: 'Group', value: 'group', description: 'Its newest job' },
+				...(withGroup ? [{ name: 'Group', value: 'group', description: 'Its newest job' }] : []),
 				...(withFilter ? [FILTER_CHOICE] : []),
 			],
 			default: 'id',
 		},
 		jobIdField({ findBy: ['id'] }),
 		keyField('event', 'Event ID', 'e.g. evt_1042'),
-		keyField('group', 'Group', 'e.g. customer-7'),
+		...shownIf({ '@version': [1, 2], findBy: ['group'] }, groupField),
+		// With the Event ID's name, it would be given that value when Find By is changed.
+		...shownIf({ '@version': [3], findBy: ['group'] }, { ...groupField, name: 'group' }),
 		tenantField('Whose group is meant. Needed to change a job that has a tenant.', {
 			findBy: ['group'],
 		}),
@@ -93,7 +97,8 @@ export async function findJobs(
 	}
 
 	const label = findBy === 'event' ? 'Event ID' : 'Group';
-	const readKey = templateReader(run, 'key', { allowPlainText: true, label });
+	const parameter = run.settings.raw('group') === undefined ? 'key' : 'group';
+	const readKey = templateReader(run, parameter, { allowPlainText: true, label });
 	const readTenant = tenantReader(run);
 	const asked = await run.readEach((index) => ({
 		index,

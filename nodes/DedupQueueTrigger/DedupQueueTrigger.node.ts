@@ -16,7 +16,7 @@ import { checkWorkflow, wake } from '../../runtime/queue/wake';
 import { listSearch } from '../fields/catalogs';
 import { credentialTest } from '../fields/credentialTests';
 import { responderHint } from '../fields/editorMarks';
-import { optionsField } from '../fields/options';
+import { optionLists } from '../fields/optionLists';
 import { namedQueue, productionQueueOption, queueField, workingQueue } from '../fields/queueField';
 import { storeCredentials, storeField } from '../fields/storeField';
 import { triggerMarks } from '../fields/triggerMarks';
@@ -50,8 +50,8 @@ export class DedupQueueTrigger implements INodeType {
 			storeField,
 			queueField,
 			...retryFields(V2),
-			optionsField([...version1Options, productionQueueOption], V1),
-			optionsField([...triggerOptions, productionQueueOption], V2),
+			...optionLists([...version1Options, productionQueueOption], V1),
+			...optionLists([...triggerOptions, productionQueueOption], V2),
 			...triggerMarks(V2),
 		],
 	};

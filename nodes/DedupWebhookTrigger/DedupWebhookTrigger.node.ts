@@ -40,7 +40,8 @@ export class DedupWebhookTrigger implements INodeType {
 		outputs: [NodeConnectionTypes.Main],
 		credentials: [...storeCredentials, secretCredential],
 		triggerPanel: {
-			header: 'Pull in a test event',
+			// While it listens, n8n locks the form, and shows the address only for its own Webhook node.
+			header: 'Open "Webhook URLs" and give the sender the Test URL. Then listen for an event.',
 			executionsHelp:
 				'To test, press the button and have the sender call the Test URL. Once the workflow is published, each new event at the Production URL starts an execution. Duplicates and refused requests start none.',
 		},

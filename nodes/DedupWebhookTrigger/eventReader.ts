@@ -54,7 +54,7 @@ export class EventReader {
 			throw new Problem(
 				'invalid_setting',
 				'This "Mode" merges the events of a group, but there is no "Group"',
-				'Add the option "Group", with an expression such as {{ $json.body.chatId }}.',
+				'Fill in "Group", with an expression such as {{ $json.body.chatId }}.',
 			);
 		}
 		this.readOptions = jobOptionsReader(settings, {

@@ -1,6 +1,8 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { onlyInEditor } from '../fields/editorMarks';
 import {
+	collectedNotice,
 	groupField,
 	ignoreGroupCaseOption,
 	jobOptions,
@@ -10,16 +12,31 @@ import {
 	quietPeriodField,
 } from '../fields/jobFields';
 import { ignoreCaseOption } from '../fields/keyFields';
-import { optionsField } from '../fields/options';
+import { optionLists, shownOnlyIfSet, unlessInOptions } from '../fields/optionLists';
 import { queueField } from '../fields/queueField';
 import { retryFields, triggerOptions } from '../fields/triggerOptions';
+import { groupFields } from './groupFields';
 import { webhookMarks } from './marks';
 import { eventOptions, otherSenderFields, secretNotices, senderField } from './senderFields';
 
-const options = optionsField([
-	...eventOptions,
-	...[modeField, groupField, pendingUntilField, quietPeriodField, keepField],
-	...[ignoreCaseOption, ignoreGroupCaseOption, ...jobOptions('mode'), ...triggerOptions],
+const modeDetails = [pendingUntilField, quietPeriodField, keepField];
+
+const anySendersTypes: INodeProperties = {
+	displayName: 'Event Types',
+	name: 'eventTypes',
+	type: 'string',
+	noDataExpression: true,
+	default: '',
+	description: 'The types to run, separated by commas. A * stands for anything.',
+	hint: 'These stay if you change the Sender',
+};
+
+const [options, ...otherLists] = optionLists([
+	...eventOptions.map((option) =>
+		option.name.endsWith('EventTypes') ? unlessInOptions(option, 'eventTypes') : option,
+	),
+	...[anySendersTypes, modeField, groupField, ...modeDetails].map(shownOnlyIfSet),
+	...[ignoreCaseOption, ignoreGroupCaseOption, ...jobOptions, ...triggerOptions],
 	{
 		...queueField,
 		required: false,
@@ -40,10 +57,14 @@ export const webhookFields: INodeProperties[] = [
 		default: '',
 		noDataExpression: true,
 		placeholder: 'e.g. payments',
+		hint: 'The Test URL and the Production URL are under Webhook URLs, at the top',
 		description: "The end of the webhook's address. Left empty, it is one that nobody can guess.",
 	},
 	...otherSenderFields,
+	...[modeField, ...groupFields, ...modeDetails].map((field) => unlessInOptions(field)),
+	collectedNotice,
 	...retryFields(),
 	{ ...options, default: { binaryData: true } },
-	...webhookMarks,
+	...otherLists,
+	...onlyInEditor(webhookMarks),
 ];

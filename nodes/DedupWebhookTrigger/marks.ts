@@ -2,9 +2,9 @@
 
 import type { INodeProperties } from 'n8n-workflow';
 
-import { durationCheck } from '../fields/durationChecks';
+import { durationChecks } from '../fields/durationChecks';
 import { editorMark, hasText, matches } from '../fields/editorMarks';
-import { constantMark, jobMarks, plainTextMark } from '../fields/jobMarks';
+import { constantMarks, jobMarks, plainTextMark } from '../fields/jobMarks';
 import { triggerMarks } from '../fields/triggerMarks';
 
 const OTHER = { sender: ['other'] };
@@ -12,11 +12,11 @@ const OTHER = { sender: ['other'] };
 export const webhookMarks: INodeProperties[] = [
 	...triggerMarks(),
 	...jobMarks,
-	durationCheck('options.signatureTolerance'),
+	...durationChecks(['options.signatureTolerance']),
 	plainTextMark('eventId', 'Event ID', { show: OTHER }),
 	plainTextMark('options.eventId', 'Event ID', { hide: OTHER }),
 	plainTextMark('options.eventType', 'Event Type From', { show: OTHER }),
-	constantMark('Group'),
+	...constantMarks('Group'),
 	editorMark({
 		name: 'pathMark',
 		needs: 'A Path without a :parameter',

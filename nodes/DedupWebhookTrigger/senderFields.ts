@@ -2,6 +2,7 @@ import escapeHtml from 'escape-html';
 import type { INodeProperties } from 'n8n-workflow';
 
 import { SENDERS } from '../../core/senders/senders';
+import { eventTypesOf } from '../../n8n/optionPlaces';
 import { shownIf } from '../fields/options';
 import { checkFields } from './verifier';
 
@@ -67,7 +68,7 @@ export const eventOptions: INodeProperties[] = [
 	},
 	...senders.map(({ id, exampleTypes }): INodeProperties => ({
 		displayName: 'Event Types',
-		name: 'eventTypes',
+		name: eventTypesOf(id),
 		type: 'string',
 		noDataExpression: true,
 		default: '',

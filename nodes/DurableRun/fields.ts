@@ -1,18 +1,22 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { hasText, matches } from '../fields/editorMarks';
+import { placesOf } from '../../n8n/optionPlaces';
+import { hasText, matches, onlyInEditor } from '../fields/editorMarks';
 import {
+	GROUP_MODES,
 	groupField,
+	ignoreGroupCaseOption,
 	jobOptions,
+	mergingGroupField,
 	MODE_LABELS,
 	modeField,
 	pendingUntilField,
 	quietPeriodField,
-	ignoreGroupCaseOption,
 } from '../fields/jobFields';
-import { constantMark, jobMarks, plainTextMark } from '../fields/jobMarks';
+import { constantMarks, jobMarks, plainTextMark } from '../fields/jobMarks';
 import { ignoreCaseOption } from '../fields/keyFields';
-import { optionsField } from '../fields/options';
+import { optionLists, shownOnlyIfSet, unlessInOptions } from '../fields/optionLists';
+import { shownIf } from '../fields/options';
 import { queueField } from '../fields/queueField';
 import { storeField } from '../fields/storeField';
 import { triggerMarks } from '../fields/triggerMarks';
@@ -20,19 +24,32 @@ import { triggerOptions } from '../fields/triggerOptions';
 
 const NOT_OFFERED = ['batchSize', 'maximumCount', 'deduplicate'];
 
+const mode = {
+	...modeField,
+	description: `What happens to a run whose Group has one already. In ${MODE_LABELS.once}, it waits its turn.`,
+};
+
+const group = {
+	...groupField,
+	placeholder: 'e.g. nightly',
+	description:
+		'Runs that have the same value here never overlap, and go in order. Type a name, or drag in a field such as the customer.',
+};
+
+const modeFields = [
+	mode,
+	...shownIf({ mode: ['once'] }, group),
+	...shownIf(
+		{ mode: GROUP_MODES },
+		{ ...mergingGroupField, placeholder: 'e.g. {{ $json.chatId }}' },
+	),
+	pendingUntilField,
+	quietPeriodField,
+];
+
 const options = [
-	{
-		...groupField,
-		placeholder: 'e.g. nightly',
-		description:
-			'Runs of one group never overlap, and go in order. Type a name, or drag in a field such as the customer.',
-	},
-	{
-		...modeField,
-		description: `What happens to a run whose Group has one already. In ${MODE_LABELS.once}, it waits its turn.`,
-	},
-	...[pendingUntilField, quietPeriodField, ignoreCaseOption, ignoreGroupCaseOption],
-	...jobOptions('mode'),
+	...[mode, group, pendingUntilField, quietPeriodField].map(shownOnlyIfSet),
+	...[ignoreCaseOption, ignoreGroupCaseOption, ...jobOptions],
 	...triggerOptions.map((option) =>
 		option.name === 'concurrency'
 			? { ...option, description: `${option.description} Without this option, 1,000.` }
@@ -44,6 +61,16 @@ const options = [
 		description: 'A name for its queue, by which Dedup Queue can look after the jobs',
 	},
 ].filter(({ name }) => !NOT_OFFERED.includes(name));
+
+const marks = [
+	...triggerMarks().filter(({ name }) => name !== 'batchSizeMark'),
+	...jobMarks,
+	plainTextMark('eventId', 'Event ID', {}),
+	// In Once a group only keeps order, so it may be a name.
+	...placesOf('options.mode').flatMap((path) =>
+		constantMarks('Group', { show: hasText(path), hide: matches(path, '^\\s*[Oo]nce') }),
+	),
+];
 
 export const durableRunFields: INodeProperties[] = [
 	{
@@ -82,13 +109,7 @@ export const durableRunFields: INodeProperties[] = [
 		hint: 'Only for a sender that repeats itself. An ID runs once in 30 days, so do not use an e-mail address or the ID of a row.',
 		description: 'What identifies one event. An item whose ID has been seen leaves by Duplicate.',
 	},
-	optionsField(options),
-	...triggerMarks().filter(({ name }) => name !== 'batchSizeMark'),
-	...jobMarks,
-	plainTextMark('eventId', 'Event ID', {}),
-	// In Once a group only keeps order, so it may be a name.
-	constantMark('Group', {
-		show: hasText('options.mode'),
-		hide: matches('options.mode', '^\\s*[Oo]nce'),
-	}),
+	...modeFields.map((field) => unlessInOptions(field)),
+	...optionLists(options),
+	...onlyInEditor(marks),
 ];

@@ -5,7 +5,7 @@ import { toKey, type Key } from '../../core/keys/key';
 import { Problem } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import { instanceOf } from '../../n8n/host';
-import type { Settings } from '../../n8n/settings';
+import { valueForItem, type Settings } from '../../n8n/settings';
 import { executionStateOf } from '../../runtime/node/executionState';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import {
@@ -142,7 +142,7 @@ async function readArrivals(
 		throw new Problem(
 			'invalid_setting',
 			'This "Mode" compares the runs of one group, but there is no "Group"',
-			'Add the option "Group", or remove "Mode".',
+			'Fill in "Group", or set "Mode" to "Once".',
 		);
 	const ownEvent = hasEventId ? undefined : executionEvents(run, runsEachItem(settings));
 
@@ -156,7 +156,7 @@ async function readArrivals(
 		return {
 			index,
 			identity,
-			options: readOptions((parameter) => context.getNodeParameter(parameter, index)),
+			options: readOptions((parameter) => valueForItem(context, parameter, index)),
 		};
 	});
 }

@@ -11,7 +11,13 @@ import { credentialTest } from '../fields/credentialTests';
 import { durationCheck } from '../fields/durationChecks';
 import { keySourceFields } from '../fields/keyFields';
 import { LEASE_PATHS } from '../fields/leases';
-import { executeOperation, operationFields, outputsOf, subtitleOf } from '../fields/operation';
+import {
+	executeOperation,
+	fieldsOf,
+	operationField,
+	outputsOf,
+	subtitleOf,
+} from '../fields/operation';
 import { storeCredentials, storeField } from '../fields/storeField';
 import { takeDetour } from './detours';
 import { lookupScopeFields } from './lookup';
@@ -46,6 +52,7 @@ const operations = [
 ];
 
 const withKey = [claim, markSeen, lock, get, markDone, releaseKey, forget];
+// Sharing saves time: n8n goes through all fields several times for each execution.
 const sharedFields = [
 	...lookupScopeFields,
 	...keySourceFields({ operation: withKey.map(({ option }) => option.value) }),
@@ -74,7 +81,9 @@ export class IdempotencyGuard implements INodeType {
 		credentials: storeCredentials,
 		properties: [
 			storeField,
-			...operationFields(operations, sharedFields),
+			operationField(operations),
+			...sharedFields,
+			...fieldsOf(operations),
 			...DURATIONS.map((path) => durationCheck(path)),
 		],
 	};

@@ -11,7 +11,7 @@ export function whyNoneInScope({ interrupted, running }: ClaimCounts): string {
 	if (interrupted.count > 0)
 		return `Nothing was recovered: ${interrupted.count} claim(s) were interrupted or handed back too recently. ${WAIT}`;
 	if (running.count > 0)
-		return `Nothing was recovered: ${running.count} claim(s) are still held by an execution. If its worker has died, they are interrupted once their Lease is over.`;
+		return `Nothing was recovered: ${running.count} claim(s) are still held by an execution. If its worker has died, they are interrupted once their Worker Timeout is over.`;
 	return 'Nothing was recovered: this scope has no interrupted claim. List Unfinished shows those of all scopes.';
 }
 

@@ -67,7 +67,7 @@ export function refusalOf(
 		return new Problem(
 			'in_progress',
 			`An earlier attempt of this job, execution ${executionId}, is still working on the key ${quote(text)}`,
-			'The job is tried again after its backoff. If this happens often, raise "Lease" in the trigger.',
+			'The job is tried again after a pause. If this happens often, raise "Worker Timeout" under Tuning, on the trigger\'s Settings tab.',
 		);
 	}
 	if (!stopIfRunning) return undefined;

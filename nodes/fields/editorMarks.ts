@@ -3,6 +3,8 @@
 
 import type { IDisplayOptions, INodeProperties, NodeHint } from 'n8n-workflow';
 
+import { placesOf } from '../../n8n/optionPlaces';
+
 type Conditions = NonNullable<IDisplayOptions['show']>;
 
 interface Mark {
@@ -32,6 +34,16 @@ export function editorMark({ name, needs, remedy, hint, show, hide }: Mark): INo
 	};
 }
 
+/**
+ * n8n goes through a node's fields for each request and execution, and spends milliseconds on each pattern.
+ * It does so without the node's Options, which the editor has, so this condition spares it the patterns.
+ */
+export const onlyInEditor = (marks: INodeProperties[]): INodeProperties[] =>
+	marks.map(({ displayOptions, ...mark }) => ({
+		...mark,
+		displayOptions: { ...displayOptions, show: { ...isAdded('options'), ...displayOptions?.show } },
+	}));
+
 // These ask for a member of the value, because n8n shows a field whenever a value that it depends on is an expression.
 export const hasText = (path: string): Conditions => ({
 	[`/${path}.length`]: [{ _cnd: { gt: 0 } }],
@@ -40,11 +52,20 @@ export const hasNumber = (path: string): Conditions => ({
 	[`/${path}.toFixed`]: [{ _cnd: { exists: true } }],
 });
 
+/** Also with an empty value. */
+export const isAdded = (path: string): Conditions => ({
+	[`/${path}.constructor`]: [{ _cnd: { exists: true } }],
+});
+
 export const matches = (path: string, ...patterns: string[]): Conditions => ({
 	[`/${path}`]: [{ _cnd: { regex: patterns.join('|') } }],
 });
 
-export const isSet = (path: string): Conditions => ({ [`/${path}`]: [{ _cnd: { exists: true } }] });
+/** For `hide`, which needs only one of its conditions to hold. */
+export const isAnywhere = (name: string, ...values: NonNullable<Conditions[string]>): Conditions =>
+	Object.fromEntries(placesOf(name).map((path) => [`/${path}`, values]));
+
+export const isSet = (name: string): Conditions => isAnywhere(name, { _cnd: { exists: true } });
 
 /** The editor keeps a number within these bounds by itself. */
 export const fromOneTo = (maxValue: number): INodeProperties['typeOptions'] => ({

@@ -11,7 +11,7 @@ export function rulesFor(label: 'Group' | 'Tenant', settings: Settings): Templat
 	return {
 		label,
 		allowPlainText: settings.flag(`options.constant${label}`, false),
-		remedy: `Drag a field into "${label}", or switch it to Expression and type {{ $json.body.customerId }}. If you do mean one ${label.toLowerCase()} for all jobs, turn on the option "Constant ${label}".`,
+		remedy: `Drag a field into "${label}", or switch it to Expression and type {{ $json.body.customerId }}. If you do mean one ${label.toLowerCase()} for all jobs, turn on "Constant ${label}" under ${label === 'Group' ? 'Order and Timing' : 'Options'}.`,
 	};
 }
 

@@ -23,34 +23,51 @@ export const modeField: INodeProperties = {
 		{
 			name: MODE_LABELS.once,
 			value: 'once',
-			description: 'Run each event once, and drop its redeliveries',
+			description: 'Every event runs. One that is sent again is skipped.',
 		},
 		{
 			name: MODE_LABELS.whilePending,
 			value: 'whilePending',
-			description: 'Drop an item if its group already has a job',
+			description: 'Skip an event while another of its group is waiting or running',
 		},
 		{
 			name: MODE_LABELS.latest,
 			value: 'latest',
-			description: "Run a group's newest item last, and skip older ones",
+			description: "Of a group's events that are waiting, run only the newest",
 		},
 		{
 			name: MODE_LABELS.debounce,
 			value: 'debounce',
-			description: 'Wait until a group goes quiet, then run once',
+			description:
+				'Collect the events of a group until they stop coming, such as chat messages, then run once',
 		},
 	],
 	default: 'once',
+	description: 'What to do with events that are about the same thing',
 };
 
 export const groupField: INodeProperties = {
-	displayName: 'Group',
+	displayName: 'Keep in Order By (Group)',
 	name: 'group',
 	type: 'string',
 	default: '',
 	placeholder: 'e.g. {{ $json.body.customerId }}',
-	description: 'Jobs of one group run one at a time, in the order stored',
+	hint: 'Optional',
+	description:
+		'Events that have the same value here form a group, and run one at a time, in the order that they came. Left empty, events run side by side.',
+};
+
+/** In every mode but Once. */
+export const mergingGroupField: INodeProperties = {
+	displayName: 'Group',
+	name: 'group',
+	type: 'string',
+	default: '',
+	required: true,
+	placeholder: 'e.g. {{ $json.body.chatId }}',
+	hint: 'What the event is about, such as a chat or a customer',
+	description:
+		'Events that have the same value here form a group. The Mode looks at each group by itself.',
 };
 
 export const pendingUntilField: INodeProperties = {
@@ -71,7 +88,7 @@ export const quietPeriodField: INodeProperties = {
 	name: 'quietPeriod',
 	type: 'string',
 	default: DEFAULTS.quietPeriod,
-	description: 'How long a group must go without a new item before its job starts',
+	description: 'How long a group must go without a new event before it runs',
 	displayOptions: { show: { mode: ['debounce'] } },
 };
 
@@ -92,6 +109,15 @@ export const keepField: INodeProperties = {
 	displayOptions: { show: { mode: ['debounce'] } },
 };
 
+export const collectedNotice: INodeProperties = {
+	displayName:
+		'The job is one item, with all the events of the group in the list <b>payloads</b>. So what was <b>$json.body</b> is now <b>$json.payloads[0].body</b> for the first event. A Split Out node on <b>payloads</b> makes an item of each.',
+	name: 'collectedNotice',
+	type: 'notice',
+	default: '',
+	displayOptions: { show: { mode: ['debounce'], keep: ['all'] } },
+};
+
 export const ignoreGroupCaseOption: INodeProperties = {
 	displayName: 'Ignore Letter Case in Group',
 	name: 'ignoreGroupCase',
@@ -109,8 +135,7 @@ const constantOption = (label: string): INodeProperties => ({
 	description: `Whether the ${label} may be plain text, which is the same for every job`,
 });
 
-/** `modePath` says where the node has its Mode. */
-export const jobOptions = (modePath: string): INodeProperties[] => [
+export const jobOptions: INodeProperties[] = [
 	rememberForOption('an event ID'),
 	{
 		displayName: 'Tenant',
@@ -119,7 +144,7 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		default: '',
 		placeholder: 'e.g. {{ $json.body.accountId }}',
 		description:
-			'Whose job this is, such as a client. Tenants take turns, and each can be limited, paused or erased by itself. Each has its own event IDs and groups.',
+			'The client or account that the job belongs to, if you serve several. Tenants take turns, and each can be limited, paused or erased by itself. Each has its own event IDs and groups.',
 	},
 	constantOption('Group'),
 	constantOption('Tenant'),
@@ -137,7 +162,7 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		type: 'dateTime',
 		default: '',
 		description:
-			"When the job may start, in the workflow's time zone unless one is given. Enqueueing it again with another time moves it.",
+			"When the job may start, in the workflow's time zone unless one is given. Sending it again with another time moves it.",
 	},
 	{
 		displayName: 'Version',
@@ -154,7 +179,7 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		type: 'number',
 		default: 0,
 		description:
-			"From -1000 to 1000. Higher starts first, but never ahead of its own group or in another tenant's turn.",
+			"From -1000 to 1000. A job with a higher one starts first, but never ahead of its own group or in another tenant's turn.",
 	},
 	{
 		displayName: 'Deduplicate',
@@ -162,7 +187,7 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		type: 'boolean',
 		default: true,
 		description:
-			'Whether to drop or merge anything. Turned off, every item becomes a job, and groups still run in order.',
+			'Whether to skip or merge anything. Turned off, every item becomes a job, and groups still run in order.',
 	},
 	{
 		displayName: 'Dead Job Blocks Its Group',
@@ -170,11 +195,11 @@ export const jobOptions = (modePath: string): INodeProperties[] => [
 		type: 'boolean',
 		default: false,
 		description:
-			'Whether the group waits until a dead job is redriven or deleted, for strict order',
-		displayOptions: { hide: { [modePath]: GROUP_MODES } },
+			'Whether the rest of a group waits behind a job that has failed for good (a dead job), until you run that again or cancel it',
+		displayOptions: { hide: { mode: GROUP_MODES, '/mode': GROUP_MODES } },
 	},
 	...shownIf(
-		{ [modePath]: ['debounce'] },
+		{ '/mode': ['debounce'] },
 		{
 			displayName: 'Maximum Wait',
 			name: 'maximumWait',

@@ -2,8 +2,9 @@
 
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
-import { durationCheck } from './durationChecks';
-import { editorMark, hasText, isSet, matches } from './editorMarks';
+import { placesOf } from '../../n8n/optionPlaces';
+import { durationChecks } from './durationChecks';
+import { editorMark, hasText, isAnywhere, isSet, matches } from './editorMarks';
 
 const DURATIONS = ['delay', 'rememberFor', 'quietPeriod', 'maximumWait'];
 
@@ -21,40 +22,47 @@ export const plainTextMark = (
 		hide: { ...hide, ...matches(path, '^=[^]*\\{\\{') },
 	});
 
-export const constantMark = (
+export const constantMarks = (
 	label: 'Group' | 'Tenant',
 	{ show, hide }: IDisplayOptions = {},
-): INodeProperties => ({
-	...plainTextMark(`options.${label.toLowerCase()}`, label, {
-		show,
-		hide: { ...hide, [`/options.constant${label}`]: [true] },
-	}),
-	hint: `Plain text would be the same for every event. If you mean that, turn on the option Constant ${label}.`,
-});
+): INodeProperties[] =>
+	placesOf(`options.${label.toLowerCase()}`).map((path) => ({
+		...plainTextMark(path, label, {
+			show,
+			hide: { ...hide, ...isAnywhere(`options.constant${label}`, true) },
+		}),
+		hint: `Plain text would be the same for every event. If you mean that, turn on Constant ${label} under ${label === 'Group' ? 'Order and Timing' : 'Options'}.`,
+	}));
 
 export const jobMarks: INodeProperties[] = [
-	...DURATIONS.map((name) => durationCheck(`options.${name}`)),
-	constantMark('Tenant'),
+	...durationChecks(DURATIONS.map((name) => `options.${name}`)),
+	...constantMarks('Tenant'),
 	editorMark({
 		name: 'modeMark',
 		needs: 'Group (for this Mode)',
-		remedy: 'Add the option Group',
+		remedy: 'Fill in Group',
 		hint: 'This Mode merges the events of a group, such as one chat or one customer',
 		show: hasText('options.mode'),
 		hide: { ...matches('options.mode', '^=', '^\\s*[Oo]nce'), ...isSet('options.group') },
 	}),
-	editorMark({
-		name: 'versionMark',
-		needs: 'Group (for Version)',
-		remedy: 'Add the option Group',
-		hint: 'Versions are compared among the events of a group',
-		show: hasText('options.version'),
-		hide: isSet('options.group'),
-	}),
-	editorMark({
-		name: 'runAtMark',
-		needs: 'Either Run At or Delay',
-		remedy: 'Remove one of them',
-		show: { ...hasText('options.runAt'), ...hasText('options.delay') },
-	}),
+	...placesOf('options.version').map((version) =>
+		editorMark({
+			name: 'versionMark',
+			needs: 'Group (for Version)',
+			remedy: 'Fill in Group, or remove Version',
+			hint: 'Versions are compared among the events of a group',
+			show: hasText(version),
+			hide: isSet('options.group'),
+		}),
+	),
+	...placesOf('options.runAt').flatMap((runAt) =>
+		placesOf('options.delay').map((delay) =>
+			editorMark({
+				name: 'runAtMark',
+				needs: 'Either Run At or Delay',
+				remedy: 'Remove one of them',
+				show: { ...hasText(runAt), ...hasText(delay) },
+			}),
+		),
+	),
 ];

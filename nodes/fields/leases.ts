@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { LeasePolicy } from '../../core/ending';
-import type { Settings } from '../../n8n/settings';
+import { labelOf, type Settings } from '../../n8n/settings';
 
 const LEASE = '30 seconds';
 const LONGEST_WAIT = '7 days';
@@ -11,12 +11,12 @@ export const LEASE_PATHS = ['options.lease', 'options.longestWait', 'options.gra
 
 export const leaseOptions: INodeProperties[] = [
 	{
-		displayName: 'Lease',
+		displayName: labelOf('lease'),
 		name: 'lease',
 		type: 'string',
 		default: LEASE,
 		description:
-			'How long a worker may be silent before it counts as dead. It does not limit how long the work takes.',
+			'How long the n8n process that does the work may give no sign of life before it counts as crashed (its lease). It does not limit how long the work takes.',
 	},
 	{
 		displayName: 'Longest Wait',

@@ -24,36 +24,51 @@ export function optionsOf(operation: string, options: INodeProperties[]): INodeP
 	return optionsField(options, { operation: [operation] });
 }
 
-/**
- * The Operation parameter, with the first as its default, the fields that operations share, and then
- * their own. Sharing saves time: n8n goes through all of them several times for each execution.
- */
-export function operationFields(
-	operations: Operation[],
-	shared: INodeProperties[] = [],
-): INodeProperties[] {
-	return [
-		{
-			displayName: 'Operation',
-			name: 'operation',
-			type: 'options',
-			noDataExpression: true,
-			options: operations.map(({ option }) => option),
-			default: operations[0].option.value,
-		},
-		...shared,
-		...operations.flatMap(shownFields),
-	];
+/** The Operation parameter, with the first as its default. */
+export function operationField(operations: Operation[]): INodeProperties {
+	return {
+		displayName: 'Operation',
+		name: 'operation',
+		type: 'options',
+		noDataExpression: true,
+		options: operations.map(({ option }) => option),
+		default: operations[0].option.value,
+	};
 }
 
-function shownFields({ option, fields }: Operation): INodeProperties[] {
-	return fields.map(({ displayOptions, ...field }) => ({
-		...field,
-		displayOptions: {
-			...displayOptions,
-			show: { operation: [option.value], ...displayOptions?.show },
-		},
+/** The fields of each operation, shown while `parameter` has its value. */
+export function fieldsOf(operations: Operation[], parameter = 'operation'): INodeProperties[] {
+	return operations.flatMap(({ option, fields }) =>
+		fields.map(({ displayOptions, ...field }) => ({
+			...field,
+			displayOptions: {
+				...displayOptions,
+				show: { [parameter]: [option.value], ...displayOptions?.show },
+			},
+		})),
+	);
+}
+
+function chosen(settings: Settings, parameter: string, operations: Operation[]): Operation {
+	const values = operations.map(({ option }) => option.value);
+	return operations[values.indexOf(settings.choice(parameter, values, values[0]))];
+}
+
+/** One operation in place of several that are easy to mix up. Its first field sets them side by side. */
+export function oneOf(
+	option: Operation['option'],
+	field: Pick<INodeProperties, 'displayName' | 'name'>,
+	choices: Array<[Operation, name: string, description: string]>,
+): Operation {
+	const operations = choices.map(([operation, name, description]) => ({
+		...operation,
+		option: { name, value: operation.option.value, description },
 	}));
+	return {
+		option,
+		fields: [{ ...operationField(operations), ...field }, ...fieldsOf(operations, field.name)],
+		execute: async (run) => await chosen(run.settings, field.name, operations).execute(run),
+	};
 }
 
 /** Expression code that looks up something about the chosen operation. */
@@ -82,9 +97,7 @@ export async function executeOperation(
 	onDetour?: Plan['onDetour'],
 ): Promise<Outputs | null> {
 	return await failClosed(context, () => {
-		const values = operations.map(({ option }) => option.value);
-		const chosen = Settings.of(context).choice('operation', values, values[0]);
-		const { outputs, execute, afterwards } = operations[values.indexOf(chosen)];
+		const { outputs, execute, afterwards } = chosen(Settings.of(context), 'operation', operations);
 		return { outputCount: outputs?.length ?? 1, work: execute, afterwards, onDetour };
 	});
 }

@@ -34,7 +34,7 @@ export const sharedOptions: INodeProperties[] = [
 	{
 		...includeDetailsOption,
 		description:
-			'Whether items gain an "idempotency" field with the job\'s ID, its attempt, and a "providerKey" that is the same on every attempt',
+			'Whether items gain an "idempotency" field with the job\'s ID and the number of this attempt',
 	},
 	{
 		displayName: 'Concurrency',
@@ -43,7 +43,7 @@ export const sharedOptions: INodeProperties[] = [
 		typeOptions: fromOneTo(1000),
 		default: DEFAULTS.concurrency,
 		description:
-			"How many executions may work on the queue's jobs at once, across all workers. One that is held up in a Wait does not count.",
+			"How many of this node's executions may run at once, across all workers. The other jobs wait their turn. One that is held up in a Wait does not count.",
 	},
 	{
 		displayName: 'Batch Size',
@@ -54,18 +54,19 @@ export const sharedOptions: INodeProperties[] = [
 		description: 'How many jobs one execution takes at most, each as an item',
 	},
 	{
-		displayName: 'Backoff',
+		displayName: labelOf('backoff'),
 		name: 'backoff',
 		type: 'string',
 		default: DEFAULTS.backoff,
-		description: 'The longest pause before the second attempt. It doubles with each further one.',
+		description:
+			'How long a failed job waits at most before its second attempt. That doubles with each further one (backoff).',
 	},
 	{
-		displayName: 'Longest Backoff',
+		displayName: labelOf('longestBackoff'),
 		name: 'longestBackoff',
 		type: 'string',
 		default: DEFAULTS.longestBackoff,
-		description: 'Where the doubling of the pause stops',
+		description: 'The pause between attempts stops doubling at this length',
 	},
 	{
 		displayName: 'Rate Limit',
@@ -73,7 +74,8 @@ export const sharedOptions: INodeProperties[] = [
 		type: 'number',
 		typeOptions: fromOneTo(1_000_000),
 		default: 60,
-		description: 'How many jobs may start in any Rate Window, across all consumers of the queue',
+		description:
+			'How many jobs may start in a minute, or in the Rate Window if you add one. The others wait their turn.',
 	},
 	{
 		displayName: 'Rate Window',
@@ -106,7 +108,8 @@ export const sharedOptions: INodeProperties[] = [
 		name: 'pollInterval',
 		type: 'string',
 		default: DEFAULTS.pollInterval,
-		description: 'How often to look for jobs in case a notification is missed',
+		description:
+			'New jobs normally start at once. This is how often to look for any that were missed.',
 	},
 ];
 
@@ -116,7 +119,8 @@ export const attemptsOption = (attempts: number): INodeProperties => ({
 	type: 'number',
 	typeOptions: fromOneTo(100),
 	default: attempts,
-	description: 'How many times a job is tried before it becomes a dead job',
+	description:
+		'How many times a job is tried. After that it is kept as a dead job, which waits for you to run it again or cancel it.',
 });
 
 export const afterCrashOption: INodeProperties = {
@@ -153,7 +157,7 @@ const unknownOutcomeOption: INodeProperties = {
 	],
 	default: 'dead',
 	description:
-		'What happens when a call may or may not have done its work: it got no answer, or its worker died. Without this option, a job that resumes stops for review, and one that starts over tries again.',
+		'What happens when it is unclear whether a request went through: it got no answer, or n8n crashed. Without this option, a job that resumes stops and asks you, and one that starts over tries again.',
 };
 
 const safeToRepeatOption: INodeProperties = {
@@ -163,7 +167,7 @@ const safeToRepeatOption: INodeProperties = {
 	default: '',
 	placeholder: 'e.g. Update CRM, Search Orders',
 	description:
-		'The names of the nodes that do no harm if they run twice, separated by commas. They are tried again without a review. Reads, PUT, DELETE and requests with an idempotency key need not be listed.',
+		'The names of the nodes that do no harm if they run twice, separated by commas. They are tried again without asking you. Requests that read, PUT or DELETE need not be listed. Nor do those to an API that takes the header Idempotency-Key, if you give it the expression {{ $idempotencyKey }}.',
 };
 
 export const triggerOptions = [
@@ -185,7 +189,7 @@ export const retryFields = (show: Record<string, number[]> = {}): INodePropertie
 			{
 				name: 'Resume Where It Stopped',
 				value: 'resume',
-				description: 'Calls that have finished are not made again',
+				description: 'What has finished is not done again',
 			},
 			{
 				name: 'Start Over',
@@ -199,7 +203,7 @@ export const retryFields = (show: Record<string, number[]> = {}): INodePropertie
 	},
 	{
 		displayName:
-			'A call that has finished is never made again. If one may have happened, the job stops for your review. To have it go on by itself, give the API the header Idempotency-Key with the expression {{ $idempotencyKey }}. Stripe and some others get a key without that.',
+			'Each event becomes a job. A job that fails is tried again for about a day, and goes on from the node that failed. If it is unclear whether a step went through, such as a payment that got no answer, the job stops and asks you.',
 		name: 'resumeNotice',
 		type: 'notice',
 		default: '',

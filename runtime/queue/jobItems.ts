@@ -41,7 +41,7 @@ export async function itemToWorkOn(run: NodeRun, job: Job): Promise<INodeExecuti
 	secretsOf(run.context).noteItem(item.json, job.payloads.flatMap(redactionsIn));
 	if (job.labels.replayOf && job.payloads.some((payload) => payload.includes(REDACTED))) {
 		run.warn(
-			`This replay has "${REDACTED}" in place of its request's tokens, which history does not keep. If the work needs one, use Forget Event and have the event sent again.`,
+			`This replay has "${REDACTED}" in place of its request's tokens, which history does not keep. If the work needs one, use Dedup Queue's Remove Jobs with Forget Event, and have the event sent again.`,
 		);
 	}
 	return item;

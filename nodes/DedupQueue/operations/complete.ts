@@ -10,7 +10,8 @@ export const complete: Operation = {
 		name: 'Complete',
 		value: 'complete',
 		action: 'Complete a job',
-		description: "Mark each item's job done, whatever happens later in the execution",
+		description:
+			'Inside a job: count it as done now, whatever happens later. Not needed at the end of a workflow.',
 	},
 	fields: [optionsField(followUpOptions)],
 

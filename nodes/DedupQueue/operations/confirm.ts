@@ -8,7 +8,8 @@ export const confirm: Operation = {
 		name: 'Confirm',
 		value: 'confirm',
 		action: 'Confirm a job is still held',
-		description: 'Just before the effect, stop a worker that has lost its job',
+		description:
+			'Inside a job: stop here if it has been cancelled, or another execution has taken it over',
 	},
 	fields: [optionsField(followUpOptions)],
 

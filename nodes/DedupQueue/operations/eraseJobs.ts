@@ -13,14 +13,14 @@ export const eraseJobs: Operation = {
 		description: 'Delete all that is kept of jobs in any state, with their checkpoints and history',
 	},
 	fields: [
-		...findFields({ withFilter: true }),
+		...findFields({ withFilter: true, withGroup: false }),
 		{
 			displayName: 'Forget Event IDs',
 			name: 'forgetEventIds',
 			type: 'boolean',
 			default: false,
 			description:
-				'Whether their events run again if they are sent again. Otherwise digests of their IDs stay, and a resend is skipped.',
+				'Whether their events run again if they are sent again. Otherwise they are still skipped, by a hash of their IDs.',
 		},
 	],
 

@@ -9,7 +9,7 @@ export const fail: Operation = {
 		name: 'Fail for Good',
 		value: 'fail',
 		action: 'Fail a job for good',
-		description: "Make each item's job a dead job, without further attempts",
+		description: 'Inside a job: stop trying, and keep it as a dead job for you to look at',
 	},
 	fields: [
 		{

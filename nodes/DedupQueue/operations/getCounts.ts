@@ -8,7 +8,7 @@ export const getCounts: Operation = {
 		name: 'Get Counts',
 		value: 'getCounts',
 		action: "Count a queue's jobs",
-		description: 'Count the waiting, delayed, running, suspended and dead jobs',
+		description: 'Count the jobs that are waiting, running or have failed for good (dead)',
 	},
 	fields: [queueField],
 

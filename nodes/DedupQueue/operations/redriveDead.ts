@@ -18,7 +18,7 @@ export const redriveDead: Operation = {
 			type: 'boolean',
 			default: false,
 			description:
-				'Whether a job with a checkpoint runs from the top, repeating the nodes that have finished, instead of resuming',
+				'Whether a job runs from the top, and so repeats the nodes that have finished, instead of going on where it stopped',
 		},
 	],
 

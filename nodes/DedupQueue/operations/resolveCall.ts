@@ -14,7 +14,8 @@ export const resolveCall: Operation = {
 		name: 'Resolve Call',
 		value: 'resolveCall',
 		action: 'Say whether a call happened',
-		description: 'Answer a job that has stopped for review, so that it goes on',
+		description:
+			'Tell a job that has stopped for review whether its request went through, so that it goes on',
 	},
 	fields: [
 		queueField,
@@ -39,7 +40,7 @@ export const resolveCall: Operation = {
 			// Either answer does harm if it is wrong, so neither is chosen for the user.
 			default: '',
 			required: true,
-			description: 'What the provider says of the call',
+			description: 'Look in the other service whether the request went through',
 		},
 		{
 			displayName: 'Result',

@@ -43,7 +43,7 @@ export const retryLater: Operation = {
 		name: 'Retry Later',
 		value: 'retryLater',
 		action: 'Retry a job later',
-		description: "Put each item's job back, without using up an attempt",
+		description: 'Inside a job: try again after a time, such as when something is not ready yet',
 	},
 	fields: [
 		{
@@ -53,7 +53,7 @@ export const retryLater: Operation = {
 			default: '60 seconds',
 			required: true,
 			description:
-				"A length of time, or a Retry-After header: seconds, a date or a Unix time. A header counts for one day at most. If it is missing, the trigger's Backoff is used.",
+				"A length of time, or a Retry-After header: seconds, a date or a Unix time. A header counts for one day at most. If it is missing, the trigger's Pause Between Attempts is used.",
 		},
 		{
 			displayName: 'Hold the Whole Queue',
@@ -123,7 +123,9 @@ export const retryLater: Operation = {
 				const { delayMs } = asked ?? postponement(jobBatch ?? {});
 				const delay = ms(delayMs, { long: true });
 				if (!asked)
-					run.hint(`"Retry After" is empty, so the job waits the trigger's Backoff, ${delay}.`);
+					run.hint(
+						`"Retry After" is empty, so the job waits the trigger's Pause Between Attempts, ${delay}.`,
+					);
 				else if (asked.askedMs > delayMs) {
 					const summary = `"Retry After" asks for ${ms(asked.askedMs, { long: true })}, and was cut to the limit of ${delay}`;
 					run.alert(`${summary}.`, summary);

@@ -107,7 +107,7 @@ function tabLabels(counts: Counts, { kept }: Counters): Record<string, string> {
 
 export function historyNote({ limits }: Counters): string {
 	if (!limits?.keepMs)
-		return 'This queue keeps no history, so the outcome of a job that has left it is not kept. The trigger\'s option "Keep History" turns that on.';
+		return 'This queue keeps no history, so the outcome of a job that has left it is not kept. To turn that on, add "Keep History" under Tuning, on the trigger\'s Settings tab.';
 	return `Finished jobs are kept for ${ms(limits.keepMs, { long: true })}, up to ${countOf(limits.mostJobs)} of them${limits.withPayloads ? '' : ', without their payloads'}.`;
 }
 
