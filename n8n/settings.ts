@@ -150,6 +150,7 @@ const LABELS = new Map([
 	['backoff', 'Pause Between Attempts'],
 	['longestBackoff', 'Longest Pause'],
 	['lease', 'Worker Timeout'],
+	['safeToRepeat', 'Safe to Repeat'],
 ]);
 
 /** "options.scopeName" as the editor shows it, near enough: "Scope Name". */
