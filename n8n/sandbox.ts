@@ -14,7 +14,7 @@ interface WithWorkflow {
 /** Building one takes about 50 ms, and keeping one takes memory. */
 const KEEP_MS = 5000;
 
-/** Lets a running trigger evaluate expressions. It is for one caller at a time. */
+/** Lets a running trigger evaluate expressions. It is for one caller at a time, and closes itself when idle. */
 export class Sandbox<Context extends object> {
 	/** The trigger's context, which evaluates in this sandbox. */
 	readonly context: Context;
@@ -52,7 +52,7 @@ export class Sandbox<Context extends object> {
 		}
 	}
 
-	async close(): Promise<void> {
+	private async close(): Promise<void> {
 		clearTimeout(this.idleTimer);
 		this.openedAt = undefined;
 		await this.expressions.releaseIsolate?.().catch(() => undefined);

@@ -4,13 +4,15 @@ import { NodeHelpers, type FunctionsBase } from 'n8n-workflow';
 export function webhookAddressOf(
 	context: Pick<FunctionsBase, 'getNode' | 'getWorkflow'>,
 	typedPath: string,
+	/** For the editor's requests, whose node has none. */
+	webhookId?: string,
 ): { n8nUrl: string; path: string } {
 	const { webhookBaseUrl } = (context as unknown as { additionalData: { webhookBaseUrl: string } })
 		.additionalData;
 	const endpoint = `/${process.env.N8N_ENDPOINT_WEBHOOK || 'webhook'}`;
 	const own = NodeHelpers.getNodeWebhookPath(
 		context.getWorkflow().id ?? '',
-		context.getNode(),
+		{ webhookId, ...context.getNode() },
 		typedPath.trim().replace(/^\/|\/$/g, ''),
 		true,
 	);

@@ -93,7 +93,7 @@ void runScript(async () => {
 			? await startReleased(WORKERS)
 			: { cluster: await Cluster.start({ workers: WORKERS }), upgradeTo: undefined };
 		const onRound = (done: number, all: number) => console.error(`  round ${done} of ${all}`);
-		const { verdicts, struck, refused } = await runChaos(cluster, {
+		const { verdicts, struck, refused, byIntake } = await runChaos(cluster, {
 			...options,
 			strands: strandsOn(store, options.strands),
 			store,
@@ -108,6 +108,10 @@ void runScript(async () => {
 		);
 		for (const [status, count] of Object.entries(refused))
 			console.log(`The API's faults answered ${count} call(s) with ${status}`);
+		if (byIntake.all > 0)
+			console.log(
+				`The intake servers accepted ${byIntake.all} request(s), ${byIntake.withoutN8n} while n8n's main process was down`,
+			);
 		print(verdicts);
 		totals.events += options.events;
 		totals.faults += Object.values(struck).reduce((sum, count) => sum + count, 0);

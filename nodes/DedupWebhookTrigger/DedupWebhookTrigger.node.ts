@@ -18,6 +18,7 @@ import { storeCredentials, storeField } from '../fields/storeField';
 import { address } from './address';
 import { detour, takeEvents } from './execute';
 import { webhookFields } from './fields';
+import { describeIntake } from './intakeAddress';
 import { publish } from './publish';
 import { receive } from './receive';
 import { secretCredential, testIdempotencyWebhookSecret } from './secrets';
@@ -50,7 +51,11 @@ export class DedupWebhookTrigger implements INodeType {
 		properties: [storeField, ...webhookFields],
 	};
 
-	methods = { credentialTest: { ...credentialTest, testIdempotencyWebhookSecret }, listSearch };
+	methods = {
+		credentialTest: { ...credentialTest, testIdempotencyWebhookSecret },
+		listSearch,
+		resourceMapping: { describeIntake },
+	};
 
 	/** Runs on the main or a webhook process, for each request. */
 	async webhook(this: IWebhookFunctions): Promise<IWebhookResponseData> {

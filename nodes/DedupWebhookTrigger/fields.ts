@@ -16,6 +16,7 @@ import { optionLists, shownOnlyIfSet, unlessInOptions } from '../fields/optionLi
 import { queueField } from '../fields/queueField';
 import { retryFields, triggerOptions } from '../fields/triggerOptions';
 import { groupFields } from './groupFields';
+import { intakeAddressFields } from './intakeAddress';
 import { webhookMarks } from './marks';
 import { eventOptions, otherSenderFields, secretNotices, senderField } from './senderFields';
 
@@ -60,6 +61,7 @@ export const webhookFields: INodeProperties[] = [
 		hint: 'The Test URL and the Production URL are under Webhook URLs, at the top',
 		description: "The end of the webhook's address. Left empty, it is one that nobody can guess.",
 	},
+	...intakeAddressFields,
 	...otherSenderFields,
 	...[modeField, ...groupFields, ...modeDetails].map((field) => unlessInOptions(field)),
 	collectedNotice,

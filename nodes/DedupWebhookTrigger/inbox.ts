@@ -19,6 +19,7 @@ import { whileBusy } from '../../runtime/queue/dispatch';
 import { readJobRules, type JobRules } from '../../runtime/queue/jobRules';
 import type { Tasks } from '../../runtime/queue/tasks';
 import { jobsIn } from './intake';
+import { INTAKE_ADDRESS } from './intakeAddress';
 
 /** Every change to a queue is announced, so without this a busy one would have its inbox read for each. */
 const REST_MS = 50;
@@ -33,8 +34,10 @@ interface Batch {
 /** Gives a function after which an inbox's requests are moved into its queue whenever it has any. */
 export function inboxFollower(tasks: Tasks, pollMs: number): (inbox: InboxAddress) => void {
 	const followed = new Set<string>();
+	let hasStopped = false;
+	tasks.onStop(() => (hasStopped = true));
 	return (inbox) => {
-		if (followed.size === followed.add(inbox.id).size) return;
+		if (hasStopped || followed.size === followed.add(inbox.id).size) return;
 		const mover = new Mover(tasks, inbox);
 		let hasNews = false;
 		const move = tasks.onDemand(`inbox ${inbox.id}`, async (signal) => {
@@ -50,7 +53,6 @@ export function inboxFollower(tasks: Tasks, pollMs: number): (inbox: InboxAddres
 		};
 		tasks.onStop(tasks.store.notifications.subscribe(inbox.queue, nudge));
 		whileBusy(tasks, { id: inbox.queue }, pollMs, nudge);
-		tasks.onStop(async () => await mover.close());
 		nudge();
 	};
 }
@@ -64,7 +66,8 @@ class Mover {
 		private readonly inbox: InboxAddress,
 	) {
 		const { context, store } = tasks;
-		const hasExpression = JSON.stringify(context.getNode().parameters).includes('"=');
+		const parameters = { ...context.getNode().parameters, [INTAKE_ADDRESS]: undefined };
+		const hasExpression = JSON.stringify(parameters).includes('"=');
 		if (hasExpression) this.sandbox = new Sandbox(context);
 		this.counter = new RequestCounter(store.webhooks, inbox.queue);
 	}
@@ -78,10 +81,6 @@ class Mover {
 		const { ids, jobs, filtered, rules } = await (this.sandbox?.use(read) ?? read());
 		if (await inbox.move(this.inbox, ids, { ...rules, jobs })) this.counter.verified(filtered);
 		return true;
-	}
-
-	async close(): Promise<void> {
-		await this.sandbox?.close();
 	}
 
 	/** Reads as many of the first requests as one step of the store can take. */
@@ -123,13 +122,13 @@ async function jobsOf(
 /** It has no event ID, so that the events are no duplicates if they are sent again. */
 function deadJobOf({ content, receivedAt }: StoredRequest, error: Error): NewJob {
 	const portable = jsonIn(content);
-	const { headers = {}, query = {}, body = content } = isFields(portable) ? portable : {};
+	const { headers = {}, query = {}, body = content, encoding } = isFields(portable) ? portable : {};
 	return {
 		labels: { key: `request of ${new Date(receivedAt).toISOString()}` },
 		// A parser's message quotes what it was reading, which may be a token.
 		fault: `A request that the intake server has stored could not be read. ${error instanceof Problem ? error.withRemedy : 'It is damaged.'}`,
 		priority: 0,
 		delayMs: 0,
-		...encodePayload({ json: { headers, query, body }, files: new Map() }),
+		...encodePayload({ json: { headers, query, body, encoding }, files: new Map() }),
 	};
 }

@@ -10,6 +10,7 @@ import type { Proxy } from '../support/proxy';
 import type { Answer } from '../support/receiver';
 import { HOST, PASSWORD, type Server } from '../support/servers';
 import { until } from '../support/until';
+import type { IntakeServers } from './intakeServers';
 import type { Provider } from './provider';
 
 export const FAULTS = [
@@ -20,6 +21,7 @@ export const FAULTS = [
 	'halfOpen',
 	'terminate',
 	'killMain',
+	'killIntake',
 	'slowStore',
 	'lock',
 	'full',
@@ -37,6 +39,7 @@ export const faultsOn = (store: string): Fault[] =>
 /** Of each of these, only one can be under way. */
 const EXCLUSIVE: Fault[][] = [
 	['killMain'],
+	['killIntake'],
 	['crashStore', 'lock', 'full'],
 	['cut'],
 	['slowStore'],
@@ -67,7 +70,7 @@ export class Saboteur {
 		private readonly proxy: Proxy,
 		private readonly provider: Provider,
 		private readonly random: Random,
-		private readonly setting: { schema: string; upgradeTo?: string },
+		private readonly setting: { schema: string; upgradeTo?: string; intake: IntakeServers },
 	) {
 		this.healthy = [...cluster.workers];
 	}
@@ -118,7 +121,13 @@ export class Saboteur {
 	}
 
 	private async killMain(): Promise<void> {
+		this.setting.intake.isMainDown = true;
 		await this.cluster.restartMain();
+		this.setting.intake.isMainDown = false;
+	}
+
+	private async killIntake(): Promise<void> {
+		await this.setting.intake.kill(this.random.pick([[0], [1], [0, 1]]));
 	}
 
 	private async crashStore(): Promise<void> {

@@ -29,6 +29,7 @@ const MOST_IN_A_COSTLY_DELIVERY: Partial<Record<Strand, number>> = {
 	keyed: 5,
 	resumed: 5,
 	webhook: 5,
+	intake: 2,
 	waits: 5,
 	durable: 2,
 };
@@ -44,6 +45,7 @@ const FREQUENT: Fault[] = [
 	'crashStore',
 	'halfOpen',
 	'terminate',
+	'killIntake',
 ];
 
 export interface Scale {

@@ -12,6 +12,7 @@ import { startServer, type StoreName } from '../support/servers';
 import { until } from '../support/until';
 import { Application } from './application';
 import { faultsOn, Saboteur, type Fault, type Freeze } from './faults';
+import { IntakeServers } from './intakeServers';
 import {
 	judgeGuarded,
 	judgeGroups,
@@ -74,16 +75,27 @@ export async function runChaos(
 	const site = await Site.open(cluster, store, { port: proxy.port });
 	const provider = new Provider(site.provider, answerer);
 	const flows = new Map<Strand, Deployed>();
+	const intake = new IntakeServers(site);
 	const deployAllBut = async (left: Strand[]) => {
 		for (const strand of strands.filter((each) => !flows.has(each) && !left.includes(each)))
 			flows.set(strand, await site.deploy(WORKFLOWS[strand]()));
+		if (flows.has('intake')) await intake.start();
 	};
 	const upgrade = upgradeTo ? { lacks: RELEASED.lacks } : undefined;
 	await deployAllBut(upgrade?.lacks ?? []);
 
 	const schema = site.credential.schema as string;
-	const sender = new Sender(flows, new Application(server.credential, schema, committer), strands);
-	const saboteur = new Saboteur(cluster, server, proxy, provider, striker, { schema, upgradeTo });
+	const sender = new Sender(
+		flows,
+		new Application(server.credential, schema, committer),
+		intake,
+		strands,
+	);
+	const saboteur = new Saboteur(cluster, server, proxy, provider, striker, {
+		schema,
+		upgradeTo,
+		intake,
+	});
 	const rounds = plan(planner, { strands, events, faults, kinds, upgrade });
 	for (const [position, { deliveries, fault, strikeAt }] of rounds.entries()) {
 		if (rounds[position - 1]?.fault === 'upgrade')
@@ -137,10 +149,16 @@ export async function runChaos(
 			...judge(strand, evidence, provider, late),
 		});
 	}
+	await intake.stop();
 	await site.close();
 	proxy.close();
 	await server.crash();
-	return { verdicts, struck: saboteur.struck, refused: provider.refused };
+	return {
+		verdicts,
+		struck: saboteur.struck,
+		refused: provider.refused,
+		byIntake: intake.accepted,
+	};
 }
 
 function judge(

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { Deployed } from '../support/n8n/site';
 import type { Application } from './application';
+import type { IntakeServers } from './intakeServers';
 import type { Evidence } from './judge';
 import type { Delivery } from './plan';
 import type { Strand } from './strands';
@@ -18,6 +19,7 @@ export class Sender {
 	constructor(
 		private readonly flows: Map<Strand, Deployed>,
 		private readonly application: Application,
+		private readonly intake: IntakeServers,
 		strands: Strand[],
 	) {
 		for (const strand of strands) this.accepted.set(strand, new Map());
@@ -47,7 +49,10 @@ export class Sender {
 			return false;
 		}
 		try {
-			const { status, body } = await this.flows.get(strand)!.send(events);
+			const flow = this.flows.get(strand)!;
+			const { status, body } = await (strand === 'intake'
+				? this.intake.send(flow, events)
+				: flow.send(events));
 			// Durable Run answers for a run that has not reached its Respond node with the job's ID.
 			if (![200, 202].includes(status) || !(body.receipts ?? body.received ?? body.jobId))
 				return [404, 503].includes(status);

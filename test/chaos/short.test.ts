@@ -10,7 +10,7 @@ describe('a short chaos run', () => {
 	});
 
 	it.each<[StoreName, Fault[]]>([
-		['postgres', ['freeze', 'cut', 'crashStore', 'lock', 'killMain']],
+		['postgres', ['freeze', 'cut', 'crashStore', 'lock', 'killMain', 'killIntake']],
 		['redis', ['kill', 'terminate', 'halfOpen', 'slowStore', 'full']],
 	])(
 		'duplicates, loses and misorders nothing on %s through %j',

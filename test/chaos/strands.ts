@@ -36,6 +36,7 @@ export const OURS = [
 	'keyed',
 	'resumed',
 	'webhook',
+	'intake',
 	'durable',
 	'outbox',
 	'tenants',
@@ -141,6 +142,7 @@ export const LINES: Partial<Record<Strand, number>> = {
 	keyed: 1,
 	resumed: 3,
 	webhook: 3,
+	intake: 3,
 	durable: 3,
 	waits: 3,
 };
@@ -184,9 +186,9 @@ function resumed(strand: Strand): Workflow {
 }
 
 /** The same calls after Dedup Webhook Trigger alone. It takes the lists as HubSpot's signed batches. */
-function fromWebhookTrigger(): Workflow {
-	const [nodes, chain] = steps('webhook');
-	const options = { ...RESUMING, queue: 'webhook', eventId: '={{ $json.body[0].id }}' };
+function fromWebhookTrigger(strand: Strand): Workflow {
+	const [nodes, chain] = steps(strand);
+	const options = { ...RESUMING, queue: strand, eventId: '={{ $json.body[0].id }}' };
 	const Jobs = webhookTrigger({ sender: 'hubspot' }, options);
 	return workflow({ Jobs, ...nodes }, [chain], { saveDataSuccessExecution: 'none' });
 }
@@ -234,7 +236,8 @@ export const WORKFLOWS: Record<Strand, () => Workflow> = {
 			},
 			consumer('tenants', { tenantConcurrency: TENANT_CONCURRENCY }),
 		),
-	webhook: fromWebhookTrigger,
+	webhook: () => fromWebhookTrigger('webhook'),
+	intake: () => fromWebhookTrigger('intake'),
 	durable: afterDurableRun,
 	outbox: () => workflow(consumer('outbox'), ['Jobs > Work'], { saveDataSuccessExecution: 'none' }),
 	removeDuplicates: () =>

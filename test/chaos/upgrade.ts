@@ -6,7 +6,7 @@ import type { Strand } from './strands';
 /** The build that a run begins with, and the workflows that are published only once it is replaced, since it would repeat their calls or lacks their node. */
 export const RELEASED = {
 	commit: '27c0bad',
-	lacks: ['resumed', 'webhook', 'durable', 'waits'] as Strand[],
+	lacks: ['resumed', 'webhook', 'intake', 'durable', 'waits'] as Strand[],
 };
 
 /** Starts n8n with the released build, and gives a folder with this one to upgrade to. */

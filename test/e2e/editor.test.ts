@@ -2,7 +2,9 @@
 
 import { nodeNamed, signIn } from '../../scripts/editor';
 import { launchBrowser } from '../support/browser';
+import { IntakeServer } from '../support/intakeServer';
 import { cluster, onSite } from '../support/jest/sites';
+import { intake } from '../support/n8n/intake';
 import { durableRun, noOp, schedule, workflow } from '../support/n8n/workflow';
 
 it(
@@ -47,6 +49,37 @@ it(
 			await part('item-iterator-item').filter({ hasText: 'Durable Run' }).waitFor();
 		} finally {
 			await browser.close();
+		}
+	}),
+);
+
+it(
+	"the editor shows a webhook's address at the intake server, and looking changes nothing",
+	onSite('redis', async (site) => {
+		const flow = await site.deploy(intake());
+		await flow.edit(({ nodes }) => void (nodes[0].parameters.path = ''));
+		const saved = () => cluster.api.request('GET', `/workflows/${flow.id}`);
+		const before = await saved();
+		const server = await IntakeServer.start(site, {
+			IDEMPOTENCY_INTAKE_URL: 'https://hooks.example.com',
+		});
+		const browser = await launchBrowser();
+		try {
+			const page = await browser.newPage();
+			page.setDefaultTimeout(90_000);
+			await signIn(page, cluster.api.url);
+			await page.goto(`${cluster.api.url}/workflow/${flow.id}`);
+			await nodeNamed(page, 'Events').dblclick();
+			const path = `/webhook/${before.nodes[0].webhookId}`;
+			await page.getByText(`https://hooks.example.com${path}`).waitFor();
+			expect((await flow.send({ id: 'evt_1' }, { url: server.url + path })).status).toBe(200);
+			await site.provider.waitFor('/work');
+			expect((await saved()).versionId).toBe(before.versionId);
+
+			await page.getByPlaceholder('e.g. payments').fill('orders');
+			await page.getByText('https://hooks.example.com/webhook/orders').waitFor();
+		} finally {
+			await Promise.all([browser.close(), server.stop()]);
 		}
 	}),
 );

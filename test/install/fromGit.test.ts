@@ -4,8 +4,10 @@ import { pathToFileURL } from 'node:url';
 
 import execa from 'execa';
 
+import { IntakeServer } from '../support/intakeServer';
 import { Cluster } from '../support/n8n/cluster';
 import { installOldestNpm, npm, PACKAGE, ROOT } from '../support/n8n/install';
+import { intake, itemsRun } from '../support/n8n/intake';
 import { Site } from '../support/n8n/site';
 import { released } from '../support/n8n/workflow';
 import { cleanUp, scratchFolder } from '../support/process';
@@ -59,6 +61,18 @@ describe('installed from a git URL into single-process n8n', () => {
 		const built = join(cluster.nodesFolder, 'node_modules', PACKAGE);
 		await execa('tar', ['-czf', 'package.tgz', '-C', dirname(built), PACKAGE], { cwd: folder });
 		expect(ofN8n(await install('./package.tgz', folder))).toEqual([PACKAGE]);
+	});
+
+	it('its command starts the intake server with no n8n, and the trigger runs what that stores', async () => {
+		const site = await Site.open(cluster, 'postgres');
+		const flow = await site.deploy(intake({}, { eventId: '={{ $json.body.order }}' }));
+		const command = join(cluster.nodesFolder, 'node_modules/.bin/idempotency-intake');
+		const server = await IntakeServer.start(site, {}, [command]);
+		for (const [id, order] of ['a', 'a', 'b'].entries())
+			expect((await flow.send({ id, order }, { url: server.urlOf(flow) })).status).toBe(200);
+		expect((await itemsRun(site, flow)).map(({ body }) => body.id).sort()).toEqual([0, 2]);
+		await server.stop();
+		await site.close();
 	});
 
 	it.each(STORES)('the package guards a webhook on %s', async (store) => {

@@ -134,6 +134,7 @@ export async function queuePage(request: PageRequest): Promise<Page> {
 			hasTrigger: (await store.consumers.queues()).has(queue.id),
 			warning: refusalWarning(request, queue, await store.webhooks.countRequests(queue.id)),
 			inOutbox: counts.inOutbox && countOf(counts.inOutbox),
+			inInbox: counts.inInbox && countOf(counts.inInbox),
 			heldTenants: (counts.heldTenants ?? []).slice(0, MOST_TENANTS).map(({ name, until }) => ({
 				name,
 				href: linkTo({ queue: queue.id, tab: 'waiting', tenant: name }),
