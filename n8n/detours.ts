@@ -15,6 +15,8 @@ export type Detour =
 	| { kind: 'afterWait'; then?: string[] }
 	/** The execution was started for a webhook request that could not be stored. */
 	| { kind: 'unstored'; request: PortableDelivery }
+	/** The execution was started for a webhook request that waits in n8n's database for the store. */
+	| { kind: 'kept' }
 	/** The execution was started for a webhook request whose queue seems to have no trigger. */
 	| { kind: 'noTrigger' }
 	/** A sub-workflow of a job is about to start. */

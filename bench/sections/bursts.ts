@@ -34,7 +34,10 @@ export async function burst(
 	const count = `${times.length} of ${requests.length} answered ${expected}`;
 	if (times.length < requests.length) {
 		const end = peakMiB > MOST_MIB ? ', where it was killed' : '';
-		return report.line(row, `failed: ${count}, ${memory}${end}`, false);
+		const others = new Set(answers.map(({ status }) => status ?? 'nothing'));
+		others.delete(expected);
+		const rest = `the rest ${[...others].join(' or ')}`;
+		return report.line(row, `failed: ${count}, ${rest}, ${memory}${end}`, false);
 	}
 	const cpu = `${figure(cpuMs / requests.length)} ms of CPU each`;
 	report.line(row, `${count}, 99% within ${figure(percentile(times, 0.99))} ms, ${cpu}, ${memory}`);
@@ -58,6 +61,7 @@ export async function requestCost(stage: Stage, report: Report): Promise<void> {
 	const site = await Site.open(cluster, 'postgres');
 	stage.defer(() => site.direct.close());
 	stage.defer(() => site.provider.close());
+	// Delayed, since pausing the queue from here would migrate the store past an earlier commit's format.
 	const flow = await site.deploy(
 		workflow({ Events: webhookTrigger({}, { delay: '1 day' }), Work: noOp() }, ['Events > Work']),
 	);

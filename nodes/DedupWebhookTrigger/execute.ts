@@ -3,6 +3,7 @@ import { openStore } from '../../runtime/node/openStore';
 import { take, takeDetour } from '../../runtime/queue/take';
 import { readWorkOptions } from '../fields/triggerOptions';
 import { failWithoutTrigger } from './noTrigger';
+import { failWhileKept } from './outage';
 import { testQueueOf, WebhookQueue } from './queue';
 import { storeAgain } from './unstored';
 
@@ -28,6 +29,7 @@ export async function takeEvents(run: NodeRun): Promise<void> {
 export async function detour(run: NodeRun): Promise<void> {
 	const { detour: due } = run.engine;
 	if (due?.kind === 'unstored') await storeAgain(run, due.request);
+	else if (due?.kind === 'kept') await failWhileKept(run);
 	else if (due?.kind === 'noTrigger') await failWithoutTrigger(run);
 	else await takeDetour(run);
 }

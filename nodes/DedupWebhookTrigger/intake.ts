@@ -33,6 +33,7 @@ export async function storeJobs(
 	settings: Settings,
 	store: Store,
 	jobs: NewJob[],
+	token = randomToken(),
 ): Promise<void> {
 	if (jobs.length === 0) return;
 	await refuseCopy(context, store);
@@ -42,5 +43,5 @@ export async function storeJobs(
 	const { queue } = taker;
 	const rules = readJobRules(settings, false, 'options.');
 	await store.queues.add(queue, target.label);
-	await store.jobs.enqueue(queue.id, { ...rules, jobs, token: randomToken(), allOrNone: true });
+	await store.jobs.enqueue(queue.id, { ...rules, jobs, token, allOrNone: true });
 }

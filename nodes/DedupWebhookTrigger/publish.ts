@@ -9,6 +9,7 @@ import { checkWorkflow, wake } from '../../runtime/queue/wake';
 import { readWakeOptions } from '../fields/triggerOptions';
 import { awaitWire } from './awaitWire';
 import { EventReader } from './eventReader';
+import { moveKeptRequests } from './outage';
 import { isWired, WebhookQueue } from './queue';
 import { routeKeeper } from './route';
 import { readSender, readVerifier } from './verifier';
@@ -31,6 +32,7 @@ export async function publish(context: ITriggerFunctions): Promise<Duty> {
 			if (hasWire) await wake(tasks, taker, options, target.label);
 			else await awaitWire(tasks, taker, options, target.label, () => (hasWire = true));
 			await keepRoute(tasks, taker, target.label);
+			moveKeptRequests(tasks, settings, options.pollMs);
 			if (!hasWire && target.named) return;
 			await target.noteAddress(store, taker.queue);
 			await tasks.require(async () => {

@@ -6,13 +6,14 @@ import { NodeQueue, ownQueueName, type Context } from '../fields/nodeQueue';
 
 export class WebhookQueue extends NodeQueue {
 	constructor(context: Context, settings: Settings) {
-		const path = settings.text('path').replace(/^\/+|\/+$/g, '') || context.getNode().webhookId;
-		super(
-			context,
-			settings,
-			`${settings.text('sender', 'stripe')} ${settings.text('httpMethod', 'POST')} ${path}`,
-		);
+		super(context, settings, addressOf(context, settings));
 	}
+}
+
+/** What a node that takes this one's place has in common with it. */
+export function addressOf(context: Context, settings: Settings): string {
+	const path = settings.text('path').replace(/^\/+|\/+$/g, '') || context.getNode().webhookId;
+	return `${settings.text('sender', 'stripe')} ${settings.text('httpMethod', 'POST')} ${path}`;
 }
 
 /** Where an event that comes to the test URL waits for its execution. Each node has its own. */

@@ -15,16 +15,17 @@ import { detourItem, stopWith } from '../../n8n/detours';
 import { Settings } from '../../n8n/settings';
 import { storeNameIn, storeOf } from '../../runtime/node/openStore';
 import type { Store } from '../../stores';
-import { credentialsOf } from './credentials';
+import { credentialsOf, keptCredentialsOf } from './credentials';
 import { readRequest, send } from './http';
-import { jobsIn, storeJobs } from './intake';
+import { jobsIn } from './intake';
 import { reportNoTrigger } from './noTrigger';
 import { answerNotion } from './notionToken';
+import { reportKept, storeOrKeep } from './outage';
 import { WebhookQueue } from './queue';
 import { logSparingly, mayStartExecution } from './reports';
 import { storeTestEvents } from './testEvents';
 import { reportUnstored } from './unstored';
-import { readVerifier } from './verifier';
+import { readVerifier, verifierOfUnsigned } from './verifier';
 
 interface Outcome {
 	answer: Answer;
@@ -61,12 +62,12 @@ class Reception {
 
 	private async verify(): Promise<Outcome> {
 		const { context, settings } = this;
-		const [read, verifier] = await Promise.all([
-			readRequest(context),
-			readVerifier(credentialsOf(context), settings),
-		]);
+		const read = await readRequest(context);
 		if ('refusal' in read) return await this.refuse(read.refusal);
 		const { request } = read;
+		const verifier =
+			verifierOfUnsigned(settings, request) ??
+			(await readVerifier(credentialsOf(context), settings));
 		const verdict =
 			(await answerNotion(context, settings, verifier, request)) ?? verifier.judge(request);
 		if ('refusal' in verdict)
@@ -85,9 +86,10 @@ class Reception {
 			const store = await this.openStore();
 			if (this.isTest)
 				return { answer, input: await storeTestEvents(context, settings, store, jobs) };
-			await storeJobs(context, settings, store, jobs);
+			const place = jobs.length > 0 && (await storeOrKeep(context, settings, store, jobs));
 			this.count(store, (counter) => counter.verified(filtered));
-			if (jobs.length === 0) return { answer };
+			if (!place) return { answer };
+			if (place === 'kept') return { answer, input: reportKept(context) };
 			// The events are stored, whatever comes of this.
 			const input = await reportNoTrigger(context, settings, store).catch(() => undefined);
 			return { answer, input };
@@ -114,7 +116,8 @@ class Reception {
 
 	private async refuse(reason: RefusalReason, remedy = REFUSALS[reason].remedy): Promise<Outcome> {
 		const answer = refusalAnswer(reason);
-		if (!this.isTest) this.count(await this.openStore(), (counter) => counter.refused(reason));
+		if (!this.isTest)
+			this.count(await this.openStore(keptCredentialsOf), (counter) => counter.refused(reason));
 		return this.report(answer, new Problem(reason, answer.body.message, remedy));
 	}
 
@@ -133,8 +136,8 @@ class Reception {
 		return { input, ...this.report(answer, problem) };
 	}
 
-	private async openStore(): Promise<Store> {
-		return await storeOf(credentialsOf(this.context), storeNameIn(this.settings));
+	private async openStore(sourceOf = credentialsOf): Promise<Store> {
+		return await storeOf(sourceOf(this.context), storeNameIn(this.settings));
 	}
 
 	/** No answer waits for this, or for a store that is down. */

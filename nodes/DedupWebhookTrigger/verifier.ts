@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { Problem } from '../../core/problem';
+import type { WebhookRequest } from '../../core/senders/request';
 import { SENDERS, type SenderName, type Sender } from '../../core/senders/senders';
 import {
 	NO_SECRETS,
@@ -131,4 +132,17 @@ export async function readVerifier(
 		chosen,
 		signature ? readSecrets(await context.getCredentials(SECRET)) : NO_SECRETS,
 	);
+}
+
+/** For a request that is refused whatever the secret is, so that a flood of them reads no credential. */
+export function verifierOfUnsigned(
+	settings: Settings,
+	request: WebhookRequest,
+): Verifier | undefined {
+	const verifier = new Verifier(readSenderSettings(settings), NO_SECRETS);
+	const { signature } = verifier.sender;
+	// Notion's requests about its token have no signature, and need the secret.
+	if (!signature || verifier.settings.sender === 'notion') return undefined;
+	const verdict = verifier.judge(request);
+	return 'refusal' in verdict && verdict.refusal === 'no_signature' ? verifier : undefined;
 }

@@ -1,6 +1,8 @@
-import { behindProxy, onSite } from '../support/jest/sites';
+import { behindProxy, cluster, onSite } from '../support/jest/sites';
+import { sized } from '../support/sized';
 import {
-	failedExecutionHoldsRequest,
+	changedSecretCountsAtOnce,
+	commandsOutlastOutage,
 	requestsArriveAsSent,
 	testEventRunsInEditor,
 } from '../support/webhookScenarios';
@@ -10,8 +12,15 @@ describe('Dedup Webhook Trigger', () => {
 
 	it.concurrent('runs a test event', onSite('redis', testEventRunsInEditor));
 
-	it.concurrent(
-		'keeps a request that it cannot store',
-		behindProxy('redis', failedExecutionHoldsRequest),
+	it.concurrent('follows a changed secret at once', onSite('redis', changedSecretCountsAtOnce));
+});
+
+describe('while the store is down', () => {
+	it(
+		'requests are kept through a kill of the main process, and then run once and in order',
+		behindProxy('redis', (site, proxy) =>
+			commandsOutlastOutage(site, proxy, sized(5, 1000), () => cluster.restartMain()),
+		),
+		sized(undefined, 900_000),
 	);
 });

@@ -1,6 +1,7 @@
-import { behindProxy, onSite } from '../support/jest/sites';
+import { behindProxy, cluster, onSite } from '../support/jest/sites';
 import {
-	failedExecutionHoldsRequest,
+	changedSecretCountsAtOnce,
+	commandsOutlastOutage,
 	requestsArriveAsSent,
 	testEventRunsInEditor,
 } from '../support/webhookScenarios';
@@ -10,8 +11,14 @@ describe('Dedup Webhook Trigger on n8n 1', () => {
 
 	it.concurrent('runs a test event', onSite('redis', testEventRunsInEditor));
 
-	it.concurrent(
-		'keeps a request that it cannot store',
-		behindProxy('redis', failedExecutionHoldsRequest),
+	it.concurrent('follows a changed secret at once', onSite('redis', changedSecretCountsAtOnce));
+});
+
+describe('while the store is down', () => {
+	it(
+		'requests are kept through a kill of the main process, and then run once and in order',
+		behindProxy('redis', (site, proxy) =>
+			commandsOutlastOutage(site, proxy, 5, () => cluster.restartMain()),
+		),
 	);
 });

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 
 import { toScope } from '../../core/scope';
-import { behindProxy, cluster, onSite } from '../support/jest/sites';
+import { cluster, onSite } from '../support/jest/sites';
 import { basic, deployDashboard } from '../support/n8n/dashboard';
 import {
 	deliver,
@@ -96,41 +96,6 @@ describe.each(STORES)('Dedup Webhook Trigger on %s', (store) => {
 			]);
 			const page = await request(await deployDashboard(site), undefined, basic(), 'GET');
 			expect(page.text).toContain('did not match the secret');
-		}),
-	);
-
-	it.concurrent(
-		'answers 503 while the store is down, and a retry of the failed execution stores the event',
-		behindProxy(store, async (site, proxy) => {
-			const flow = await site.deploy(intake({ sender: 'github' }, { pollInterval: '200 ms' }));
-			const send = () =>
-				flow.send({ ref: 'refs/heads/é' }, { headers: { 'x-github-delivery': 'first' } });
-			proxy.isDown = true;
-			expect((await send()).status).toBe(503);
-			const [failed] = await flow.outcomes(1);
-			expect(failed.error).toMatchObject({
-				message: expect.stringMatching(/^The webhook event "first" was not stored/),
-				description: expect.stringContaining('retry the execution'),
-			});
-			expect(JSON.stringify(failed.data)).toContain('refs/heads/é');
-			expect(JSON.stringify(failed.data)).not.toContain('sha256=');
-
-			proxy.isDown = false;
-			expect((await cluster.api.retry(failed)).status).toBe('success');
-			expect((await send()).status).toBe(200);
-			expect(await itemsRun(site, flow)).toMatchObject([{ body: { ref: 'refs/heads/é' } }]);
-		}),
-	);
-
-	it.concurrent(
-		'fails only so many executions a minute, and logs the ID of every event',
-		behindProxy(store, async (site, proxy) => {
-			const flow = await site.deploy(intake());
-			const ids = upTo(14).map((number) => `${store}_unstored_${number}`);
-			proxy.isDown = true;
-			expect(statusesOf(await Promise.all(ids.map((id) => flow.send(event(id)))))).toEqual([503]);
-			expect(await flow.settled(10)).toHaveLength(10);
-			await until('the log', () => ids.every((id) => cluster.logs.includes(`"evt_${id}"`)));
 		}),
 	);
 

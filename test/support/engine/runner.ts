@@ -4,6 +4,7 @@ import { parse, stringify } from 'flatted';
 
 import { until } from '../until';
 import type { Modules } from './modules';
+import { ProcessedDataRepository } from './processedData';
 
 export interface SavedExecution {
 	id: string;
@@ -42,6 +43,8 @@ export class Runner {
 	readonly workflows = new Map<string, any>();
 	readonly credentials = new Map<string, object>();
 	readonly executions = new Map<string, SavedExecution>();
+	readonly credentialReads: object[] = [];
+	readonly processedData = new ProcessedDataRepository();
 	/** The workflows whose executions look unsaved to their first few readers. */
 	readonly slowToSave = new Set<string>();
 	/** By execution: what ends its latest Code node's task. */
@@ -59,7 +62,10 @@ export class Runner {
 				this.subWorkflowData(id, items, parent),
 		});
 		class ExecutionRepository {}
-		modules.replace('@n8n/db', { ExecutionRepository });
+		modules.replace('@n8n/db', { ExecutionRepository, ProcessedDataRepository });
+		modules.load('@n8n/di').Container.set(ProcessedDataRepository, this.processedData);
+		// Here, since loading it blocks the process for longer than a lease may take.
+		modules.load('@n8n/typeorm');
 		modules.load('@n8n/di').Container.set(ExecutionRepository, {
 			findSingleExecution: (id: string) => {
 				const saved = this.executions.get(id);
@@ -153,7 +159,9 @@ export class Runner {
 			webhookWaitingBaseUrl: `${this.url}/webhook-waiting`,
 			formWaitingBaseUrl: `${this.url}/form-waiting`,
 			credentialsHelper: {
-				getDecrypted: (_data: unknown, { id }: any) => {
+				getDecrypted: (_data: unknown, { id }: any, type: string, ...rest: unknown[]) => {
+					// n8n builds one unless it is told in which workflow to evaluate expressions.
+					this.credentialReads.push({ workflowId, mode: rest[0], type, buildsSandbox: !rest[3] });
 					if (!this.credentials.has(id)) throw new Error(`No credential has the ID ${id}`);
 					return this.credentials.get(id);
 				},
