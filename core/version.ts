@@ -1,6 +1,5 @@
-import { DateTime } from 'luxon';
-
 import { canonical, canonicalText } from './keys/canonical';
+import { momentIn } from './moment';
 import { Problem, quote } from './problem';
 
 /**
@@ -30,19 +29,13 @@ function fromNumber(whole: string, fraction: string): Version | undefined {
 }
 
 function fromDate(text: string): Version | undefined {
-	if (!/^\d{4}-\d\d-\d\d/.test(text)) return undefined;
 	// UTC, because a zone with summer time has an hour that comes twice.
-	const iso = text
-		.toUpperCase()
-		.replace(' ', 'T')
-		.replace(/ (?=[+-])/, '')
-		.replace(/ ?UTC$/, 'Z');
-	const time = DateTime.fromISO(iso, { zone: 'utc' });
-	if (!time.isValid || time.toMillis() < 0) return undefined;
-	return `:${microsecondsOf(time.toMillis(), /[.,]\d{3}(\d+)/.exec(text)?.[1] ?? '')}`;
+	const ms = momentIn(text, 'utc');
+	if (ms === undefined || ms < 0) return undefined;
+	return `:${microsecondsOf(ms, /[:T]\d+[.,]\d{3}(\d+)/i.exec(text)?.[1] ?? '')}`;
 }
 
-/** Reads a whole number, a Unix time in seconds or milliseconds, or an ISO date. */
+/** Reads a whole number, a Unix time in seconds or milliseconds, or a date. */
 export function parseVersion(typed: unknown): { text: string; version: Version } {
 	const text = canonicalText(canonical(typed) ?? '');
 	const [, whole, fraction = ''] = /^0*(\d{1,30})(?:\.(\d+))?$/.exec(text) ?? [];

@@ -20,6 +20,15 @@ export class IdempotencyWebhookSecret implements ICredentialType {
 			description: 'What the sender signs its webhooks with. It is not an API key.',
 		},
 		{
+			displayName: 'Secret for the Test URL',
+			name: 'testSecret',
+			type: 'string',
+			typeOptions: { password: true },
+			default: '',
+			description:
+				'For a sender such as Stripe, which gives each URL a secret of its own. The Production URL does not accept it.',
+		},
+		{
 			displayName: 'Previous Secret',
 			name: 'previousSecret',
 			type: 'string',
@@ -28,12 +37,13 @@ export class IdempotencyWebhookSecret implements ICredentialType {
 			description: 'Also accepted, while you change the secret. Clear it afterwards.',
 		},
 		{
-			displayName: 'Verify Token (WhatsApp Only)',
+			displayName: 'Verify Token (Meta Only)',
 			name: 'verifyToken',
 			type: 'string',
 			typeOptions: { password: true },
 			default: '',
-			description: 'Make one up, and give Meta the same when you set the callback URL',
+			description:
+				'For WhatsApp, Messenger and Instagram. Make one up, and give Meta the same when you set the callback URL',
 		},
 	];
 }

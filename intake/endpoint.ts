@@ -114,13 +114,12 @@ export class Endpoint {
 		const { sender } = verifier;
 		try {
 			// Only to refuse a batch of too many events, each of which takes at least two bytes.
-			if (sender.split && delivery.bytes.length > 2 * MAX_JOBS_AT_ONCE)
-				await eventsIn(delivery, sender);
+			if (sender.split && delivery.bytes.length > 2 * MAX_JOBS_AT_ONCE) eventsIn(delivery, sender);
 			await this.write(JSON.stringify(toPortable(delivery)));
 		} catch (error) {
 			const problem = asProblem(error);
 			if (problem.code === 'job_too_large') return this.refuse('too_large');
-			const ids = (await eventsIn(delivery, sender)).map(({ id }) => id);
+			const ids = eventsIn(delivery, sender).map(({ id }) => id);
 			log(`${quote(this.route.label)}: Answered 503 to the events ${JSON.stringify(ids)}.`);
 			return this.fail(problem.withRemedy);
 		}

@@ -1,3 +1,4 @@
+import { digestOf } from '../core/ids';
 import type { Counts, JobQuery, Match, QueueAdmin, RepairedPage } from '../core/jobs/admin';
 import { PartlyEnqueued } from '../core/jobs/partlyEnqueued';
 import type { CheckpointReply, CheckpointWrite, Progress } from '../core/jobs/progress';
@@ -34,13 +35,33 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 		private readonly outbox?: Outbox,
 	) {}
 
-	async enqueue(
+	async enqueue(queue: string, request: EnqueueRequest): Promise<EnqueueResult[]> {
+		const { jobs, token } = request;
+		if (!jobs.some(({ sameAs }) => sameAs)) return await this.enqueueAll(queue, request);
+		const placed: EnqueueResult[] = [];
+		for (const [index, job] of jobs.entries()) {
+			const own = { ...request, jobs: [job], token: `${token}:${index}` };
+			placed.push(await this.enqueueUnlessSame(queue, own));
+		}
+		return placed;
+	}
+
+	private async enqueueUnlessSame(queue: string, request: EnqueueRequest): Promise<EnqueueResult> {
+		const [{ event, sameAs }] = request.jobs;
+		// Forget Event leaves this behind, which tells a forgotten ID from one that has never come.
+		const moreEvents = event && sameAs ? [digestOf('has come', event), ...sameAs] : undefined;
+		const [placed] = await this.enqueueAll(queue, { ...request, moreEvents });
+		if (placed.known?.[0] !== 1) return placed;
+		return (await this.enqueueAll(queue, { ...request, token: `${request.token}:forgotten` }))[0];
+	}
+
+	private async enqueueAll(
 		queue: string,
 		{ token, jobs, allOrNone, moreEvents, ...rest }: EnqueueRequest,
 	): Promise<EnqueueResult[]> {
 		const entries = jobs.map(encodeNewJob);
 		const requests = allOrNone
-			? [entries]
+			? chunks(entries)
 			: chunks(entries, ({ payload, labels }) => payload.length + labels.length);
 		const placed: EnqueueResult[] = [];
 		for (const chunk of requests) {

@@ -39,6 +39,11 @@ export interface NewJob {
 	/** The digests of its event ID and its group. */
 	event?: string;
 	group?: string;
+	/**
+	 * The digests of other IDs under which its event may have come. They are remembered too, and it is a duplicate
+	 * if one is known, unless its own has been forgotten on purpose. It is stored in a step of its own.
+	 */
+	sameAs?: string[];
 	/** For a job with a tenant and a group: the digest that the group would have without the tenant. */
 	plainGroup?: string;
 	labels: JobLabels;
@@ -71,7 +76,7 @@ export interface EnqueueRequest {
 	blocksGroup: boolean;
 	/** Stores them even if Redis is at its memory limit, which an alert must be able to report. */
 	evenWhenFull?: boolean;
-	/** Stores them in one step, however large they are. There may be `MAX_JOBS_AT_ONCE`. */
+	/** Stores them in one step, however large they are. More than `MAX_JOBS_AT_ONCE` take several steps. */
 	allOrNone?: boolean;
 	/** For a request with one job: the further event IDs that it stands for. If any is known, nothing is stored. */
 	moreEvents?: string[];

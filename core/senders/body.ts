@@ -1,12 +1,9 @@
-import { parse as parseForm } from 'node:querystring';
-import { TextDecoder } from 'node:util';
-
 import { compareNumber, isNumber } from 'lossless-json';
 
-import { groupBy } from '../groupBy';
 import type { Fields } from '../keys/canonical';
 import { excessOf, MAX_DEPTH } from '../limits';
 import type { File } from '../payloads';
+import { decode, parseForm, parseMultipart } from './decoding';
 import type { Delivery } from './request';
 
 export interface Body {
@@ -19,11 +16,12 @@ export interface Body {
 const FORM = 'application/x-www-form-urlencoded';
 const TEXT = /^text\/|[/+](xml|x-ndjson|jwt|graphql)$/;
 const JSON_TYPE = /^application\/(.+\+)?json$/;
+const BEGINS_AS_JSON = /^\s*[{[]/;
 const MAY_HAVE_LARGE_NUMBER = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]{17}|[\d.]+e[+-]?\d{3})/i;
 /** An escape, a quote, or a number as long as 1e400, with the colon that would make it a field's name. */
 const TOKENS = /\\.|"|-?\d[\d.eE+-]{4,}(?:\s*:)?/g;
 
-function mediaTypeOf({ headers }: Delivery): string {
+export function mediaTypeOf({ headers }: Delivery): string {
 	return (headers['content-type'] ?? '').split(';')[0].trim().toLowerCase();
 }
 
@@ -37,16 +35,6 @@ export function isMultipart(delivery: Delivery): boolean {
 
 function charsetOf({ headers }: Delivery): string | undefined {
 	return /charset="?([\w-]+)/i.exec(headers['content-type'] ?? '')?.[1];
-}
-
-/** A form's escapes stand for bytes in its character set. */
-export function formFieldsIn(text: string, charset?: string): NodeJS.Dict<string | string[]> {
-	const decoder = new TextDecoder(charset);
-	const decodeURIComponent = (part: string): string =>
-		part.replace(/(%[\da-f]{2})+/gi, (escapes) =>
-			decoder.decode(Buffer.from(escapes.replaceAll('%', ''), 'hex')),
-		);
-	return { ...parseForm(text, undefined, undefined, { maxKeys: 0, decodeURIComponent }) };
 }
 
 /** A number that JavaScript would round becomes text, with every digit. So does one beyond its range. */
@@ -87,64 +75,51 @@ export function valueAt(body: unknown, path: string): unknown {
 	return path.split('.').reduce((parent, name) => (parent as Fields | undefined)?.[name], body);
 }
 
+/** The object or list in a text that was not called JSON, if it holds one that an item can take. */
+export function structureIn(text: unknown): object | undefined {
+	const json = typeof text === 'string' && BEGINS_AS_JSON.test(text) ? jsonIn(text) : undefined;
+	return json && !excessOf([json], Infinity) ? json : undefined;
+}
+
 /** Never throws and drops nothing: what is neither JSON, a form nor text is the file "data". */
-export async function parseBody(delivery: Delivery): Promise<Body> {
-	const { bytes } = delivery;
+export function parseBody(delivery: Delivery): Body {
+	const { bytes, headers } = delivery;
 	const type = mediaTypeOf(delivery);
-	const files = new Map<string, File>();
 	const asFile = (fault?: string): Body => ({
 		value: {},
-		files: files.set('data', { content: bytes, about: { mimeType: type || undefined } }),
+		files: new Map([['data', { content: bytes, about: { mimeType: type || undefined } }]]),
 		fault,
 	});
-	if (bytes.length === 0) return { value: {}, files };
-	if (isMultipart(delivery)) {
-		return await parseMultipart(delivery).catch(() => asFile('The body is not a valid form'));
+	if (bytes.length === 0) return { value: {}, files: new Map() };
+	const isText = type === '' || type === FORM || JSON_TYPE.test(type) || TEXT.test(type);
+	try {
+		if (isMultipart(delivery))
+			return parseMultipart(bytes, headers['content-type']!, charsetOf(delivery));
+		return isText ? { ...parseText(delivery, type), files: new Map() } : asFile();
+	} catch (error) {
+		const isUndecodable = String((error as { code?: string }).code).startsWith('ERR_ENCODING');
+		if (!isUndecodable) return asFile('The body is not a valid form');
+		return asFile(
+			type &&
+				'The body is not text in the character set that it names, or in UTF-8 if it names none',
+		);
 	}
-	if (!(type === '' || type === FORM || JSON_TYPE.test(type) || TEXT.test(type))) return asFile();
+}
 
-	const text = textOf(delivery);
-	if (text === undefined)
-		return asFile(type && 'The body is not text in the character set that its Content-Type names');
-	if (TEXT.test(type)) return { value: text, files };
+function parseText(delivery: Delivery, type: string): Omit<Body, 'files'> {
+	const [{ bytes }, charset] = [delivery, charsetOf(delivery)];
 	// Tools such as curl call any body a form.
-	const json = type === FORM && !/^\s*[{[]/.test(text) ? undefined : jsonIn(text);
+	if (type === FORM && !BEGINS_AS_JSON.test(bytes.toString('latin1', 0, 1024)))
+		return { value: parseForm(bytes, charset) };
+	const text = decode(bytes, charset);
+	if (TEXT.test(type)) return { value: text };
+	const json = jsonIn(text);
 	if (json === undefined) {
 		const fault = JSON_TYPE.test(type) ? 'The body is not valid JSON' : undefined;
-		return { value: type === FORM ? formFieldsIn(text, charsetOf(delivery)) : text, files, fault };
+		return { value: type === FORM ? parseForm(bytes, charset) : text, fault };
 	}
 	// One level less, because the body lies inside an item.
 	return excessOf([json], Infinity)
-		? { value: text, files, fault: `The body is nested more than ${MAX_DEPTH - 1} levels deep` }
-		: { value: json, files };
-}
-
-function textOf(delivery: Delivery): string | undefined {
-	try {
-		return new TextDecoder(charsetOf(delivery), { fatal: true }).decode(delivery.bytes);
-	} catch {
-		return undefined;
-	}
-}
-
-async function parseMultipart({ headers, bytes }: Delivery): Promise<Body> {
-	const form = await new Response(bytes, {
-		headers: { 'content-type': headers['content-type']! },
-	}).formData();
-	const fields = new Map<string, unknown>();
-	const files = new Map<string, File>();
-	for (const [name, parts] of groupBy([...form], ([each]) => each)) {
-		const texts = parts.flatMap(([, part]) => (typeof part === 'string' ? part : []));
-		const uploads = parts.flatMap(([, part]) => (typeof part === 'string' ? [] : part));
-		if (texts.length > 0) fields.set(name, texts.length === 1 ? texts[0] : texts);
-		for (const [index, upload] of uploads.entries()) {
-			let free = uploads.length === 1 ? name : `${name}${index}`;
-			while (files.has(free)) free += '_';
-			files.set(free, {
-				content: Buffer.from(await upload.arrayBuffer()),
-				about: { fileName: upload.name, mimeType: upload.type },
-			});
-		}
-	}
-	return { value: Object.fromEntries(fields), files };
+		? { value: text, fault: `The body is nested more than ${MAX_DEPTH - 1} levels deep` }
+		: { value: json };
 }

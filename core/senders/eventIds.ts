@@ -3,6 +3,7 @@
 import { canonical, isBlank, isFields, scalarsIn, type Fields } from '../keys/canonical';
 import { fieldAt } from '../keys/fields';
 import { contentDigest, fingerprintOf } from '../keys/key';
+import { valueAt } from './body';
 
 /** What a sender has sent: to Dedup Webhook Trigger, to the Webhook node, or to the sender's own trigger node. */
 export interface Received {
@@ -65,4 +66,49 @@ function interactionIn(payload: unknown): Fields | undefined {
 	} catch {
 		return undefined;
 	}
+}
+
+/** For a sender that gives no ID, but puts the event's time into this field. */
+export const datedContentId =
+	(field: string) =>
+	({ body }: Received): unknown =>
+		valueAt(body, field) && fingerprintOf(body);
+
+export function evolutionId({ body }: Received): unknown {
+	const at = (path: string): unknown => valueAt(body, path);
+	// A connection or a presence can go back to an earlier state, so only its time tells two such events apart.
+	if (!isFields(body) || !/^(messages|send)\./.test(String(at('event')))) return undefined;
+	// A message that could not be read at first comes again under its ID, with its type.
+	if (at('event') === 'messages.upsert' && at('data.key.id'))
+		return [at('instance'), at('data.key.id'), at('data.messageType')].filter(Boolean);
+	return fingerprintOf({ ...body, date_time: undefined });
+}
+
+export function graphId({ body }: Received): unknown {
+	const change = valueAt(body, 'value.0');
+	if (!isFields(change)) return undefined;
+	const etag = isFields(change.resourceData) && change.resourceData['@odata.etag'];
+	const isOneChange = change.id || etag || change.changeType === 'created';
+	// The subscription may be renewed before a retry.
+	return isOneChange
+		? fingerprintOf({ ...change, subscriptionExpirationDateTime: undefined })
+		: undefined;
+}
+
+export function messengerEvent(body: unknown): unknown {
+	return valueAt(body, 'entry.0.messaging.0') ?? valueAt(body, 'entry.0.standby.0');
+}
+
+export function messengerId({ body }: Received): unknown {
+	const event = messengerEvent(body);
+	const mid = valueAt(event, 'message.mid');
+	// Instagram tells of a deletion under the message's ID. Reactions and edits name it too, and have their own time.
+	if (!mid) return fingerprintOf(event ?? body);
+	return valueAt(event, 'message.is_deleted') ? [mid, 'deleted'] : mid;
+}
+
+export function zendeskId({ body, headers }: Received): unknown {
+	// A trigger's body is the user's own, and an "id" there is likely the ticket's.
+	const isEvent = String(valueAt(body, 'type')).startsWith('zen:event-type:');
+	return (isEvent && valueAt(body, 'id')) || valueAt(headers, 'x-zendesk-webhook-invocation-id');
 }

@@ -1,9 +1,13 @@
 // The requests by which senders try an address out. They are answered, and become no job.
 
+import { parse as parseQuery } from 'node:querystring';
+
+import { isFields } from '../keys/canonical';
 import { isSameSecret } from '../secrets';
-import { formFieldsIn, isForm, jsonIn, valueAt } from './body';
+import { isForm, jsonIn, valueAt } from './body';
+import { standardKeyFor } from './ownSignatures';
 import type { Answer, WebhookRequest } from './request';
-import { hmac, standardKeyOf } from './signatures';
+import { hmac } from './signatures';
 
 /** Anybody can send a handshake that is not signed, so a large body is not even parsed. */
 const MOST_BYTES = 4096;
@@ -20,7 +24,57 @@ const OK = { status: 200 };
 
 function fieldsIn(request: WebhookRequest): unknown {
 	const text = request.bytes.length > MOST_BYTES ? '' : request.bytes.toString();
-	return jsonIn(text) ?? (isForm(request) ? formFieldsIn(text) : undefined);
+	return jsonIn(text) ?? (isForm(request) ? { ...parseQuery(text) } : undefined);
+}
+
+/** Where the sender puts a value that it wants back, and whether as JSON under the same name. */
+export interface EchoParts {
+	from: 'query' | 'body' | 'header';
+	name: string;
+	asJson?: boolean;
+}
+
+const MOST_HANDSHAKE_FIELDS = 5;
+
+/** An event can have a field or a header of the same name, and would be lost if it were taken for a handshake. */
+function challengeIn(request: WebhookRequest, { from, name }: EchoParts): unknown {
+	const body = request.bytes.length === 0 ? {} : fieldsIn(request);
+	if (!isFields(body)) return undefined;
+	const fields = Object.entries(body).filter(
+		([, value]) => !(Array.isArray(value) && value.length === 0),
+	);
+	if (from === 'body') {
+		const isEvent =
+			fields.length > MOST_HANDSHAKE_FIELDS ||
+			fields.some(
+				([each, value]) =>
+					each !== name.split('.')[0] &&
+					(/^(event_?)?id$/i.test(each) || isFields(value) || Array.isArray(value)),
+			);
+		return isEvent ? undefined : valueAt(body, name);
+	}
+	if (fields.length > 0) return undefined;
+	return from === 'query' ? request.query[name] : request.headers[name.toLowerCase()];
+}
+
+/** Sends back only what it was given, so it needs no signature. */
+export function echo(parts: EchoParts): UnsignedHandshake {
+	const { from, name, asJson } = parts;
+	return (request) => {
+		const challenge = challengeIn(request, parts);
+		if (typeof challenge !== 'string' && typeof challenge !== 'number') return undefined;
+		if (from === 'header') return { status: 200, headers: { [name]: String(challenge) } };
+		return {
+			status: 200,
+			body: asJson ? { [name.split('.').at(-1)!]: challenge } : String(challenge),
+		};
+	};
+}
+
+/** A batch with no events, by which senders such as LINE see that the address works. */
+export function isEmptyBatch(request: WebhookRequest, path: string): boolean {
+	const list = path === '' ? fieldsIn(request) : valueAt(fieldsIn(request), path);
+	return Array.isArray(list) && list.length === 0;
 }
 
 export const slackSslCheck: UnsignedHandshake = (request) =>
@@ -60,10 +114,12 @@ export const zoomValidation: Handshake = (request, secret) => {
 	return { status: 200, body: { plainToken, encryptedToken } };
 };
 
-export const standardChallenge: Handshake = ({ headers }, secret) => {
-	const challenge = headers['webhook-challenge'];
+export const standardChallenge: Handshake = (request, secret) => {
+	const challenge = request.headers['webhook-challenge'];
 	if (challenge === undefined) return undefined;
-	const proof = hmac(hmac(standardKeyOf(secret), ['wev-v1']), [challenge]).toString('base64');
+	const key = standardKeyFor(request, secret);
+	if (!key) return OK;
+	const proof = hmac(hmac(key, ['wev-v1']), [challenge]).toString('base64');
 	return { status: 200, headers: { 'webhook-challenge-response': `v1,${proof}` } };
 };
 

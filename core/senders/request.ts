@@ -14,7 +14,11 @@ export interface WebhookRequest {
 }
 
 /** What is kept of a verified request. */
-export type Delivery = Pick<WebhookRequest, 'headers' | 'query' | 'bytes'>;
+export interface Delivery extends Pick<WebhookRequest, 'headers' | 'query' | 'bytes'> {
+	/** Unique to the request. With the time, it gives an event that has no ID the same one whenever it is stored. */
+	receipt?: string;
+	receivedAt?: number;
+}
 
 /** A delivery as JSON can hold it. */
 export interface PortableDelivery extends Omit<Delivery, 'bytes'> {
@@ -22,13 +26,13 @@ export interface PortableDelivery extends Omit<Delivery, 'bytes'> {
 	encoding: 'utf8' | 'base64';
 }
 
-export function toPortable({ headers, query, bytes }: Delivery): PortableDelivery {
+export function toPortable({ bytes, ...rest }: Delivery): PortableDelivery {
 	const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
-	return { headers, query, body: bytes.toString(encoding), encoding };
+	return { ...rest, body: bytes.toString(encoding), encoding };
 }
 
-export function fromPortable({ headers, query, body, encoding }: PortableDelivery): Delivery {
-	return { headers, query, bytes: Buffer.from(body, encoding) };
+export function fromPortable({ body, encoding, ...rest }: PortableDelivery): Delivery {
+	return { ...rest, bytes: Buffer.from(body, encoding) };
 }
 
 export interface Answer {

@@ -1,203 +1,167 @@
-// How each sender signs its requests. Every signature is checked against the bytes as they were sent.
+// Signatures, as their parts describe them. Every one is checked against the bytes as they were sent.
 
-import { createHmac, hash, type BinaryLike } from 'node:crypto';
+import { createHmac, type BinaryLike } from 'node:crypto';
 
+import { momentIn } from '../moment';
 import { isSameSecret } from '../secrets';
-import { formFieldsIn, isForm, jsonIn, valueAt } from './body';
+import { jsonIn, valueAt } from './body';
 import type { WebhookRequest } from './request';
 import type { RefusalReason } from './requestCounts';
+import { compileSignedText } from './signedText';
 
-const FIVE_MINUTES_MS = 300_000;
-/** Its fields are sorted before anything is known of who sent it, which takes long for a large one. */
-const LARGEST_TWILIO_FORM_BYTES = 256 * 1024;
+/** For a sender that signs each retry afresh. */
+export const FIVE_MINUTES_MS = 300_000;
+/** A sender lists one for each of its secrets. Without a limit, one header could ask for thousands of checks. */
+const MOST_SIGNATURES = 10;
 
 export interface Signature {
-	/** The name of the header that holds it. */
-	header: string;
-	/** The signatures that a request carries. */
-	given: (request: WebhookRequest) => string[];
-	/** Those that the holder of this secret may have given it. */
-	expected: (request: WebhookRequest, secret: string) => string[];
+	/** The name of the header that holds it, if any does. */
+	header?: string;
+	/** The name of the body's field that holds the secret itself, if any does. */
+	field?: string;
+	isOn: (request: WebhookRequest) => boolean;
+	/** The one of these secrets that the request was signed with. */
+	secretOf: (request: WebhookRequest, secrets: string[]) => string | undefined;
 	/** Whether the address that was called is signed too. */
 	coversUrl?: boolean;
 	/** When it was signed, and how far from now that may be. */
-	time?: { signedAtMs: (request: WebhookRequest) => number; toleranceMs: number };
+	time?: { read: (request: WebhookRequest) => string; toleranceMs: number };
+}
+
+/** A header of its own, what stands before it in the signature's header, or a field of the body. */
+export type TimePlace = { header: string } | { prefix: string } | { field: string };
+
+/** Where a header is named, "One|Other" stands for the first that the request has. */
+export interface SignatureParts {
+	header: string;
+	/** What stands before the signature, or before each in a list such as "t=1700000000,v1=ab12,v1=cd34". */
+	prefix?: string;
+	encoding: 'hex' | 'base64';
+	algorithm?: string;
+	/** Such as "{time}.{body}". Without it, the body is signed. */
+	signedText?: string;
+	time?: TimePlace;
+	toleranceMs?: number;
 }
 
 /** Says why a request is refused, or gives the secret that it was signed with. */
 export function verify(
-	{ given, expected, time }: Signature,
+	{ isOn, secretOf, time }: Signature,
 	request: WebhookRequest,
 	{ secrets, toleranceMs }: { secrets: string[]; toleranceMs?: number },
 ): { refusal: RefusalReason } | { secret: string } {
-	const signatures = given(request).filter(Boolean);
-	if (signatures.length === 0) return { refusal: 'no_signature' };
-	const secret = secrets.find((each) =>
-		expected(request, each).some((right) => signatures.some((one) => isSameSecret(one, right))),
-	);
+	if (!isOn(request)) return { refusal: 'no_signature' };
+	const secret = secretOf(request, secrets);
 	if (secret === undefined) return { refusal: 'wrong_signature' };
-	const isFresh =
-		!time || Math.abs(Date.now() - time.signedAtMs(request)) <= (toleranceMs ?? time.toleranceMs);
-	return isFresh ? { secret } : { refusal: 'stale' };
+	if (!time) return { secret };
+	const ageMs = Date.now() - (momentIn(time.read(request), 'utc') ?? NaN);
+	return Math.abs(ageMs) <= (toleranceMs ?? time.toleranceMs) ? { secret } : { refusal: 'stale' };
 }
 
 export function hmac(key: BinaryLike, parts: BinaryLike[], algorithm = 'sha256'): Buffer {
 	return parts.reduce((mac, part) => mac.update(part), createHmac(algorithm, key)).digest();
 }
 
-/** The first of these headers that the request has, or ''. */
-function headerIn({ headers }: WebhookRequest, ...names: string[]): string {
-	return names.map((name) => headers[name.toLowerCase()]).find(Boolean) ?? '';
+/** Gives '' for a request without it. */
+export function headerReader(names: string): (request: WebhookRequest) => string {
+	const all = names.toLowerCase().split('|');
+	return ({ headers }) => String(all.map((name) => headers[name]).find(Boolean) ?? '');
 }
 
-export interface BodyHmac {
-	header: string;
-	encoding: 'hex' | 'base64';
-	algorithm?: string;
-	prefix?: string;
+/** Reads what follows each occurrence of a prefix in a header. */
+function listReader(header: string, prefix = ''): (request: WebhookRequest) => string[] {
+	const read = headerReader(header);
+	// A prefix as the user typed it has lost any space at its end.
+	const entry = new RegExp(
+		`(?:^|[ ,;])${prefix.replace(/\W/g, '\\$&')}${prefix && ' ?'}([^ ,;]+)`,
+		'g',
+	);
+	return (request) =>
+		[...read(request).matchAll(entry)].slice(0, MOST_SIGNATURES).map(([, value]) => value);
 }
 
-export function bodyHmac({ header, encoding, algorithm, prefix = '' }: BodyHmac): Signature {
+function timeReader(header: string, place: TimePlace): (request: WebhookRequest) => string {
+	if ('header' in place) return headerReader(place.header);
+	if ('field' in place)
+		return ({ bytes }) => String(valueAt(jsonIn(bytes.toString()), place.field));
+	const read = listReader(header, place.prefix);
+	return (request) => read(request)[0] ?? '';
+}
+
+/** `fits` says whether the holder of a secret has given the text one of the signatures. */
+export function signedBy(
+	{ header, prefix, signedText = '{body}', time, toleranceMs = FIVE_MINUTES_MS }: SignatureParts,
+	fits: (secret: string, text: Array<string | Buffer>, given: string[]) => boolean,
+): Signature {
+	const [readHeader, readSignatures] = [headerReader(header), listReader(header, prefix)];
+	const readTime = time && timeReader(header, time);
+	const textOf = compileSignedText(signedText);
+	return {
+		header: header.split('|')[0],
+		isOn: (request) => readHeader(request) !== '',
+		secretOf(request, secrets) {
+			const text = textOf(request, () => readTime?.(request) ?? '');
+			const given = readSignatures(request);
+			return secrets.find((secret) => fits(secret, text, given));
+		},
+		coversUrl: /\{\s*url/i.test(signedText),
+		time: readTime && { read: readTime, toleranceMs },
+	};
+}
+
+/** `keysOf` gives the keys that a secret may stand for. */
+export function hmacSignature(
+	parts: SignatureParts,
+	keysOf = (secret: string): BinaryLike[] => [secret],
+): Signature {
+	const { algorithm, encoding } = parts;
+	return signedBy(parts, (secret, text, given) =>
+		keysOf(secret).some((key) => {
+			const right = hmac(key, text, algorithm).toString(encoding);
+			return given.some((one) => isSameSecret(encoding === 'hex' ? one.toLowerCase() : one, right));
+		}),
+	);
+}
+
+export function headerToken(header: string): Signature {
+	const read = headerReader(header);
 	return {
 		header,
-		given: (request) => [headerIn(request, header)],
-		expected: ({ bytes }, secret) => {
-			const digest = hmac(secret, [bytes], algorithm).toString(encoding);
-			const spellings = encoding === 'hex' ? [digest, digest.toUpperCase()] : [digest];
-			// A prefix as the user typed it has lost any space at its end.
-			return spellings.flatMap((each) => [prefix + each, `${prefix} ${each}`]);
+		isOn: (request) => read(request) !== '',
+		secretOf: (request, secrets) =>
+			secrets.find((secret) =>
+				[secret, `Bearer ${secret}`].some((right) => isSameSecret(read(request), right)),
+			),
+	};
+}
+
+/** The secret itself, in a field of a JSON body or of every entry of its `list`. */
+export function bodyToken(field: string, list?: string): Signature {
+	return {
+		field,
+		isOn: ({ bytes }) => bytes.includes(`"${field}"`),
+		secretOf({ bytes }, secrets) {
+			const body = jsonIn(bytes.toString());
+			const tokens = new Set(
+				[list ? valueAt(body, list) : body].flat().map((each) => valueAt(each, field)),
+			);
+			// A batch can mix subscriptions, and anybody can subscribe this address to events of their own.
+			const isOurs = (token: unknown): boolean =>
+				typeof token === 'string' && secrets.some((secret) => isSameSecret(token, secret));
+			return [...tokens].every(isOurs) ? ([...tokens][0] as string | undefined) : undefined;
 		},
 	};
 }
 
-export function headerToken(header: string): Signature {
+/** For a sender that proves itself in either way. */
+export function either(one: Signature, other: Signature): Signature {
 	return {
-		header,
-		given: (request) => [headerIn(request, header)],
-		expected: (_request, secret) => [secret, `Bearer ${secret}`],
+		...other,
+		...one,
+		isOn: (request) => one.isOn(request) || other.isOn(request),
+		secretOf: (request, secrets) =>
+			one.secretOf(request, secrets) ?? other.secretOf(request, secrets),
+		// A token has no time, and is no less replayable than an old signature.
+		time: undefined,
 	};
 }
-
-/** A header such as "t=1700000000,v1=ab12,v1=cd34", whose time is signed with the body. */
-function timedList(header: string, timeName: string, name: string, joiner: string): Signature {
-	const valuesOf = (request: WebhookRequest, wanted: string): string[] =>
-		headerIn(request, header)
-			.split(/[,;]/)
-			.map((pair) => pair.trim())
-			.flatMap((pair) => (pair.startsWith(`${wanted}=`) ? pair.slice(wanted.length + 1) : []));
-	const timeOf = (request: WebhookRequest): string => valuesOf(request, timeName)[0] ?? '';
-	return {
-		header,
-		given: (request) => valuesOf(request, name),
-		expected: (request, secret) => [
-			hmac(secret, [timeOf(request), joiner, request.bytes]).toString('hex'),
-		],
-		time: { signedAtMs: (request) => 1000 * Number(timeOf(request)), toleranceMs: FIVE_MINUTES_MS },
-	};
-}
-
-/** Slack's way, which Zoom has too. */
-function versionZero(header: string, timeHeader: string): Signature {
-	return {
-		header,
-		given: (request) => [headerIn(request, header)],
-		expected: (request, secret) => [
-			`v0=${hmac(secret, [`v0:${headerIn(request, timeHeader)}:`, request.bytes]).toString('hex')}`,
-		],
-	};
-}
-
-export const stripe = timedList('Stripe-Signature', 't', 'v1', '.');
-
-// Paddle's own library allows 5 seconds, which a busy n8n or a clock that drifts would pass.
-export const paddle = timedList('Paddle-Signature', 'ts', 'h1', ':');
-
-export const shopify: Signature = {
-	...bodyHmac({ header: 'X-Shopify-Hmac-Sha256', encoding: 'base64' }),
-	given: (request) => [headerIn(request, 'X-Shopify-Hmac-Sha256', 'Shopify-Hmac-Sha256')],
-};
-
-export const slack: Signature = {
-	...versionZero('X-Slack-Signature', 'X-Slack-Request-Timestamp'),
-	time: {
-		signedAtMs: (request) => 1000 * Number(headerIn(request, 'X-Slack-Request-Timestamp')),
-		toleranceMs: FIVE_MINUTES_MS,
-	},
-};
-
-export const zoom = versionZero('X-Zm-Signature', 'X-Zm-Request-Timestamp');
-
-export const linear: Signature = {
-	...bodyHmac({ header: 'Linear-Signature', encoding: 'hex' }),
-	time: {
-		signedAtMs: ({ bytes }) => Number(valueAt(jsonIn(bytes.toString()), 'webhookTimestamp')),
-		toleranceMs: 60_000,
-	},
-};
-
-const hubSpotTime = (request: WebhookRequest): string =>
-	headerIn(request, 'X-HubSpot-Request-Timestamp');
-
-export const hubspot: Signature = {
-	header: 'X-HubSpot-Signature-v3',
-	coversUrl: true,
-	given: (request) => [headerIn(request, 'X-HubSpot-Signature-v3')],
-	expected: (request, secret) => {
-		// HubSpot decodes the escapes of :/?@!$'()*,; and no others.
-		const url = request.url.replace(/%(3A|2F|3F|40|21|24|27|28|29|2A|2C|3B)/gi, decodeURIComponent);
-		const parts = [request.method, url, request.bytes, hubSpotTime(request)];
-		return [hmac(secret, parts).toString('base64')];
-	},
-	time: { signedAtMs: (request) => Number(hubSpotTime(request)), toleranceMs: FIVE_MINUTES_MS },
-};
-
-const standardHeader = (request: WebhookRequest, name: string): string =>
-	headerIn(request, `webhook-${name}`, `svix-${name}`);
-
-export function standardKeyOf(secret: string): Buffer {
-	return Buffer.from(secret.replace(/^whsec_/, ''), 'base64');
-}
-
-export const standardWebhooks: Signature = {
-	header: 'Webhook-Signature',
-	given: (request) => standardHeader(request, 'signature').split(' '),
-	expected: (request, secret) => {
-		const signed = `${standardHeader(request, 'id')}.${standardHeader(request, 'timestamp')}.`;
-		return [`v1,${hmac(standardKeyOf(secret), [signed, request.bytes]).toString('base64')}`];
-	},
-	time: {
-		signedAtMs: (request) => 1000 * Number(standardHeader(request, 'timestamp')),
-		toleranceMs: FIVE_MINUTES_MS,
-	},
-};
-
-/** What Twilio signs after the URL. Gives nothing for a body that its signature would not cover. */
-function twilioFields(request: WebhookRequest): string | undefined {
-	const { bytes, query } = request;
-	if (query.bodySHA256 !== undefined)
-		return query.bodySHA256 === hash('sha256', bytes) ? '' : undefined;
-	if (bytes.length > (isForm(request) ? LARGEST_TWILIO_FORM_BYTES : 0)) return undefined;
-	const fields = formFieldsIn(bytes.toString());
-	return Object.keys(fields)
-		.sort()
-		.flatMap((name) => [...new Set([fields[name]].flat())].sort().map((value) => name + value))
-		.join('');
-}
-
-export const twilio: Signature = {
-	header: 'X-Twilio-Signature',
-	coversUrl: true,
-	given: (request) => [headerIn(request, 'X-Twilio-Signature')],
-	expected: (request, secret) => {
-		const fields = twilioFields(request);
-		if (fields === undefined) return [];
-		const settings = headerIn(request, 'X-Twilio-Webhooks-Signature-Settings');
-		const algorithm = /algorithm=HMAC_SHA256/i.test(settings) ? 'sha256' : 'sha1';
-		const { protocol, hostname, port } = new URL(request.url);
-		const path = request.url.replace(/^\w+:\/\/[^/]*/, '');
-		// Twilio signs the port for some of its products and not for others.
-		return [hostname, `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`].map((host) =>
-			hmac(secret, [`${protocol}//${host}${path}`, fields], algorithm).toString('base64'),
-		);
-	},
-};

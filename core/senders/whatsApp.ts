@@ -26,6 +26,8 @@ function idOf(event: unknown): unknown {
 		fieldAt(event, 'event'),
 		fieldAt(event, 'status'),
 		fieldAt(event, 'recipient_participant_id') ?? fieldAt(event, 'participant_recipient_id'),
+		// WhatsApp can send a placeholder first, and then the message under the same ID.
+		fieldAt(event, 'type') === 'unsupported' ? 'unsupported' : undefined,
 	];
 	const given = particulars.filter((part) => (part ?? '') !== '');
 	return id === undefined || given.length === 0 ? id : [id, ...given];

@@ -2,7 +2,8 @@ import type { FunctionsBase, IDataObject } from 'n8n-workflow';
 
 import type { NewJob } from '../../core/jobs/newJob';
 import { toKey, type Key } from '../../core/keys/key';
-import { Problem } from '../../core/problem';
+import { Problem, quote } from '../../core/problem';
+import { structureIn } from '../../core/senders/body';
 import { typeFilter, typeName, type WebhookEvent } from '../../core/senders/events';
 import type { Sender } from '../../core/senders/senders';
 import { evaluatorFor } from '../../n8n/engine';
@@ -19,8 +20,6 @@ import {
 } from '../../runtime/queue/jobRules';
 import { groupIfAny, rulesFor } from '../fields/groupRules';
 import { readTemplate, type Template, type TemplateRules } from '../fields/template';
-
-type Evaluate = (expression: string) => unknown;
 
 const LONGEST_TYPE = 200;
 
@@ -69,7 +68,10 @@ export class EventReader {
 
 	/** Gives nothing for an event that is filtered out, and a job with a fault for one that cannot run. */
 	read(event: WebhookEvent): NewJob | undefined {
-		const job = this.jobOf(event, evaluatorFor(this.context, event.item as IDataObject));
+		const job = this.jobOf(event);
+		// JSON that is sent as text stays text for a workflow whose options do not look inside it.
+		const body = job?.fault && structureIn(event.item.body);
+		if (body) return this.read({ ...event, item: { ...event.item, body } });
 		if (job) job.labels.eventType = ifReadable(() => this.typeOf(event))?.slice(0, LONGEST_TYPE);
 		return job;
 	}
@@ -81,8 +83,9 @@ export class EventReader {
 		return typeName([naming('Event Type From', () => eventType(item, evaluate))]);
 	}
 
-	private jobOf(event: WebhookEvent, evaluate: Evaluate): NewJob | undefined {
+	private jobOf(event: WebhookEvent): NewJob | undefined {
 		const { settings } = this;
+		const evaluate = evaluatorFor(this.context, event.item as IDataObject);
 		const payload = { json: event.item, files: event.files };
 		const caseless = readCaseless(settings);
 		const idOf = (text: string): Identity => {
@@ -92,12 +95,15 @@ export class EventReader {
 		const readTenant = (): Key | undefined =>
 			this.tenant && toKey(this.tenant(event.item, evaluate), false);
 		let identity = idOf(event.id);
+		let sameAs = event.sameAs === undefined ? undefined : [idOf(event.sameAs).key.digest];
 		let options: JobOptions;
 		try {
 			if (event.fault) throw new Error(event.fault);
 			if (this.isFilteredOut(event)) return undefined;
-			if (this.eventId)
+			if (this.eventId) {
 				identity = idOf(naming('Event ID', () => this.eventId!(event.item, evaluate)));
+				sameAs = undefined;
+			}
 			identity.tenant = naming('Tenant', readTenant);
 			options = this.readOptions((parameter) => {
 				const raw = settings.raw(parameter);
@@ -114,9 +120,10 @@ export class EventReader {
 		} catch (error) {
 			// Or erasing the tenant would miss this event.
 			identity.tenant ??= ifReadable(readTenant);
-			return { ...jobFor(settings, identity, payload), fault: (error as Error).message };
+			const fault = (event.fault ? '' : aboutBody(event)) + (error as Error).message;
+			return { ...jobFor(settings, identity, payload), sameAs, fault };
 		}
-		return jobFor(settings, identity, payload, options);
+		return { ...jobFor(settings, identity, payload, options), sameAs };
 	}
 
 	private isFilteredOut(event: WebhookEvent): boolean {
@@ -125,8 +132,16 @@ export class EventReader {
 		const type = this.typeOf(event);
 		// Dropping it could lose an event that is wanted.
 		if (type === undefined) throw new Error('The event has no type to compare with "Event Types"');
-		return !isWanted(type);
+		return ![type, ...(this.sender.otherNames?.(type, event.item) ?? [])].some(isWanted);
 	}
+}
+
+/** Why the fields that an expression looks for are not there. */
+function aboutBody({ item, files }: WebhookEvent): string {
+	if (typeof item.body === 'string') return 'The body is text and not JSON, so it has no fields. ';
+	const type = item.headers['content-type'] ?? '';
+	if (files.size === 0 || /^multipart\/form-data/i.test(type)) return '';
+	return `The body is a file and has no fields, since its Content-Type is ${quote(type)}. `;
 }
 
 function fromEvent(label: string): TemplateRules {

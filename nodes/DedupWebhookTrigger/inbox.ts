@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { ITriggerFunctions } from 'n8n-workflow';
 
+import { randomToken } from '../../core/ids';
 import type { InboxAddress, StoredRequest } from '../../core/intake/inbox';
 import { encodePayload } from '../../core/jobs/jobPayload';
 import type { NewJob } from '../../core/jobs/newJob';
@@ -16,10 +17,11 @@ import { RequestCounter } from '../../core/senders/requestCounts';
 import { Sandbox } from '../../n8n/sandbox';
 import { Settings } from '../../n8n/settings';
 import { whileBusy } from '../../runtime/queue/dispatch';
-import { readJobRules, type JobRules } from '../../runtime/queue/jobRules';
+import type { JobRules } from '../../runtime/queue/jobRules';
 import type { Tasks } from '../../runtime/queue/tasks';
 import { jobsIn } from './intake';
 import { INTAKE_ADDRESS } from './intakeAddress';
+import { readRules } from './verifier';
 
 /** Every change to a queue is announced, so without this a busy one would have its inbox read for each. */
 const REST_MS = 50;
@@ -79,8 +81,21 @@ class Mover {
 		if (page.length === 0) return false;
 		const read = async (): Promise<Batch & { rules: JobRules }> => await this.read(page);
 		const { ids, jobs, filtered, rules } = await (this.sandbox?.use(read) ?? read());
-		if (await inbox.move(this.inbox, ids, { ...rules, jobs })) this.counter.verified(filtered);
+		const rest = await this.enqueueAhead(jobs, rules);
+		if (await inbox.move(this.inbox, ids, { ...rules, jobs: rest }))
+			this.counter.verified(filtered);
 		return true;
+	}
+
+	/**
+	 * Stores jobs that one step cannot take, and gives those that are left for the move. After a crash
+	 * in between they are stored again, and are duplicates.
+	 */
+	private async enqueueAhead(jobs: NewJob[], rules: JobRules): Promise<NewJob[]> {
+		if (jobs.length <= MAX_JOBS_AT_ONCE && !jobs.some(({ sameAs }) => sameAs)) return jobs;
+		const request = { ...rules, jobs: jobs.filter(({ event }) => event), token: randomToken() };
+		await this.tasks.store.jobs.enqueue(this.inbox.queue, request);
+		return jobs.filter(({ event }) => !event);
 	}
 
 	/** Reads as many of the first requests as one step of the store can take. */
@@ -91,10 +106,10 @@ class Mover {
 			ids: [] as string[],
 			jobs: [] as NewJob[],
 			filtered: 0,
-			rules: readJobRules(settings, false, 'options.'),
+			rules: readRules(settings),
 		};
 		for (const request of page) {
-			const { jobs, filtered } = await jobsOf(context, settings, request);
+			const { jobs, filtered } = jobsOf(context, settings, request);
 			if (jobs.some(({ fault }) => fault)) await this.sandbox?.mend();
 			if (batch.ids.length > 0 && batch.jobs.length + jobs.length > MAX_JOBS_AT_ONCE) break;
 			batch.ids.push(request.id);
@@ -106,14 +121,14 @@ class Mover {
 }
 
 /** Never throws: a request that cannot be read would hold up all behind it. */
-async function jobsOf(
+function jobsOf(
 	context: ITriggerFunctions,
 	settings: Settings,
 	request: StoredRequest,
-): Promise<Omit<Batch, 'ids'>> {
+): Omit<Batch, 'ids'> {
 	try {
 		const delivery = fromPortable(JSON.parse(request.content) as PortableDelivery);
-		return await jobsIn(context, settings, delivery);
+		return jobsIn(context, settings, delivery);
 	} catch (error) {
 		return { jobs: [deadJobOf(request, error as Error)], filtered: 0 };
 	}

@@ -7,22 +7,21 @@ import type { Delivery } from '../../core/senders/request';
 import type { InstalledHost } from '../../n8n/host';
 import type { Settings } from '../../n8n/settings';
 import { refuseCopy } from '../../runtime/node/copies';
-import { readJobRules } from '../../runtime/queue/jobRules';
 import { refuseOthersQueue } from '../../runtime/queue/ownership';
 import type { Store } from '../../stores';
 import { EventReader } from './eventReader';
 import { isWired, WebhookQueue } from './queue';
-import { readSender } from './verifier';
+import { readRules, readSender } from './verifier';
 
 /** The jobs for a verified request's events, and how many more were filtered out. */
-export async function jobsIn(
+export function jobsIn(
 	context: Pick<FunctionsBase, 'getTimezone'>,
 	settings: Settings,
 	delivery: Delivery,
-): Promise<{ jobs: NewJob[]; filtered: number }> {
+): { jobs: NewJob[]; filtered: number } {
 	const sender = readSender(settings);
 	const reader = new EventReader(context, settings, sender);
-	const events = await eventsIn(delivery, sender);
+	const events = eventsIn(delivery, sender);
 	const jobs = events.flatMap((event) => reader.read(event) ?? []);
 	return { jobs, filtered: events.length - jobs.length };
 }
@@ -41,7 +40,7 @@ export async function storeJobs(
 	const taker = await target.takerIn(store);
 	if (isWired(context)) await refuseOthersQueue(store, taker);
 	const { queue } = taker;
-	const rules = readJobRules(settings, false, 'options.');
+	const rules = readRules(settings);
 	await store.queues.add(queue, target.label);
 	await store.jobs.enqueue(queue.id, { ...rules, jobs, token, allOrNone: true });
 }

@@ -12,7 +12,7 @@ const OTHER = { sender: ['other'] };
 export const webhookMarks: INodeProperties[] = [
 	...triggerMarks(),
 	...jobMarks,
-	...durationChecks(['options.signatureTolerance']),
+	...durationChecks(['options.signatureTolerance', 'duplicateWithin']),
 	plainTextMark('eventId', 'Event ID', { show: OTHER }),
 	plainTextMark('options.eventId', 'Event ID', { hide: OTHER }),
 	plainTextMark('options.eventType', 'Event Type From', { show: OTHER }),

@@ -67,7 +67,7 @@ class Reception {
 		const { request } = read;
 		const verifier =
 			verifierOfUnsigned(settings, request) ??
-			(await readVerifier(credentialsOf(context), settings));
+			(await readVerifier(credentialsOf(context), settings, this.isTest));
 		const verdict =
 			(await answerNotion(context, settings, verifier, request)) ?? verifier.judge(request);
 		if ('refusal' in verdict)
@@ -82,7 +82,7 @@ class Reception {
 	private async accept(delivery: Delivery, answer: Answer): Promise<Outcome> {
 		const { context, settings } = this;
 		try {
-			const { jobs, filtered } = await jobsIn(context, settings, delivery);
+			const { jobs, filtered } = jobsIn(context, settings, delivery);
 			const store = await this.openStore();
 			if (this.isTest)
 				return { answer, input: await storeTestEvents(context, settings, store, jobs) };
@@ -109,7 +109,7 @@ class Reception {
 			if (this.isTest) return this.report(UNAVAILABLE, problem);
 			return {
 				answer: UNAVAILABLE,
-				input: await reportUnstored(context, settings, delivery, problem),
+				input: reportUnstored(context, settings, delivery, problem),
 			};
 		}
 	}

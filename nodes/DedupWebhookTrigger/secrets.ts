@@ -6,6 +6,7 @@ import type {
 } from 'n8n-workflow';
 
 import { Problem } from '../../core/problem';
+import { refuseUnlikelySecret } from '../../core/senders/secretForms';
 import type { Secrets } from '../../core/senders/settings';
 import { testByReading } from '../fields/credentialTests';
 
@@ -17,29 +18,46 @@ export const secretCredential: INodeCredentialDescription = {
 	required: true,
 	testedBy: 'testIdempotencyWebhookSecret',
 	// Without a condition to show it, the editor offers the stores' credentials here instead of secrets.
-	displayOptions: { show: { '@version': [1] }, hide: { check: ['none'] } },
+	displayOptions: { show: { '@version': [1] }, hide: { check: ['none'], sender: ['mollie'] } },
 };
 
-export function readSecrets(data: ICredentialDataDecryptedObject = {}): Secrets {
+function textOf(value: unknown): string {
 	// A pasted secret often brings a space or a line break along.
-	const [secret, previous, verifyToken] = [data.secret, data.previousSecret, data.verifyToken].map(
-		(value) => (typeof value === 'string' || typeof value === 'number' ? String(value).trim() : ''),
-	);
-	if (secret === '') {
+	return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';
+}
+
+/** The secret for the Test URL counts only there, so that a test event cannot start real work. */
+export function readSecrets(data: ICredentialDataDecryptedObject = {}, isTest = false): Secrets {
+	const [forTests, secret, previous] = [
+		isTest && data.testSecret,
+		data.secret,
+		data.previousSecret,
+	].map(textOf);
+	if (!forTests && !secret) {
 		throw new Problem(
 			'invalid_credential',
 			'"Secret" in the webhook\'s credential is empty',
 			"Paste the secret from the sender's webhook settings.",
 		);
 	}
-	return { secrets: [secret, previous].filter(Boolean), verifyToken };
+	return {
+		secrets: [forTests, secret, previous].filter(Boolean),
+		verifyToken: textOf(data.verifyToken),
+	};
+}
+
+function checkForms(data: ICredentialDataDecryptedObject = {}): void {
+	readSecrets(data);
+	refuseUnlikelySecret('Secret', textOf(data.secret));
+	refuseUnlikelySecret('Secret for the Test URL', textOf(data.testSecret));
+	refuseUnlikelySecret('Previous Secret', textOf(data.previousSecret));
 }
 
 export function testIdempotencyWebhookSecret({
 	data,
 }: ICredentialsDecrypted): Promise<INodeCredentialTestResult> {
 	return testByReading(
-		() => readSecrets(data),
+		() => checkForms(data),
 		'Saved. Only a request from the sender can show that it is right.',
 	);
 }

@@ -3,12 +3,13 @@ import type { INodeProperties } from 'n8n-workflow';
 
 import { SENDERS } from '../../core/senders/senders';
 import { eventTypesOf } from '../../n8n/optionPlaces';
-import { shownIf } from '../fields/options';
-import { checkFields } from './verifier';
+import { eventIdField } from './otherFields';
 
 const senders = Object.entries(SENDERS).map(([id, sender]) => ({ id, ...sender }));
 const idsWhere = (test: (sender: (typeof senders)[number]) => unknown): string[] =>
 	senders.filter(test).map(({ id }) => id);
+
+export { otherSenderFields } from './otherFields';
 
 export const SUBTITLE = `={{ (${JSON.stringify(Object.fromEntries(senders.map(({ id, name }) => [id, name])))})[$parameter.sender] }}`;
 
@@ -23,42 +24,16 @@ export const senderField: INodeProperties = {
 };
 
 export const secretNotices = senders
-	.filter(({ signature }) => signature)
-	.map(({ id, secretIs, setUp = '' }): INodeProperties => ({
-		displayName: escapeHtml(`The Secret is ${secretIs}. ${setUp}`),
+	.filter(({ id }) => id !== 'other')
+	.map(({ id, secretIs, setUp, afterFailures }): INodeProperties => ({
+		displayName: escapeHtml(
+			[secretIs && `The Secret is ${secretIs}.`, setUp, afterFailures].filter(Boolean).join(' '),
+		),
 		name: 'secretNotice',
 		type: 'notice',
 		default: '',
 		displayOptions: { show: { sender: [id] } },
 	}));
-
-const eventIdField: INodeProperties = {
-	displayName: 'Event ID',
-	name: 'eventId',
-	type: 'string',
-	default: '',
-	placeholder: 'e.g. {{ $json.body.id }}',
-	description: 'What is the same each time that an event is sent, and differs for any other event',
-};
-
-export const otherSenderFields: INodeProperties[] = [
-	...shownIf(
-		{ sender: ['other'] },
-		{
-			displayName: 'HTTP Method',
-			name: 'httpMethod',
-			type: 'options',
-			noDataExpression: true,
-			options: ['DELETE', 'GET', 'PATCH', 'POST', 'PUT'].map((name) => ({ name, value: name })),
-			default: 'POST',
-		},
-		{
-			...eventIdField,
-			hint: 'Left empty, a request with the same body and query as an earlier one is a duplicate',
-		},
-	),
-	...checkFields,
-];
 
 export const eventOptions: INodeProperties[] = [
 	{
@@ -92,7 +67,32 @@ export const eventOptions: INodeProperties[] = [
 		name: 'signatureTolerance',
 		type: 'string',
 		default: '5 minutes',
-		description: "How far from n8n's clock the time in a signature may be",
-		displayOptions: { show: { '/sender': idsWhere(({ signature }) => signature?.time) } },
+		description:
+			"How far from n8n's clock the time in a signature may be. Without this option, it is 5 minutes, or as long as the sender's retries can take.",
+		displayOptions: {
+			show: { '/sender': idsWhere(({ id, signature }) => signature?.time ?? id === 'other') },
+		},
+	},
+	{
+		displayName: 'Answer Status',
+		name: 'answerStatus',
+		type: 'number',
+		noDataExpression: true,
+		typeOptions: { minValue: 200, maxValue: 299, numberPrecision: 0 },
+		default: 200,
+		description: 'The HTTP status that tells the sender that its event has arrived',
+		displayOptions: { show: { '/sender': ['other'] } },
+	},
+	{
+		displayName: 'Answer Text',
+		name: 'answerText',
+		type: 'string',
+		noDataExpression: true,
+		default: '',
+		placeholder: 'e.g. OK',
+		hint: 'Leave it empty for an empty answer',
+		description:
+			'The text, JSON or XML that the sender is answered with, in place of {"received":true}',
+		displayOptions: { show: { '/sender': ['other'] } },
 	},
 ];

@@ -30,6 +30,7 @@ export async function storeTestEvents(
 		jobs: jobs.map((job) => ({
 			...job,
 			event: undefined,
+			sameAs: undefined,
 			version: undefined,
 			delayMs: 0,
 			runAt: undefined,

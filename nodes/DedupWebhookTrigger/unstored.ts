@@ -23,22 +23,22 @@ import { readSender } from './verifier';
 
 const EXECUTIONS_A_MINUTE = { ifSentAgain: 10, otherwise: 100 };
 
-async function idsIn(delivery: Delivery, sender: Sender): Promise<string[]> {
-	return (await eventsIn(delivery, sender)).map(({ id }) => id);
+function idsIn(delivery: Delivery, sender: Sender): string[] {
+	return eventsIn(delivery, sender).map(({ id }) => id);
 }
 
 /** Logs the request's event IDs, and gives the input of its execution unless there have been too many. */
-export async function reportUnstored(
+export function reportUnstored(
 	context: IWebhookFunctions,
 	settings: Settings,
 	delivery: Delivery,
 	cause: Problem,
-): Promise<IDataObject | undefined> {
+): IDataObject | undefined {
 	const sender = readSender(settings);
 	const most = EXECUTIONS_A_MINUTE[sender.givesUp ? 'otherwise' : 'ifSentAgain'];
 	const isKept = mayStartExecution(context, 'unstored', most);
 	warnerOf(context)(
-		`Answered 503 to the events ${JSON.stringify(await idsIn(delivery, sender))}. ${isKept ? 'An execution holds the request' : 'No execution holds the request, since many have failed this minute'}. ${cause.withRemedy}`,
+		`Answered 503 to the events ${JSON.stringify(idsIn(delivery, sender))}. ${isKept ? 'An execution holds the request' : 'No execution holds the request, since many have failed this minute'}. ${cause.withRemedy}`,
 	);
 	return isKept ? detourItem({ kind: 'unstored', request: toPortable(delivery) }) : undefined;
 }
@@ -48,7 +48,7 @@ export async function storeAgain(run: NodeRun, request: PortableDelivery): Promi
 	const { context, settings } = run;
 	const delivery = fromPortable(request);
 	try {
-		const { jobs } = await jobsIn(context, settings, delivery);
+		const { jobs } = jobsIn(context, settings, delivery);
 		await storeJobs(context, settings, await openStore(run), jobs);
 	} catch (error) {
 		if (!(error instanceof Problem)) throw error;
@@ -58,7 +58,7 @@ export async function storeAgain(run: NodeRun, request: PortableDelivery): Promi
 			: `${sender.name} will send it again for a while`;
 		throw new Problem(
 			'not_stored',
-			`The webhook event ${quoteList(await idsIn(delivery, sender))} was not stored. ${error.message}`,
+			`The webhook event ${quoteList(idsIn(delivery, sender))} was not stored. ${error.message}`,
 			`${error.remedy} ${next}, and this execution holds a copy: retry the execution to store that. The event runs once either way.`,
 		);
 	}

@@ -24,6 +24,25 @@ export function signed(
 	const hub = () => ({ 'x-hub-signature-256': `sha256=${mac('', 'hex')}` });
 	const signers: Record<string, () => Record<string, string>> = {
 		github: hub,
+		messenger: hub,
+		calcom: () => ({ 'x-cal-signature-256': mac('', 'hex') }),
+		calendly: () => ({ 'calendly-webhook-signature': `t=${at},v1=${mac(`${at}.`, 'hex')}` }),
+		chatwoot: () => ({
+			'x-chatwoot-signature': `sha256=${mac(`${at}.`, 'hex')}`,
+			'x-chatwoot-timestamp': at,
+		}),
+		evolution: () => ({ 'x-evolution-secret': secret }),
+		gitlab: () => ({ 'x-gitlab-token': secret }),
+		jira: () => ({ 'x-hub-signature': `sha256=${mac('', 'hex')}` }),
+		line: () => ({ 'x-line-signature': mac('', 'base64') }),
+		tally: () => ({ 'tally-signature': mac('', 'base64') }),
+		zendesk() {
+			const time = new Date(atMs).toISOString().replace(/\.\d+/, '');
+			return {
+				'x-zendesk-webhook-signature': mac(time, 'base64'),
+				'x-zendesk-webhook-signature-timestamp': time,
+			};
+		},
 		whatsapp: hub,
 		hubspot: () => ({
 			'x-hubspot-signature-v3': mac(`POST${url}`, 'base64', String(atMs)),

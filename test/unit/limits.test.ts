@@ -31,14 +31,14 @@ describe('limits', () => {
 		expect(() => refuseTooLargeToEnqueue(json, MAX_JOB_BYTES - 14)).toThrow('limit of 16 MiB');
 	});
 
-	it('let a request be 16 MiB, and no more', async () => {
+	it('let a request be 16 MiB, and no more', () => {
 		const read = (size: number) =>
 			eventsIn(
 				{ headers: { 'content-type': 'image/png' }, query: {}, bytes: Buffer.alloc(size) },
 				SENDERS.other,
 			);
-		expect(await read(MAX_JOB_BYTES)).toHaveLength(1);
-		await expect(read(MAX_JOB_BYTES + 1)).rejects.toThrow('limit of 16 MiB');
+		expect(read(MAX_JOB_BYTES)).toHaveLength(1);
+		expect(() => read(MAX_JOB_BYTES + 1)).toThrow('limit of 16 MiB');
 	});
 
 	it('refuse files that are too large together without reading one', async () => {

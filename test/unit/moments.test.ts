@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 
+import { parseMoment } from '../../core/moment';
 import { parseRunAt } from '../../core/runAt';
 import { compareVersions, parseVersion } from '../../core/version';
 
@@ -54,6 +55,20 @@ describe('Run At in a Berlin workflow', () => {
 			expect(() => read(typed)).toThrow('empty or missing');
 		},
 	);
+});
+
+it.each([
+	'/Date(1812020730000+0200)/',
+	'\\/Date(1812020730000)\\/',
+	'Thu, 3 Jun 2027 11:05:30 GMT',
+	'Thu, 03 Jun 2027 13:05:30 +0200 (CEST)',
+	'Thu Jun 03 2027 13:05:30 GMT+0200 (Central European Summer Time)',
+	'2027-06-03 11:05:30 UTC',
+])('reads %j alike as Run At, as a Version and in a filter', (typed) => {
+	const ms = Date.UTC(2027, 5, 3, 11, 5, 30);
+	expect(parseRunAt(typed, 'Asia/Tokyo')).toBe(ms);
+	expect(parseMoment(typed, 'Asia/Tokyo', '', '').toMillis()).toBe(ms);
+	expect(compareVersions(parseVersion(typed).version, parseVersion(ms).version)).toBe(0);
 });
 
 describe('a version', () => {

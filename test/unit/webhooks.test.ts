@@ -7,8 +7,8 @@ import { eventsIn, typeFilter, typeName } from '../../core/senders/events';
 import { withoutSecrets } from '../../core/senders/request';
 import { SENDERS } from '../../core/senders/senders';
 
-const eventOf = async (sender: string, body: string | Buffer, headers = {}) =>
-	(await eventsIn({ headers, query: {}, bytes: Buffer.from(body) }, SENDERS[sender]))[0];
+const eventOf = (sender: string, body: string | Buffer, headers = {}) =>
+	eventsIn({ headers, query: {}, bytes: Buffer.from(body), receivedAt: 0 }, SENDERS[sender])[0];
 
 describe('Event Types', () => {
 	it.each([
@@ -17,6 +17,8 @@ describe('Event Types', () => {
 		['charge.failed invoice.paid', 'invoice.paid'],
 		['["Invoice.Paid"]', 'invoice.paid'],
 		['invoice', 'invoice.paid'],
+		['[a, account[identity].updated]', 'account[identity].updated'],
+		['account.*', 'account[identity].updated'],
 		['push.*', 'push'],
 		['orders/*', 'orders/create'],
 		['/deploy, (^', '/deploy'],
@@ -45,10 +47,8 @@ describe('an event without an ID', () => {
 		['woocommerce', 'x-wc-webhook-source', false],
 		['woocommerce', 'x-wc-webhook-topic', false],
 		['woocommerce', 'x-wc-webhook-delivery-id', true],
-	])('from %s, with another %s, is the same: %s', async (sender, name, isSame) => {
-		const [one, other] = await Promise.all(
-			['a', 'b'].map((value) => eventOf(sender, '{}', { [name]: value })),
-		);
+	])('from %s, with another %s, is the same: %s', (sender, name, isSame) => {
+		const [one, other] = ['a', 'b'].map((value) => eventOf(sender, '{"a":1}', { [name]: value }));
 		expect(one.id === other.id).toBe(isSame);
 	});
 
@@ -58,7 +58,7 @@ describe('an event without an ID', () => {
 			for (const [at, name] of ['file', 'file', 'file1'].entries())
 				form.append(name, new Blob([contents[at]]));
 			const encoded = new Response(form);
-			return await eventOf(
+			return eventOf(
 				'other',
 				Buffer.from(await encoded.arrayBuffer()),
 				Object.fromEntries(encoded.headers),
@@ -116,16 +116,88 @@ describe('parsing', () => {
 			expect(() => parseJson(broken)).toThrow();
 	});
 
-	it('reads a form in its character set', async () => {
-		const headers = { 'content-type': 'application/x-www-form-urlencoded; charset=ISO-8859-1' };
-		expect((await eventOf('other', 'name=Ren%E9+100%', headers)).item.body).toEqual({
-			name: 'René 100%',
+	it.each([
+		['; charset=ISO-8859-1', 'name=Ren%E9+100%', 'René 100%'],
+		['', 'charset=windows-1252&name=M%FCller+%80', 'Müller €'],
+		['', 'name=M%FCller&_charset_=latin1', 'Müller'],
+		['; charset=Shift_JIS', 'name=%83e%83X%83g', 'テスト'],
+		['; charset=latin1', 'name=M\xFCller', 'Müller'],
+		['', 'charset=none&name=M%C3%BCller', 'Müller'],
+	])('reads a form in the character set that it declares: %s %s', (declared, form, name) => {
+		const headers = { 'content-type': `application/x-www-form-urlencoded${declared}` };
+		expect(eventOf('other', Buffer.from(form, 'latin1'), headers).item.body).toMatchObject({
+			name,
 		});
 	});
 
+	const MULTIPART = { 'content-type': 'multipart/form-data; boundary=b' };
+	const multipart = (header: string, value: string, end = '--b--\r\n') =>
+		Buffer.from(
+			`--b\r\nContent-Disposition: form-data; name="name"${header}\r\n\r\n${value}\r\n${end}`,
+			'latin1',
+		);
+
+	it('reads a multipart field in the character set that it declares', () => {
+		const [one, other] = ['M\xFCller', 'M\xF6ller'].map((name) =>
+			eventOf(
+				'other',
+				multipart('\r\nContent-Type: text/plain; charset=ISO-8859-1', name),
+				MULTIPART,
+			),
+		);
+		expect([one.item.body, other.item.body]).toEqual([{ name: 'Müller' }, { name: 'Möller' }]);
+		expect(one.id).not.toBe(other.id);
+	});
+
+	it('keeps the name of a file, and an empty field', () => {
+		const { files } = eventOf(
+			'other',
+			multipart('; filename="M\xC3\xBC \xE2\x82\xAC.txt"', '\xFF'),
+			MULTIPART,
+		);
+		expect(files.get('name')).toMatchObject({
+			content: Buffer.of(255),
+			about: { fileName: 'Mü €.txt' },
+		});
+		expect(eventOf('other', multipart('', ''), MULTIPART).item.body).toEqual({ name: '' });
+	});
+
+	it.each([
+		[
+			Buffer.from('name=M%FCller'),
+			{ 'content-type': 'application/x-www-form-urlencoded' },
+			'character set',
+		],
+		[Buffer.from('a'), { 'content-type': 'text/plain; charset=martian' }, 'character set'],
+		[multipart('', 'M\xFCller'), MULTIPART, 'character set'],
+		[multipart('', 'cut', ''), MULTIPART, 'not a valid form'],
+		[Buffer.from('no parts'), MULTIPART, 'not a valid form'],
+	])(
+		'keeps the bytes of a body that cannot be decoded, and says so: %#',
+		(bytes, headers, cause) => {
+			const { fault, files } = eventOf('other', bytes, headers);
+			expect([fault, files.get('data')?.content]).toEqual([expect.stringContaining(cause), bytes]);
+		},
+	);
+
+	it.each([[['u1', 'u2']], [['u1']]])(
+		'gives WhatsApp authors who have only a user ID their own contact, of %j',
+		(known) => {
+			const value = {
+				contacts: known.map((user_id) => ({ user_id })),
+				messages: [{ from_user_id: 'u1' }, { from_user_id: 'u2' }],
+			};
+			expect(
+				splitWhatsApp({ entry: [{ changes: [{ value }] }] }).map(({ body }) =>
+					valueAt(body, 'entry.0.changes.0.value.contacts.0.user_id'),
+				),
+			).toEqual([known[0], known[1]]);
+		},
+	);
+
 	it("never gives a WhatsApp message another author's contact", () => {
 		const value = { contacts: [{ wa_id: '1' }, { wa_id: '5215' }], messages: [{ from: '525' }] };
-		const [body] = splitWhatsApp({ entry: [{ changes: [{ value }] }] });
+		const [{ body }] = splitWhatsApp({ entry: [{ changes: [{ value }] }] });
 		expect(valueAt(body, 'entry.0.changes.0.value.contacts')).toEqual([]);
 	});
 });

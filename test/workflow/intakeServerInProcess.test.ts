@@ -94,6 +94,23 @@ describe.each(STORES)('the intake server on %s', (store) => {
 			String(site.credential.schema ?? site.credential.prefix),
 		);
 
+	test("takes another sender's parts, and tells its events apart by when they came", async (site, start) => {
+		const parts = { sender: 'other', header: 'X-Signature', handshake: 'ping' };
+		const flow = await site.deploy(intake(parts, { ...QUICK, answerText: 'OK' }));
+		const server = await start();
+		expect((await request(server.urlOf(flow), undefined, {}, 'HEAD')).status).toBe(200);
+		for (const body of ['', '']) expect((await send(server, flow, body)).text).toBe('OK');
+		const payment = { headers: {}, query: {}, bytes: Buffer.from('id=tr_1') };
+		await site.direct.inbox.add(
+			await routeOf(site, flow),
+			[4, 6, 64].map((minute) =>
+				JSON.stringify(toPortable({ ...payment, receivedAt: minute * 60_000 })),
+			),
+		);
+		await until('the inbox to be empty', async () => !(await site.counts(flow.queue)).inInbox);
+		expect(await itemsRun(site, flow)).toHaveLength(4);
+	});
+
 	test("gives the trigger's own answers, and an event that comes by both ways runs once", async (site, start) => {
 		const stripe = await site.deploy(intake({}, { eventTypes: 'invoice.*' }));
 		const [slack, hubspot] = [

@@ -1,6 +1,6 @@
 // Each sender's signature, event ID, handshake and answer, checked against its own package where it has one.
 
-import { createHmac, hash } from 'node:crypto';
+import { createHmac, createSign, generateKeyPairSync, hash } from 'node:crypto';
 
 import { SENDERS } from '../../core/senders/senders';
 import { onSite } from '../support/jest/sites';
@@ -12,17 +12,19 @@ const load = (globalThis as any).nativeRequire;
 const github = load('../../../node_modules/@octokit/webhooks-methods/dist-node');
 const { Signature } = load('@hubspot/api-client/lib/src/utils/signature');
 const { LinearWebhookClient } = load('@linear/sdk/webhooks');
+const line = load('@line/bot-sdk');
 const notion = load('@notionhq/client');
 const { Paddle } = load('@paddle/paddle-node-sdk');
 load('@shopify/shopify-api/adapters/node');
 const { shopifyApi, LogSeverity } = load('@shopify/shopify-api');
+const { EventWebhook } = load('@sendgrid/eventwebhook');
 const { isValidSlackRequest } = load('@slack/bolt/dist/receivers/verify-request');
 const { Webhook } = load('standardwebhooks');
 const stripe = load('stripe');
 const { getExpectedTwilioSignature } = load('twilio/lib/webhooks/webhooks');
 const { AwsLambdaReceiver } = load('@zoom/rivet/users');
 
-const OTHER_SECRET = `whsec_${Buffer.from('another secret, for tests').toString('base64')}`;
+const OTHER_SECRET = `whsec_${Buffer.from('another secret, for test').toString('base64')}`;
 
 type Headers = Record<string, string>;
 
@@ -34,6 +36,8 @@ interface Sample {
 	sign?: (body: string, url: string, headers: Headers) => Promise<Headers> | Headers;
 	accepts?: (body: string, headers: Headers) => unknown;
 	signsTime?: boolean;
+	/** Whether it sends the secret itself, and signs nothing. */
+	isToken?: boolean;
 }
 
 const message = (id: string) => ({ id: `wamid.${id}`, from: '7', type: 'text' });
@@ -159,7 +163,11 @@ const SAMPLES: Record<string, Sample> = {
 			}),
 		}),
 	},
-	telegram: { event: (id) => [{ update_id: id.charCodeAt(0), message: {} }], type: 'message' },
+	telegram: {
+		event: (id) => [{ update_id: id.charCodeAt(0), message: {} }],
+		type: 'message',
+		isToken: true,
+	},
 	twilio: {
 		event: (id) => [
 			'To=%2B15550100&MessageStatus=delivered&Body=%C3%A9+x',
@@ -193,6 +201,67 @@ const SAMPLES: Record<string, Sample> = {
 			return (await receiver.start()({ body, headers }, {})).statusCode === 200;
 		},
 	},
+	calcom: {
+		event: (uid) => [
+			{ triggerEvent: 'BOOKING_CREATED', createdAt: '2027-01-01', payload: { uid } },
+		],
+		type: 'booking_*',
+	},
+	calendly: {
+		event: (uri) => [{ event: 'invitee.created', created_at: '2027-01-01', payload: { uri } }],
+		type: 'invitee.created',
+		signsTime: true,
+	},
+	chatwoot: {
+		event: (id) => [{ event: 'conversation_typing_on' }, { 'x-chatwoot-delivery': id }],
+		type: 'conversation_*',
+		signsTime: true,
+	},
+	evolution: {
+		event: (id, date_time) => [
+			{ event: 'messages.upsert', instance: 'shop', data: { key: { id } }, date_time },
+		],
+		type: 'messages_upsert',
+		isToken: true,
+	},
+	gitlab: {
+		event: (id, attempt) => [
+			{ object_kind: 'merge_request', object_attributes: { action: 'open' } },
+			{ 'idempotency-key': id, 'x-gitlab-webhook-uuid': String(attempt) },
+		],
+		type: 'merge_request.open',
+		isToken: true,
+	},
+	jira: {
+		event: (id, attempt) => [
+			{ webhookEvent: 'jira:issue_created', timestamp: 1, issue: { id } },
+			{ 'x-atlassian-webhook-identifier': id, 'x-atlassian-webhook-retry': String(attempt) },
+		],
+		type: 'issue_created',
+	},
+	line: {
+		event: (webhookEventId, attempt) => [
+			{
+				events: [
+					{ type: 'follow', webhookEventId, deliveryContext: { isRedelivery: attempt > 1 } },
+				],
+			},
+		],
+		type: 'follow',
+		accepts: (body, headers) => line.validateSignature(body, SECRET, headers['x-line-signature']),
+	},
+	messenger: {
+		event: (mid, time) => [
+			{ entry: [{ time, messaging: [{ sender: { id: '7' }, message: { mid } }] }] },
+		],
+		type: 'messages',
+	},
+	tally: { event: (eventId) => [{ eventId, eventType: 'FORM_RESPONSE' }], type: 'form_response' },
+	zendesk: {
+		event: (id) => [{ id, type: 'zen:event-type:ticket.created' }],
+		type: 'ticket.created',
+		signsTime: true,
+	},
 	other: { event: (id) => [{ id, event: 'paid' }], type: 'paid' },
 };
 
@@ -202,12 +271,14 @@ const twilioSignature = (url: string, fields: object) =>
 const textOf = (body: object | string) => (typeof body === 'string' ? body : JSON.stringify(body));
 
 it('has a sample for every sender', () => {
-	expect(Object.keys(SAMPLES)).toEqual(Object.keys(SENDERS));
+	// These have no shared secret in a header, and have tests of their own below.
+	const apart = ['microsoftGraph', 'mollie', 'sendgrid'];
+	expect([...Object.keys(SAMPLES), ...apart].sort()).toEqual(Object.keys(SENDERS).sort());
 });
 
 describe.each(Object.entries(SAMPLES))(
 	'%s',
-	(sender, { event, type, sign, accepts, signsTime }) => {
+	(sender, { event, type, sign, accepts, signsTime, isToken }) => {
 		const source = (options = {}) => intake({ sender, header: 'X-Signature' }, options);
 
 		it.concurrent(
@@ -241,18 +312,15 @@ describe.each(Object.entries(SAMPLES))(
 				const body = textOf(content);
 				const right = signed(sender, { url: flow.url(), body });
 				const [name, signature] = Object.entries(right)[0];
-				const hourAgo = Date.now() - 3_600_000;
+				const weekAgo = Date.now() - 7 * 86_400_000;
 				const refused = await Promise.all([
 					deliver(flow, body, headers, { secret: `whsec_${btoa('wrong')}` }),
 					request(flow.url(), body, headers),
 					deliver(flow, body, { ...headers, [name]: signature.slice(0, -2) }),
 					deliver(flow, body, { ...headers, [name]: 'é' }),
-					// Telegram signs nothing.
-					...(sender === 'telegram'
-						? []
-						: [request(flow.url(), `${body}1`, { ...headers, ...right })]),
-					...(signsTime ? [deliver(flow, body, headers, { atMs: hourAgo })] : []),
-					...(sender === 'linear' ? [deliver(flow, textOf({ webhookTimestamp: hourAgo }))] : []),
+					...(isToken ? [] : [request(flow.url(), `${body}1`, { ...headers, ...right })]),
+					...(signsTime ? [deliver(flow, body, headers, { atMs: weekAgo })] : []),
+					...(sender === 'linear' ? [deliver(flow, textOf({ webhookTimestamp: weekAgo }))] : []),
 				]);
 				expect(statusesOf(refused)).toEqual([401]);
 				expect(await site.counts(flow.queue)).toMatchObject({ waiting: 0, running: 0, dead: 0 });
@@ -462,6 +530,136 @@ describe("a sender's own ways", () => {
 				statusesOf([await deliver(flow, closed, FORM), await deliver(flow, closed, FORM)]),
 			).toEqual([200]);
 		}),
+	);
+
+	it.concurrent(
+		'Microsoft Graph gets its token back, and its batches run once and without the secret',
+		withSender({ sender: 'microsoftGraph' }, 4, async (flow, site) => {
+			const handshake = await request(`${flow.url()}?validationToken=a%3A+b`, '', {
+				'content-type': 'text/plain',
+			});
+			expect([handshake.status, handshake.text]).toEqual([200, 'a: b']);
+			const send = async (...value: object[]) =>
+				(
+					await request(
+						flow.url(),
+						textOf({
+							value: value.map((each) => ({ clientState: SECRET, changeType: 'updated', ...each })),
+						}),
+					)
+				).status;
+			const mail = (etag: string) => ({ resource: 'mail', resourceData: { '@odata.etag': etag } });
+			const drive = { resource: 'drive' };
+			expect([await send(mail('1'), drive), await send(mail('1'), mail('2'), drive)]).toEqual([
+				202, 202,
+			]);
+			expect([await send(), await send(mail('3'), { clientState: 'theirs' })]).toEqual([401, 401]);
+			expect(textOf(await itemsRun(site, flow))).not.toContain(SECRET);
+		}),
+	);
+
+	it.concurrent(
+		'Mollie has every request run',
+		withSender({ sender: 'mollie' }, 2, async (flow) => {
+			const send = () => request(flow.url(), 'id=tr_1', FORM);
+			expect(statusesOf([await send(), await send()])).toEqual([200]);
+		}),
+	);
+
+	const keys = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+	const publicKey = keys.publicKey.export({ type: 'spki', format: 'der' }).toString('base64');
+
+	it.concurrent(
+		'SendGrid signs with a private key, and each event of its lists runs once',
+		withSender(
+			{ sender: 'sendgrid' },
+			3,
+			async (flow) => {
+				const time = String(Math.floor(Date.now() / 1000));
+				const list = (...ids: string[]) =>
+					`${textOf(ids.map((sg_event_id) => ({ sg_event_id })))}\r\n`;
+				const send = async (body: string, signedBody = body) => {
+					const signature = createSign('sha256')
+						.update(time + signedBody)
+						.sign(keys.privateKey, 'base64');
+					const theirs = new EventWebhook();
+					const { status } = await request(flow.url(), body, {
+						'x-twilio-email-event-webhook-signature': signature,
+						'x-twilio-email-event-webhook-timestamp': time,
+					});
+					return [
+						status,
+						theirs.verifySignature(
+							theirs.convertPublicKeyToECDSA(publicKey),
+							body,
+							signature,
+							time,
+						),
+					];
+				};
+				expect(await send(list('a', 'b'))).toEqual([200, true]);
+				expect(await send(list('b', 'c'))).toEqual([200, true]);
+				expect(await send(list('d'), list('a'))).toEqual([401, false]);
+			},
+			{ secret: publicKey },
+		),
+	);
+
+	it.concurrent(
+		'LINE tries the address out with an empty list',
+		withSender({ sender: 'line' }, 0, async (flow) => {
+			expect((await flow.send({ destination: 'U1', events: [] })).status).toBe(200);
+		}),
+	);
+
+	it.concurrent(
+		"WooCommerce's action runs each time, though its body is the same",
+		withSender({ sender: 'woocommerce' }, 2, async (flow) => {
+			const headers = { 'x-wc-webhook-topic': 'action.woocommerce_add_to_cart' };
+			for (let time = 0; time < 2; time++)
+				await flow.send({ action: 'woocommerce_add_to_cart', arg: 7 }, { headers });
+		}),
+	);
+
+	it.concurrent(
+		"WhatsApp's message runs after the placeholder that had its ID",
+		withSender({ sender: 'whatsapp' }, 2, async (flow) => {
+			for (const type of ['unsupported', 'text', 'unsupported', 'text'])
+				await flow.send(whatsApp({ messages: [{ ...message('a'), type }] }));
+		}),
+	);
+
+	it.concurrent.each([
+		[
+			'stripe',
+			'v2.core.account[requirements].updated',
+			{ id: 'evt_1', type: 'v2.core.account[requirements].updated' },
+			{},
+		],
+		[
+			'shopify',
+			'Product.update',
+			{ id: 1 },
+			{ 'shopify-topic': 'Product', 'shopify-action': 'update' },
+		],
+		[
+			'shopify',
+			'products/update',
+			{ id: 1 },
+			{ 'shopify-topic': 'Product', 'shopify-action': 'update' },
+		],
+		[
+			'hubspot',
+			'contact.creation',
+			[{ eventId: 1, subscriptionType: 'object.creation', objectTypeId: '0-1' }],
+			{},
+		],
+	])('%s has an event run whose type is wanted as %s', (sender, eventTypes, body, headers) =>
+		onSite('redis', async (site) => {
+			const flow = await site.deploy(intake({ sender }, { eventTypes }));
+			await flow.send(body, { headers });
+			expect(await itemsRun(site, flow)).toHaveLength(1);
+		})(),
 	);
 
 	it.concurrent(

@@ -57,7 +57,7 @@ export class Site {
 		});
 		for (const node of workflow.nodes.filter(isWebhookTrigger)) {
 			const type = 'idempotencyWebhookSecret';
-			if (node.parameters.check !== 'none')
+			if (node.parameters.check !== 'none' && node.parameters.sender !== 'mollie')
 				node.credentials = {
 					...credentials,
 					[type]: await cluster.api.addCredential(type, secret),
