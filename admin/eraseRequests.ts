@@ -20,6 +20,6 @@ export async function eraseRequests(store: Store, queue: string, filter: JobFilt
 	throw new Problem(
 		'requests_wait',
 		`Nothing was erased, because ${inInbox} request(s) from the intake server are not yet jobs, and may match`,
-		'Try again once their workflow is published and has moved them. Pause the queue first if they must not run. A filter with no conditions erases them too.',
+		"Try again once their workflow is published and has moved them. Pause the queue first if they must not run. Erasing all of the queue's waiting jobs deletes them too.",
 	);
 }

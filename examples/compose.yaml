@@ -6,6 +6,9 @@
 # 3. Install n8n-nodes-idempotency-guard under Settings → Community nodes.
 # 4. Give the Idempotency Postgres credential the host postgres, the database and user n8n, and that
 #    password.
+# 5. Optionally, to take webhooks in bursts and while n8n is down: add IDEMPOTENCY_INTAKE_KEY, from
+#    `openssl rand -hex 32`, to .env, and run `docker compose --profile intake up -d`. Each Dedup Webhook
+#    Trigger then shows an address at the proxy, http://localhost:8080/intake/webhook/….
 
 x-n8n: &n8n
   image: n8nio/n8n:2.41.1
@@ -18,6 +21,7 @@ x-n8n: &n8n
     # Without it, n8n 3 neither installs nor loads the package.
     N8N_UNVERIFIED_PACKAGES_ENABLED: 'true'
     N8N_ENCRYPTION_KEY: ${N8N_ENCRYPTION_KEY:?}
+    IDEMPOTENCY_INTAKE_KEY: ${IDEMPOTENCY_INTAKE_KEY:-}
     N8N_GRACEFUL_SHUTDOWN_TIMEOUT: 120
     DB_TYPE: postgresdb
     DB_POSTGRESDB_HOST: postgres
@@ -45,6 +49,33 @@ services:
     depends_on:
       main: { condition: service_healthy }
 
+  intake:
+    profiles: [intake]
+    image: node:24-alpine
+    restart: unless-stopped
+    user: node
+    deploy: { replicas: 2 }
+    # The package as n8n has installed it, so that both have one version. Restart both after an update.
+    command: node /nodes/node_modules/n8n-nodes-idempotency-guard/dist/intake/main.js
+    volumes:
+      - { type: volume, source: n8n, target: /nodes, read_only: true, volume: { subpath: nodes } }
+    environment:
+      IDEMPOTENCY_STORE_URL: postgres://n8n@postgres:5432/n8n
+      IDEMPOTENCY_STORE_PASSWORD: ${POSTGRES_PASSWORD:?}
+      IDEMPOTENCY_INTAKE_KEY: ${IDEMPOTENCY_INTAKE_KEY:-}
+      IDEMPOTENCY_INTAKE_URL: http://localhost:8080/intake
+      IDEMPOTENCY_INTAKE_HOST: 0.0.0.0
+    healthcheck:
+      test: wget -qO- http://127.0.0.1:5680/healthz
+      interval: 5s
+
+  proxy:
+    profiles: [intake]
+    image: caddy:2
+    restart: unless-stopped
+    ports: ['127.0.0.1:8080:8080']
+    configs: [{ source: caddy, target: /etc/caddy/Caddyfile }]
+
   postgres:
     image: postgres:15
     restart: unless-stopped
@@ -61,6 +92,24 @@ services:
     restart: unless-stopped
     command: redis-server --appendonly yes --maxmemory-policy noeviction
     volumes: ['redis:/data']
+
+configs:
+  caddy:
+    content: |
+      :8080 {
+        handle /intake/webhook/* {
+          reverse_proxy {
+            dynamic a intake 5680 {
+              refresh 2s
+            }
+            # A request waits for a server that is restarting, or goes to the other.
+            lb_try_duration 10s
+          }
+        }
+        handle {
+          reverse_proxy main:5678
+        }
+      }
 
 volumes:
   n8n:

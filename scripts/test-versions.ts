@@ -108,7 +108,11 @@ const RUNS: Record<string, () => Promise<string>> = {
 			POSTGRES_PASSWORD: 'any',
 			N8N_ENCRYPTION_KEY: 'any',
 		};
-		await run('docker-compose', ['-f', 'examples/compose.yaml', 'config', '--quiet'], env);
+		await run(
+			'docker-compose',
+			['-f', 'examples/compose.yaml', '--profile', 'intake', 'config', '--quiet'],
+			env,
+		);
 		return 'examples/compose.yaml';
 	},
 };

@@ -5,7 +5,9 @@ import { gunzipSync } from 'node:zlib';
 import { readCheckpoint } from '../../core/checkpoints/readCheckpoint';
 import { judgeRevisions } from '../../core/claims/claimRevisions';
 import { digestOf } from '../../core/ids';
+import { verificationOf } from '../../core/intake/routes';
 import { decodePayload } from '../../core/jobs/jobPayload';
+import { fromPortable } from '../../core/senders/request';
 import { parseVersion } from '../../core/version';
 import { migrations } from '../../stores/postgres/migrate';
 import { FORMAT } from '../../stores/redis/driver';
@@ -14,11 +16,14 @@ import type { StoreName } from '../support/servers';
 import {
 	APPROVALS,
 	CLIENTS,
+	DELIVERY,
 	EVENTS,
 	QUEUE,
+	ROUTE,
 	SAVED_CALLS,
 	SAVED_STATE,
 	SCOPE,
+	VERIFICATION,
 } from '../support/specimen';
 import { claimOf, useServer } from '../support/stores';
 import { until } from '../support/until';
@@ -136,6 +141,17 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 			/postgres-[2-5]\.|redis-[1-3]\./.test(file)
 				? [undefined, [], undefined, 'added', 'claim']
 				: ['{"sent":1}', ['served'], [{ name: 'paused' }], 'stale', 'skip'],
+		);
+	});
+
+	it('opens with its routes and their requests, if its format has them', async () => {
+		const { routes, inbox } = kit.open();
+		const found = [
+			...(await routes.list()).flatMap((route) => [route, verificationOf(route, 'key')]),
+			...(await inbox.read(ROUTE)).map(({ content }) => fromPortable(JSON.parse(content))),
+		];
+		expect(found).toMatchObject(
+			/postgres-\d\.|redis-[1-5]\./.test(file) ? [] : [ROUTE, VERIFICATION, DELIVERY],
 		);
 	});
 

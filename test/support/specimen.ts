@@ -5,8 +5,10 @@ import { ticketsOf } from '../../core/claims/claimKeys';
 import { claimRevisions } from '../../core/claims/claimRevisions';
 import { lastDoneDigest } from '../../core/claims/revision';
 import { digestOf } from '../../core/ids';
+import { encryptVerification, type Verification } from '../../core/intake/routes';
 import { encodePayload } from '../../core/jobs/jobPayload';
 import { toScope } from '../../core/scope';
+import { toPortable } from '../../core/senders/request';
 import { parseVersion } from '../../core/version';
 import type { Store } from '../../stores';
 import { HISTORY, queueIn } from './queues';
@@ -24,6 +26,25 @@ export const EVENTS = toScope('events', 'jobs');
 
 /** Since Postgres 6 and Redis 4. */
 export const CLIENTS = toScope('clients', 'jobs');
+
+/** Since Postgres 10 and Redis 6. */
+export const ROUTE = {
+	...{ id: digestOf('route'), queue: toScope('hooks', 'jobs').id, label: 'hooks' },
+	...{
+		path: '/webhook/hooks',
+		methods: ['POST'],
+		instance: 'n8n',
+		node: 'w/n',
+		since: 1,
+		seenAt: 2,
+	},
+};
+export const VERIFICATION: Verification = {
+	settings: { sender: 'stripe', methods: ['POST'] },
+	secrets: { secrets: ['whsec_specimen'], verifyToken: '' },
+	n8nUrl: 'https://n8n.example.com',
+};
+export const DELIVERY = { headers: { 'x-name': 'é' }, query: { a: '1' }, bytes: Buffer.of(0, 255) };
 
 export const SAVED_STATE = {
 	runs: [{ json: { name: 'é' } }, { binary: { scan: { data: 'AP8=', mimeType: 'image/png' } } }],
@@ -110,6 +131,10 @@ export async function writeSpecimen(store: Store): Promise<void> {
 	await (await clients.take()).settle({ outcome: 'done', result: '{"sent":1}' });
 	await clients.enqueue(['paused', 'served'].map((tenant) => ({ ...jobOf(tenant), tenant })));
 	await store.jobs.setPaused(CLIENTS.id, true, 'paused');
+
+	const encrypted = encryptVerification(ROUTE.id, VERIFICATION, 'key');
+	await store.routes.write(ROUTE.id, { ...ROUTE, encrypted });
+	await store.inbox.add(ROUTE, [JSON.stringify(toPortable(DELIVERY))]);
 
 	const changes = claimOf(['changed'], forEver);
 	const request = {
