@@ -1,6 +1,13 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { hostField, installationField, passwordField, tlsFields } from './fields';
+import {
+	firstFields,
+	hostField,
+	installationField,
+	storePasswordField,
+	tlsFields,
+	unlessConnectionString,
+} from './fields';
 
 export class IdempotencyPostgres implements ICredentialType {
 	name = 'idempotencyPostgres';
@@ -12,17 +19,23 @@ export class IdempotencyPostgres implements ICredentialType {
 	documentationUrl = 'https://www.npmjs.com/package/n8n-nodes-idempotency-guard';
 
 	properties: INodeProperties[] = [
-		hostField,
-		{ displayName: 'Port', name: 'port', type: 'number', default: 5432 },
-		{
-			displayName: 'Database',
-			name: 'database',
-			type: 'string',
-			default: 'postgres',
-			required: true,
-		},
-		{ displayName: 'User', name: 'user', type: 'string', default: 'postgres', required: true },
-		passwordField,
+		...firstFields(
+			'Any Postgres will do, also the one that n8n itself uses. The tables are made for you, apart from all others.',
+			'postgresql://user:password@host:5432/database',
+		),
+		...unlessConnectionString(
+			hostField,
+			{ displayName: 'Port', name: 'port', type: 'number', default: 5432 },
+			{
+				displayName: 'Database',
+				name: 'database',
+				type: 'string',
+				default: 'postgres',
+				required: true,
+			},
+			{ displayName: 'User', name: 'user', type: 'string', default: 'postgres', required: true },
+		),
+		storePasswordField,
 		{
 			displayName: 'Schema',
 			name: 'schema',

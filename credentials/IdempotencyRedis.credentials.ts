@@ -1,6 +1,14 @@
 import type { Icon, ICredentialType, INodeProperties } from 'n8n-workflow';
 
-import { hostField, installationField, passwordField, tlsFields } from './fields';
+import {
+	firstFields,
+	hostField,
+	installationField,
+	passwordField,
+	storePasswordField,
+	tlsFields,
+	unlessConnectionString,
+} from './fields';
 
 const sentinelFields: INodeProperties[] = [
 	{
@@ -24,13 +32,10 @@ export class IdempotencyRedis implements ICredentialType {
 	documentationUrl = 'https://www.npmjs.com/package/n8n-nodes-idempotency-guard';
 
 	properties: INodeProperties[] = [
-		{
-			displayName:
-				'Redis keeps only what its settings keep, and a lost key lets a duplicate through. Run it with <b>appendonly yes</b> and <b>maxmemory-policy noeviction</b>.',
-			name: 'durabilityNotice',
-			type: 'notice',
-			default: '',
-		},
+		...firstFields(
+			'Redis must be set never to lose data, with <b>appendonly yes</b> and <b>maxmemory-policy noeviction</b>. If in doubt, use Postgres.',
+			'redis://user:password@host:6379',
+		),
 		{
 			displayName: 'Topology',
 			name: 'topology',
@@ -46,8 +51,12 @@ export class IdempotencyRedis implements ICredentialType {
 			],
 			default: 'single',
 		},
-		hostField,
-		{ displayName: 'Port', name: 'port', type: 'number', default: 6379 },
+		...unlessConnectionString(hostField, {
+			displayName: 'Port',
+			name: 'port',
+			type: 'number',
+			default: 6379,
+		}),
 		{
 			displayName: 'Other Hosts',
 			name: 'otherHosts',
@@ -61,21 +70,23 @@ export class IdempotencyRedis implements ICredentialType {
 			...field,
 			displayOptions: { show: { topology: ['sentinel'] } },
 		})),
-		{
-			displayName: 'Database',
-			name: 'database',
-			type: 'number',
-			default: 0,
-			displayOptions: { hide: { topology: ['cluster'] } },
-		},
-		{
-			displayName: 'User',
-			name: 'user',
-			type: 'string',
-			default: '',
-			description: 'Leave empty if the server asks only for a password',
-		},
-		passwordField,
+		...unlessConnectionString(
+			{
+				displayName: 'Database',
+				name: 'database',
+				type: 'number',
+				default: 0,
+				displayOptions: { hide: { topology: ['cluster'] } },
+			},
+			{
+				displayName: 'User',
+				name: 'user',
+				type: 'string',
+				default: '',
+				description: 'Leave empty if the server asks only for a password',
+			},
+		),
+		storePasswordField,
 		{
 			displayName: 'Key Prefix',
 			name: 'prefix',

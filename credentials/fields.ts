@@ -1,12 +1,40 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+/** Why the credential is needed, and the quickest way to fill it in. */
+export const firstFields = (advice: string, example: string): INodeProperties[] => [
+	{
+		displayName: `These nodes need a database of yours, to remember which events have come and how far each job has got, also through a crash. ${advice}`,
+		name: 'purposeNotice',
+		type: 'notice',
+		default: '',
+	},
+	{
+		displayName: 'Connection String',
+		name: 'connectionString',
+		type: 'string',
+		typeOptions: { password: true },
+		default: '',
+		placeholder: `e.g. ${example}`,
+		hint: 'If your provider gives you one, it stands for Host, Port, Database, User and Password. Otherwise leave it empty.',
+	},
+];
+
+export const unlessConnectionString = (...fields: INodeProperties[]): INodeProperties[] =>
+	fields.map((field) => ({
+		...field,
+		displayOptions: {
+			hide: { ...field.displayOptions?.hide, connectionString: [{ _cnd: { exists: true } }] },
+		},
+	}));
+
 export const hostField: INodeProperties = {
 	displayName: 'Host',
 	name: 'host',
 	type: 'string',
 	default: 'localhost',
 	required: true,
-	description: 'The name or address at which the main process and every worker reach the server',
+	description:
+		'The name or address at which n8n, and each of its workers, reaches the server. In Docker, localhost is the n8n container itself.',
 };
 
 export const passwordField: INodeProperties = {
@@ -17,13 +45,18 @@ export const passwordField: INodeProperties = {
 	default: '',
 };
 
+export const storePasswordField: INodeProperties = {
+	...passwordField,
+	description: 'Not needed if the Connection String has the password',
+};
+
 export const tlsFields: INodeProperties[] = [
 	{
 		displayName: 'TLS',
 		name: 'tls',
 		type: 'boolean',
 		default: false,
-		description: 'Whether to encrypt the connection',
+		description: 'Whether to encrypt the connection. A Connection String can ask for that too.',
 	},
 	{
 		displayName: 'CA Certificate',

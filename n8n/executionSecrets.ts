@@ -16,6 +16,7 @@ import { jsonParse } from 'n8n-workflow';
 import { scalarsIn } from '../core/keys/canonical';
 import { redactorOf, requestSecretsIn, type Redaction } from '../core/redaction/redact';
 import { secretsInSettings } from '../core/redaction/secretNames';
+import { CREDENTIAL_TYPES } from '../stores/credentials';
 import type { HttpRequest } from './requestHelpers';
 
 interface Internals {
@@ -142,6 +143,8 @@ function secretsInCredential(
 	type: string,
 	data: ICredentialDataDecryptedObject,
 ): string[] {
+	// A store's password reaches no API and no error. Masking one such as "postgres" would only show what it is.
+	if (Object.values(CREDENTIAL_TYPES).includes(type)) return [];
 	const properties = helper.getCredentialsProperties(type);
 	const secrets = Object.entries(data).flatMap(([name, value]) => {
 		const { type: kind, typeOptions } = properties.find((each) => each.name === name) ?? {};

@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import { foldName } from '../core/ids';
 import type { Fields } from '../core/keys/canonical';
 import { Problem } from '../core/problem';
+import { withConnectionString } from './connectionString';
 import type { Address, StoreSettings, Topology } from './index';
 import type { Endpoint } from './driver';
 
@@ -93,8 +94,9 @@ function topology(data: Fields, port: number): Topology {
 }
 
 function endpoint(data: Fields, defaultPort: number): Endpoint {
-	const remedy =
-		'Type only the name or address, such as db.example.com. The port, user and password have fields of their own.';
+	const remedy = text(data.host).includes('://')
+		? 'That is a connection string. Paste it into "Connection String" instead.'
+		: 'Type only the name or address, such as db.example.com. The port, user and password have fields of their own.';
 	return {
 		host: hostName(data.host, 'Host', remedy),
 		port: wholeNumber(data.port, 'Port', defaultPort, 1),
@@ -110,7 +112,8 @@ function endpoint(data: Fields, defaultPort: number): Endpoint {
 }
 
 /** Checks and tidies what a user typed into a credential. */
-export function toStoreSettings(store: StoreName, data: Fields): StoreSettings {
+export function toStoreSettings(store: StoreName, typed: Fields): StoreSettings {
+	const data = withConnectionString(store, typed);
 	const installation = text(data.installation) || undefined;
 	if (store === 'postgres') {
 		const schema = foldName(text(data.schema)) || DEFAULT_NAMESPACE;

@@ -13,9 +13,13 @@ export function serverName(product: string, { host, port }: Endpoint): string {
 	return `${product} at ${host}:${port}`;
 }
 
-/** A driver's own words, which can echo what was sent. The error itself is never passed on. */
+/** Masking a shorter one would also hit ordinary words, and so show what it is. */
+const SHORTEST_MASKED = 16;
+
+/** A driver's own words, without what they echo of a command. The error itself is never passed on. */
 export function wordsOf(error: Error, { password }: Pick<Endpoint, 'password'>): string {
-	return password ? error.message.replaceAll(password, '***') : error.message;
+	const words = error.message.replace(/,? with args beginning with:.*/s, '');
+	return password.length >= SHORTEST_MASKED ? words.replaceAll(password, '***') : words;
 }
 
 /** Translates what can go wrong before a server has answered: name, route, TLS or silence. */
@@ -38,7 +42,7 @@ export function networkFault(error: Error, server: string, endpoint: Endpoint): 
 	if (UNTRUSTED.includes(code)) {
 		return new StoreFault(
 			`The TLS certificate of ${server} is not trusted`,
-			'Paste the certificate of the authority that signed it into "CA Certificate" in the credential.',
+			'Paste the certificate of the authority that signed it into "CA Certificate" in the credential, which shows once "TLS" is on.',
 		);
 	}
 	if (code === 'ERR_TLS_CERT_ALTNAME_INVALID' || code === 'CERT_HAS_EXPIRED') {

@@ -5,6 +5,7 @@ import { findClaims } from '../../admin/findClaims';
 import type { ClaimRecord, ClaimStore } from '../../core/claims/store';
 import { groupBy } from '../../core/groupBy';
 import { canonical, canonicalText } from '../../core/keys/canonical';
+import { fieldAt } from '../../core/keys/fields';
 import type { Key } from '../../core/keys/key';
 import type { Payload } from '../../core/payloads';
 import { Problem, quote, quoteList } from '../../core/problem';
@@ -27,13 +28,15 @@ import { scopeToChange } from './testKeys';
 /** By default, these operations act on the items of List Unfinished or of an alert. */
 const FOLLOW_LISTS = ['markDone', 'releaseKey'];
 
+const LISTED_SCOPE = '={{ $json.idempotency.scope }}';
+
 const ownScope = scopeField('Whose keys are meant. Not needed if the Guard is in this workflow.');
 
 export const lookupScopeFields: INodeProperties[] = [
 	{ ...ownScope, displayOptions: { show: { operation: ['recover', 'get', 'forget'] } } },
 	{
 		...ownScope,
-		default: { mode: 'name', value: '={{ $json.idempotency.scope }}' },
+		default: { mode: 'name', value: LISTED_SCOPE },
 		displayOptions: { show: { operation: FOLLOW_LISTS } },
 	},
 	// Not among the options, so that whoever repairs a key by hand sees it.
@@ -76,7 +79,7 @@ export async function lookUp(
 	{ orLastDone = false, onlyReads = false } = {},
 ): Promise<{ store: ClaimStore; found: Sought[] }> {
 	const path = locatorPath(run.settings, 'scope');
-	const guard = run.settings.raw(path) ? undefined : guardToAsk(run);
+	const guard = namesScope(run, path) ? undefined : guardToAsk(run);
 	const opened = await openStore(run);
 	const { claimsAcrossScopes: store, scopes } = opened;
 	const known = entryFinder(guard ? [] : await scopes.list());
@@ -106,6 +109,12 @@ export async function lookUp(
 		for (const each of group) each.record = records.get(each.key.digest);
 	});
 	return { store, found };
+}
+
+/** The default names none for items that do not come from a list. */
+function namesScope({ settings, items }: NodeRun, path: string): boolean {
+	if (settings.raw(path) !== LISTED_SCOPE) return Boolean(settings.raw(path));
+	return items.some(({ json }) => fieldAt(json.idempotency, 'scope') !== undefined);
 }
 
 /** Applies an action to the records that were found, and returns the items that it left alone. */

@@ -1,40 +1,13 @@
 // The errors that keep an item from leaving by the output of its outcome.
 
 import type { ClaimOutcome } from '../../core/claims/outcome';
-import type { ClaimRecord, Reason } from '../../core/claims/store';
-import { Problem, quote, quoteList } from '../../core/problem';
-
-const ENDINGS: Record<Reason, string> = {
-	failed: 'ended with an error, or without completing it',
-	stopped: 'was stopped',
-	timed_out: 'timed out',
-	crashed: 'lost its worker',
-	wait_expired: 'was not seen to finish after a Wait',
-	not_completed: 'failed at its Complete node',
-	unknown_outcome: 'got no clear answer to a call',
-};
-
-export const CONNECT_INTERRUPTED =
-	'Its effect may or may not have happened. Look at that execution and check with the provider. If it happened, use Mark Done. If not, use Recover to do the work with the item that was kept. If the work is safe to repeat, change "After an Unfinished Attempt".';
-
-export function interrupted(
-	keys: string[],
-	{ interruption }: ClaimRecord,
-	remedy: string,
-): Problem {
-	const { holder, reason } = interruption!;
-	return new Problem(
-		'interrupted',
-		`An earlier attempt did not finish for the ${keys.length === 1 ? 'key' : 'keys'} ${quoteList(keys)}: ${keys.length === 1 ? '' : 'for the first, '}execution ${holder.executionId} ${ENDINGS[reason]}`,
-		remedy,
-	);
-}
+import { Problem, quote } from '../../core/problem';
 
 export function staysInterrupted(key: string, nodeName: string): Problem {
 	return new Problem(
 		'interrupted',
 		`The key ${quote(key)} stays interrupted, so ${quote(nodeName)} can run again for it at every delivery`,
-		`If ${quote(nodeName)} does the work, add an Idempotency Guard with the operation Complete after it. Otherwise resolve the key with Mark Done or Recover.`,
+		`If ${quote(nodeName)} does the work, add an Idempotency Guard with the operation Complete after it. Otherwise resolve the key with another Idempotency Guard node, with the operation "Mark Done" if the work was done, or else "Recover".`,
 	);
 }
 

@@ -7,9 +7,10 @@ import { Sender } from '../../runtime/session/sender';
 import { DUPLICATE, INTERRUPTED, NEW } from '../../runtime/wiring/guards';
 import { claimItems, type ClaimOptions, type ClaimResult, type KeyedItem } from './claimItems';
 import { outcomeDetails } from './details';
+import { earlierFailure, interruptedError, interruptedMessage } from './interruptedError';
 import { logCounts } from './log';
 import { readOnOtherContent } from './options';
-import { CONNECT_INTERRUPTED, interrupted, refusalOf, staysInterrupted } from './refusals';
+import { refusalOf, staysInterrupted } from './refusals';
 import { readRevisionRules } from './revisions';
 import { isInLoop, type InterruptedBranch } from './wiring';
 
@@ -51,7 +52,7 @@ async function route(
 		item,
 		outcome: result.skipped?.get(item) ?? outcomeOf(item),
 	}));
-	const unhandled = unhandledInterruptions(outcomes, branch, sender);
+	const unhandled = await unhandledInterruptions(run, outcomes, branch, sender);
 	const findings = new Map([
 		...unhandled,
 		...(sender ? await halfDone(run, outcomes, sender) : []),
@@ -102,23 +103,28 @@ async function route(
 }
 
 /** The interrupted items that no branch handles. */
-function unhandledInterruptions(
+async function unhandledInterruptions(
+	run: NodeRun,
 	outcomes: ItemOutcome[],
 	branch: InterruptedBranch,
 	sender?: Sender,
-): Map<KeyedItem, Problem> {
+): Promise<Map<KeyedItem, Problem>> {
 	if (branch.kind === 'review' || branch.kind === 'work') return new Map();
-	const remedy = branch.kind === 'unsafe' ? branch.remedy : CONNECT_INTERRUPTED;
 	const found = outcomes.flatMap(({ item, outcome }): Array<[KeyedItem, ClaimRecord]> =>
 		outcome.status === 'interrupted' ? [[item, outcome.record]] : [],
 	);
 	if (found.length === 0) return new Map();
 	for (const [{ index, text }, record] of found)
-		sender?.reportUnresolved(index, `${interrupted([text], record, remedy).message}.`);
-	const problem = interrupted(
+		sender?.reportUnresolved(index, `${interruptedMessage([text], record)}.`);
+	const [[first, record]] = found;
+	const problem = interruptedError(
 		found.map(([{ text }]) => text),
-		found[0][1],
-		remedy,
+		record,
+		{
+			// A job keeps its first failure itself.
+			failure: sender ? undefined : await earlierFailure(run, first, record),
+			remedy: branch.kind === 'unsafe' ? branch.remedy : undefined,
+		},
 	);
 	return new Map(found.map(([item]) => [item, problem]));
 }

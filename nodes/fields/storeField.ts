@@ -12,7 +12,7 @@ export const storeField: INodeProperties = {
 		{ name: 'Redis', value: 'redis' },
 	],
 	default: 'postgres',
-	description: 'Where keys and jobs are kept',
+	description: 'The database of yours in which the node remembers events and keeps jobs',
 };
 
 export const storeCredentials: INodeCredentialDescription[] = [

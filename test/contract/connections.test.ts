@@ -42,6 +42,14 @@ describe.each(STORES)('connections to %s', (name) => {
 		expect((await kit.claims(untidy).claim(scope, claimOf(['a']))).records.size).toBe(1);
 	});
 
+	it('take a connection string in place of the single fields', async () => {
+		const { host, port } = kit.server.credential;
+		const login = name === 'postgres' ? 'postgres' : '';
+		const stale = { host: 'localhost', port: 1, user: 'nobody', password: 'old', database: 9 };
+		const connectionString = `${name}://${login}:${PASSWORD}@${host}:${port}`;
+		expect(await test({ ...stale, connectionString })).toBe('OK: Connected');
+	});
+
 	it('give the first answer when a reply is lost', async () => {
 		const proxy = await kit.proxy();
 		const store = kit.claims({ port: proxy.port });
@@ -110,7 +118,7 @@ describe.each(STORES)('connections to %s', (name) => {
 
 		it('refuses a connection string as the host without repeating it', async () => {
 			expect(await test({ host: `${name}://me:${PASSWORD}@127.0.0.1` })).toMatch(
-				/^Error: "Host" .* only the name/,
+				/^Error: "Host" .* Paste it into "Connection String"/,
 			);
 		});
 

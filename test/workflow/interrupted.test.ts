@@ -22,11 +22,12 @@ import { until } from '../support/until';
 
 const byId = guard({ key: '={{ $json.id }}', options: { scopeName: 'orders' } });
 
+const byBodyId = guard({ key: '={{ $json.body.id }}', options: { scopeName: 'orders' } });
+
 /** A guarded call that has failed once for the event 1. */
 async function afterFailure(site: Site, chains: string[] = [], nodes: Record<string, Node> = {}) {
-	const Guard = guard({ key: '={{ $json.body.id }}', options: { scopeName: 'orders' } });
 	const flow = await site.deploy(
-		workflow({ Webhook: webhook(), Guard, Work: call('/work'), ...nodes }, [
+		workflow({ Webhook: webhook(), Guard: byBodyId, Work: call('/work'), ...nodes }, [
 			'Webhook > Guard > Work',
 			...chains,
 		]),
@@ -160,13 +161,47 @@ describe.each(STORES)('an interrupted key on %s', (store) => {
 	);
 
 	it.concurrent(
-		'names the execution and why it stopped, and does not advise Release',
+		'names the failed node and its error, and first the Retry that finishes the key',
 		onSite(store, async (site) => {
 			const { flow, failed } = await afterFailure(site);
 			const { error } = await flow.run({ id: 1 });
-			expect(error?.message).toContain(`execution ${failed.id} ended with an error`);
-			expect(error?.description).toMatch(/Mark Done.*Recover/);
+			expect(error?.message).toContain(
+				`execution ${failed.id} ended with an error. "Work" failed with HTTP 500`,
+			);
+			expect(error?.description).toMatch(
+				new RegExp(`open execution ${failed.id} .* press Retry.* Guard node .*"Mark Done"`),
+			);
 			expect(error?.description).not.toContain('Release');
+			site.provider.answer = () => ({});
+			expect((await cluster.api.retry(failed)).status).toBe('success');
+			expect((await flow.run({ id: 1 })).details('Guard', 1)).toMatchObject([{ reason: 'done' }]);
+		}),
+	);
+
+	it.concurrent(
+		'says where Recover is when there is no execution to retry',
+		onSite(store, async (site) => {
+			await seedClaims(site.direct, 'orders', 'interrupted', ['1']);
+			const flow = await site.deploy(
+				workflow({ Webhook: webhook(), Guard: byBodyId, Work: call('/work') }, [
+					'Webhook > Guard > Work',
+				]),
+			);
+			const { error } = await flow.run({ id: 1 });
+			expect(error?.description).toMatch(/Guard node with the operation "Recover".*"Mark Done"/);
+			expect(error?.description).not.toContain('Retry');
+		}),
+	);
+
+	it.concurrent(
+		"is finished by a new Mark Done that is given only the key, for its workflow's Guard",
+		onSite(store, async (site) => {
+			await seedClaims(site.direct, 'orders', 'interrupted', ['1']);
+			const Done = guard({ operation: 'markDone', key: '1' });
+			const flow = await site.deploy(
+				workflow({ Webhook: webhook(), Done, Guard: byBodyId }, ['Webhook > Done > Guard']),
+			);
+			expect((await flow.run({ id: 1 })).details('Guard', 1)).toMatchObject([{ reason: 'done' }]);
 		}),
 	);
 });

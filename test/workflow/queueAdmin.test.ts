@@ -1,7 +1,7 @@
 // What people read when they look after a queue.
 
 import { onSite } from '../support/jest/sites';
-import { askQueue, deadJobs, pipeline, QUEUE, rows, through } from '../support/n8n/pipeline';
+import { ask, askQueue, deadJobs, pipeline, QUEUE, rows, through } from '../support/n8n/pipeline';
 import { Site } from '../support/n8n/site';
 import { enqueue, queueStep, queueTrigger, workflow } from '../support/n8n/workflow';
 import { queueIn } from '../support/queues';
@@ -39,6 +39,35 @@ describe.each(STORES)('looking after a queue on %s', (store) => {
 			await expect(site.deploy(pipeline({ trigger: { concurrency: 0 } }))).rejects.toThrow(
 				'Use a whole number from 1 to 1000',
 			);
+		}),
+	);
+
+	it.concurrent(
+		'Run Jobs and Remove Jobs do what is chosen in them',
+		onSite(store, async (site) => {
+			site.provider.answer = () => ({ status: 500 });
+			const flow = await site.deploy(
+				pipeline({ enqueue: { group: '={{ "g" + $json.id }}' }, trigger: { attempts: 1 } }),
+			);
+			await flow.send(rows(2));
+			expect(await deadJobs(site)).toHaveLength(2);
+			site.provider.answer = () => ({});
+			const step = async (parameters) => {
+				const node = { ...queueStep({ queue: QUEUE, ...parameters }), typeVersion: 3 };
+				return (await ask(site, node))[0].idempotency;
+			};
+			const second = { findBy: 'event', key: '2' };
+			expect(await step({ operation: 'removeJobs', findBy: 'group', group: 'g1' })).toMatchObject({
+				status: 'cancelled',
+				was: 'dead',
+			});
+			expect(await step({ operation: 'runJobs', jobs: 'all' })).toMatchObject({ count: 1 });
+			await site.drained(QUEUE);
+			const replayed = await step({ operation: 'runJobs', whichJobs: 'replayJobs', ...second });
+			expect(replayed.status).toBe('replayed');
+			await site.provider.waitFor('/work', 4);
+			const erased = await step({ operation: 'removeJobs', whatToDo: 'eraseJobs', ...second });
+			expect(erased.status).toBe('erased');
 		}),
 	);
 

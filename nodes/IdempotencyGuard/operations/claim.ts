@@ -30,7 +30,7 @@ export const claim: Operation = {
 				{
 					name: 'Send to Interrupted',
 					value: 'interrupt',
-					description: 'The effect may have happened, so nothing is repeated unasked',
+					description: 'The work may have been done, so nothing is repeated unasked',
 				},
 				{
 					name: 'Run Again if It Failed',

@@ -10,7 +10,7 @@ export const complete: Operation = {
 		name: 'Complete',
 		value: 'complete',
 		action: 'Complete a claim',
-		description: "Mark each item's key done, right after its effect",
+		description: "Mark each item's key done, right after the step that must not repeat",
 	},
 	outputs: [''],
 	fields: [

@@ -17,7 +17,8 @@ export const confirm: Operation = {
 		name: 'Confirm',
 		value: 'confirm',
 		action: 'Confirm a claim or lock is still held',
-		description: 'Just before the effect, stop a worker that has lost its claim',
+		description:
+			'Stop here if another execution has taken the key over. Put it just before the step that must not repeat.',
 	},
 	outputs: [''],
 	fields: [optionsOf('confirm', followUpOptions)],

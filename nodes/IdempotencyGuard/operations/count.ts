@@ -8,7 +8,7 @@ export const count: Operation = {
 		name: 'Count Unfinished',
 		value: 'count',
 		action: 'Count unfinished claims',
-		description: 'Count the interrupted and the running claims of each scope',
+		description: 'Count the keys whose work is interrupted or still running',
 	},
 	fields: unfinishedFields('count'),
 

@@ -19,7 +19,7 @@ export const list: Operation = {
 		name: 'List Unfinished',
 		value: 'list',
 		action: 'List unfinished claims',
-		description: 'Give each interrupted or running claim as an item, oldest first',
+		description: 'Give each key whose work is interrupted or still running, oldest first',
 	},
 	fields: [
 		...unfinishedFields('list'),

@@ -18,7 +18,7 @@ export const markDone: Operation = {
 		name: 'Mark Done',
 		value: 'markDone',
 		action: 'Mark an unfinished key done',
-		description: 'Finish a key whose effect you know has happened, whoever claimed it',
+		description: 'Finish an interrupted key, when you know that its work was done',
 	},
 	fields: lookupFields('markDone', [
 		includeDetailsOption,

@@ -42,7 +42,7 @@ export const recover: Operation = {
 		name: 'Recover',
 		value: 'recover',
 		action: 'Recover interrupted claims',
-		description: 'Take interrupted claims with the input that they kept, to complete or redo them',
+		description: 'Give the items whose work was interrupted, so that it can be done again',
 	},
 	outputs: [''],
 	fields: [
