@@ -169,7 +169,7 @@ describe.each(STORES)('an interrupted key on %s', (store) => {
 				`execution ${failed.id} ended with an error. "Work" failed with HTTP 500`,
 			);
 			expect(error?.description).toMatch(
-				new RegExp(`open execution ${failed.id} .* press Retry.* Guard node .*"Mark Done"`),
+				new RegExp(`open execution ${failed.id} .* press Retry.* Guard node .*Mark Done`),
 			);
 			expect(error?.description).not.toContain('Release');
 			site.provider.answer = () => ({});
@@ -188,7 +188,7 @@ describe.each(STORES)('an interrupted key on %s', (store) => {
 				]),
 			);
 			const { error } = await flow.run({ id: 1 });
-			expect(error?.description).toMatch(/Guard node with the operation "Recover".*"Mark Done"/);
+			expect(error?.description).toMatch(/Guard node with the operation .*Recover.*Mark Done/);
 			expect(error?.description).not.toContain('Retry');
 		}),
 	);

@@ -49,7 +49,7 @@ describe.each(STORES)('looking after a queue on %s', (store) => {
 			const flow = await site.deploy(
 				pipeline({ enqueue: { group: '={{ "g" + $json.id }}' }, trigger: { attempts: 1 } }),
 			);
-			await flow.send(rows(2));
+			await flow.send(rows(1, 2));
 			expect(await deadJobs(site)).toHaveLength(2);
 			site.provider.answer = () => ({});
 			const step = async (parameters) => {
