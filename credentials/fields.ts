@@ -1,4 +1,4 @@
-import type { INodeProperties } from 'n8n-workflow';
+import { CREDENTIAL_EMPTY_VALUE, type INodeProperties } from 'n8n-workflow';
 
 /** Why the credential is needed, and the quickest way to fill it in. */
 export const firstFields = (advice: string, example: string): INodeProperties[] => [
@@ -22,8 +22,10 @@ export const firstFields = (advice: string, example: string): INodeProperties[] 
 export const unlessConnectionString = (...fields: INodeProperties[]): INodeProperties[] =>
 	fields.map((field) => ({
 		...field,
+		// The editor is given a stand-in for a saved password, also for an empty one.
 		displayOptions: {
-			hide: { ...field.displayOptions?.hide, connectionString: [{ _cnd: { exists: true } }] },
+			...field.displayOptions,
+			show: { connectionString: ['', CREDENTIAL_EMPTY_VALUE] },
 		},
 	}));
 

@@ -5,6 +5,7 @@ import assert from 'node:assert/strict';
 import { selectors, type Page } from 'playwright-core';
 
 import { launchBrowser } from '../test/support/browser';
+import { Editor } from '../test/support/editor';
 import { Cluster } from '../test/support/n8n/cluster';
 import { runScript } from '../test/support/script';
 import { until } from '../test/support/until';
@@ -20,49 +21,21 @@ const N8N_DEFAULTS = {
 };
 
 /** What a reader of the tutorial does in the editor. */
-class Reader {
-	constructor(readonly page: Page) {}
-
-	async press(name: string): Promise<void> {
-		await this.page.getByRole('button', { name, exact: true }).last().click();
-	}
-
-	async search(text: string): Promise<void> {
-		await this.page.getByTestId('node-creator-search-bar').fill(text);
-		await this.pick(text);
-	}
-
-	async pick(text: string): Promise<void> {
-		await this.page.getByTestId('item-iterator-item').filter({ hasText: text }).first().click();
-	}
-
-	async type(field: string, value: string | number): Promise<void> {
-		await this.field(field).locator('input').fill(String(value));
-	}
-
-	async choose(field: string, option: string): Promise<void> {
-		await this.field(field).click();
-		await this.page.getByRole('option', { name: new RegExp(`^${option}`) }).click();
-	}
-
-	async closeNode(): Promise<void> {
-		await this.page.getByTestId('ndv-close-button').click();
+class Reader extends Editor {
+	async add(text: string): Promise<void> {
+		await (await this.search(text)).click();
 	}
 
 	async addAfterLast(text: string): Promise<void> {
-		await this.page.getByTestId('canvas-handle-plus').last().click();
-		await this.search(text);
-	}
-
-	private field(name: string) {
-		return this.page.getByTestId(`parameter-input-${name}`).last();
+		await this.part('canvas-handle-plus').last().click();
+		await this.add(text);
 	}
 }
 
 async function takeOrders(reader: Reader, { api, stores }: Cluster): Promise<void> {
 	await reader.page.goto(`${api.url}/workflow/new`);
 	await reader.page.getByTestId('canvas-plus-button').click();
-	await reader.search(TRIGGER);
+	await reader.add(TRIGGER);
 	await reader.press('Add to workflow');
 	await reader.press('Connect to Idempotency Postgres');
 	for (const field of ['host', 'database', 'user', 'password', 'port'])
@@ -79,7 +52,7 @@ async function takeOrders(reader: Reader, { api, stores }: Cluster): Promise<voi
 /** Returns the workflow's ID. */
 async function drawTheWork(reader: Reader): Promise<string> {
 	await reader.addAfterLast('Date & Time');
-	await reader.pick('Get Current Date');
+	await reader.result('Get Current Date').click();
 	await reader.closeNode();
 	await reader.addAfterLast('Wait');
 	await reader.type('amount', 30);

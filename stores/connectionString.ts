@@ -32,7 +32,7 @@ function invalid(flaw: string, remedy: string): Problem {
 /** Gives the credential with what its connection string says in place of the single fields. */
 export function withConnectionString(store: keyof typeof KINDS, credential: Fields): Fields {
 	const { connectionString: typed } = credential;
-	if (typeof typed !== 'string' || typed.trim() === '') return credential;
+	if (typeof typed !== 'string' || typed === '') return credential;
 	const { name, scheme: ownScheme, example } = KINDS[store];
 	const remedy = `Paste one such as ${example}, or empty it and fill in the other fields.`;
 	const [, , typedScheme = '', rest = ''] = IN_TEXT.exec(typed.trim()) ?? [];

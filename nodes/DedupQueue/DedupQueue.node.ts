@@ -50,8 +50,8 @@ export class DedupQueue implements INodeType {
 		properties: [
 			storeField,
 			...operationFields,
-			productionField,
 			...fieldsOf(allOperations),
+			productionField,
 			keepsTriggerListed,
 		],
 	};

@@ -15,7 +15,7 @@ import { take, takeDetour } from '../../runtime/queue/take';
 import { checkWorkflow, wake } from '../../runtime/queue/wake';
 import { listSearch } from '../fields/catalogs';
 import { credentialTest } from '../fields/credentialTests';
-import { responderHint } from '../fields/editorMarks';
+import { responderHint, withMarks } from '../fields/editorMarks';
 import { optionLists } from '../fields/optionLists';
 import { namedQueue, productionQueueOption, queueField, workingQueue } from '../fields/queueField';
 import { storeCredentials, storeField } from '../fields/storeField';
@@ -46,14 +46,16 @@ export class DedupQueueTrigger implements INodeType {
 		outputs: [NodeConnectionTypes.Main],
 		credentials: storeCredentials,
 		hints: [responderHint],
-		properties: [
-			storeField,
-			queueField,
-			...retryFields(V2),
-			...optionLists([...version1Options, productionQueueOption], V1),
-			...optionLists([...triggerOptions, productionQueueOption], V2),
-			...triggerMarks(V2),
-		],
+		properties: withMarks(
+			[
+				storeField,
+				queueField,
+				...retryFields(V2),
+				...optionLists([...version1Options, productionQueueOption], V1),
+				...optionLists([...triggerOptions, productionQueueOption], V2),
+			],
+			triggerMarks(V2),
+		),
 	};
 
 	methods = { credentialTest, listSearch };

@@ -1,6 +1,6 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { onlyInEditor } from '../fields/editorMarks';
+import { withMarks } from '../fields/editorMarks';
 import {
 	collectedNotice,
 	groupField,
@@ -48,7 +48,7 @@ const [options, ...otherLists] = optionLists([
 	{ displayName: 'Raw Body', name: 'binaryData', type: 'hidden', default: true },
 ]);
 
-export const webhookFields: INodeProperties[] = [
+const fields: INodeProperties[] = [
 	senderField,
 	...secretNotices,
 	{
@@ -68,5 +68,6 @@ export const webhookFields: INodeProperties[] = [
 	...retryFields(),
 	{ ...options, default: { binaryData: true } },
 	...otherLists,
-	...onlyInEditor(webhookMarks),
 ];
+
+export const webhookFields = withMarks(fields, webhookMarks);

@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { placesOf } from '../../n8n/optionPlaces';
-import { hasText, matches, onlyInEditor } from '../fields/editorMarks';
+import { hasText, matches, withMarks } from '../fields/editorMarks';
 import {
 	GROUP_MODES,
 	groupField,
@@ -72,7 +72,7 @@ const marks = [
 	),
 ];
 
-export const durableRunFields: INodeProperties[] = [
+const fields: INodeProperties[] = [
 	{
 		displayName:
 			'Put this node right after the trigger. If a later node fails or a worker dies, a new execution goes on where it stopped. It keeps trying for a day. In the editor, items only pass through.',
@@ -111,5 +111,6 @@ export const durableRunFields: INodeProperties[] = [
 	},
 	...modeFields.map((field) => unlessInOptions(field)),
 	...optionLists(options),
-	...onlyInEditor(marks),
 ];
+
+export const durableRunFields = withMarks(fields, marks);

@@ -3,6 +3,7 @@
 
 import type { IDisplayOptions, INodeProperties, NodeHint } from 'n8n-workflow';
 
+import { groupBy } from '../../core/groupBy';
 import { placesOf } from '../../n8n/optionPlaces';
 
 type Conditions = NonNullable<IDisplayOptions['show']>;
@@ -38,11 +39,25 @@ export function editorMark({ name, needs, remedy, hint, show, hide }: Mark): INo
  * n8n goes through a node's fields for each request and execution, and spends milliseconds on each pattern.
  * It does so without the node's Options, which the editor has, so this condition spares it the patterns.
  */
-export const onlyInEditor = (marks: INodeProperties[]): INodeProperties[] =>
-	marks.map(({ displayOptions, ...mark }) => ({
-		...mark,
-		displayOptions: { ...displayOptions, show: { ...isAdded('options'), ...displayOptions?.show } },
-	}));
+const onlyInEditor = ({ displayOptions, ...mark }: INodeProperties): INodeProperties => ({
+	...mark,
+	displayOptions: { ...displayOptions, show: { ...isAdded('options'), ...displayOptions?.show } },
+});
+
+/** The field or list that a mark's last condition looks at. */
+const subjectOf = ({ displayOptions }: INodeProperties): string | undefined =>
+	Object.keys(displayOptions?.show ?? {})
+		.at(-1)
+		?.match(/\w+/)?.[0];
+
+/** Puts each mark right below what it is about, for a node that has Options. At the end of a long form nobody would see it. */
+export function withMarks(fields: INodeProperties[], marks: INodeProperties[]): INodeProperties[] {
+	const below = groupBy(
+		marks,
+		(mark) => fields.findLast(({ name }) => name === subjectOf(mark)) ?? fields.at(-1),
+	);
+	return fields.flatMap((field) => [field, ...(below.get(field) ?? []).map(onlyInEditor)]);
+}
 
 // These ask for a member of the value, because n8n shows a field whenever a value that it depends on is an expression.
 export const hasText = (path: string): Conditions => ({

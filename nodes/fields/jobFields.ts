@@ -21,22 +21,22 @@ export const modeField: INodeProperties = {
 	noDataExpression: true,
 	options: [
 		{
-			name: MODE_LABELS.once,
+			name: `${MODE_LABELS.once} (Run Every Event)`,
 			value: 'once',
-			description: 'Every event runs. One that is sent again is skipped.',
+			description: 'Only an event that is sent again is skipped',
 		},
 		{
-			name: MODE_LABELS.whilePending,
+			name: `${MODE_LABELS.whilePending} (Skip New Ones)`,
 			value: 'whilePending',
 			description: 'Skip an event while another of its group is waiting or running',
 		},
 		{
-			name: MODE_LABELS.latest,
+			name: `${MODE_LABELS.latest} (Run Only the Newest)`,
 			value: 'latest',
 			description: "Of a group's events that are waiting, run only the newest",
 		},
 		{
-			name: MODE_LABELS.debounce,
+			name: `${MODE_LABELS.debounce} (Collect, Then Run)`,
 			value: 'debounce',
 			description:
 				'Collect the events of a group until they stop coming, such as chat messages, then run once',
@@ -111,7 +111,7 @@ export const keepField: INodeProperties = {
 
 export const collectedNotice: INodeProperties = {
 	displayName:
-		'The job is one item, with all the events of the group in the list <b>payloads</b>. So what was <b>$json.body</b> is now <b>$json.payloads[0].body</b> for the first event. A Split Out node on <b>payloads</b> makes an item of each.',
+		'The job is one item, with all the events of the group in the list "payloads". So what was {{ $json.body }} is now {{ $json.payloads[0].body }} for the first event. A Split Out node on "payloads" makes an item of each.',
 	name: 'collectedNotice',
 	type: 'notice',
 	default: '',

@@ -1,3 +1,6 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 import { NodeHelpers } from 'n8n-workflow';
 
 import { SENDERS } from '../../core/senders/senders';
@@ -120,6 +123,21 @@ describe("the webhook trigger's form", () => {
 					1,
 				);
 		expect(webhook.field({ sender: 'telegram' }, 'group').placeholder).toContain('message.chat.id');
+	});
+
+	it('marks a mistake right below its field', () => {
+		const typed = { group: 'body.customer', retries: { backoff: '10' } };
+		expect(namesOf(webhook.shown(typed)).join(' ')).toMatch(
+			/group groupMark .* retries backoffUnit/,
+		);
+	});
+
+	it('is found in the node panel by the name of each sender', () => {
+		const names = Object.values(SENDERS).map(({ name }) => name.toLowerCase());
+		const path = join(__dirname, '../../nodes/DedupWebhookTrigger/DedupWebhookTrigger.node.json');
+		const codex = JSON.parse(readFileSync(path, 'utf8'));
+		const isFound = (name) => codex.alias.some((alias) => name.includes(alias));
+		expect(names.filter((name) => !isFound(name))).toEqual(['other']);
 	});
 
 	it("does not keep one sender's Event Types for another", () => {
