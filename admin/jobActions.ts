@@ -253,11 +253,11 @@ export async function* pagesFor(
 	const isFresh = (job: Job): boolean => met.size < met.add(action.identify?.(job) ?? job.id).size;
 	for (let from = after; ; from = undefined) {
 		const before = met.size;
-		for await (const { jobs, next } of jobPages(target.store.history, target.queue, filter, {
+		for await (const { jobs, ...rest } of jobPages(target.store.history, target.queue, filter, {
 			withPayloads,
 			after: from,
 		}))
-			yield { jobs: (await jobsFor(action, target, jobs)).filter(isFresh), next };
+			yield { jobs: (await jobsFor(action, target, jobs)).filter(isFresh), ...rest };
 		if (purpose === 'count' || !action.looksAgain || (met.size === before && from === undefined))
 			break;
 	}

@@ -21,6 +21,7 @@ import { intake, lazySandbox, legacyEngine } from './sections/intake';
 import { items } from './sections/items';
 import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
+import { search } from './sections/search';
 import { tenants } from './sections/tenants';
 import { unfinished } from './sections/unfinished';
 import { Stage } from './stage';
@@ -36,6 +37,7 @@ const SECTIONS = {
 	growth,
 	backlog,
 	history,
+	search,
 	unfinished,
 	resume,
 	durable,

@@ -14,9 +14,13 @@ export interface File {
 	about: Record<string, string | undefined>;
 }
 
-export function withSecretsApart(item: unknown, secrets?: string[]): Payload {
+export function withSecretsApart<Item>(
+	item: Item,
+	secrets?: string[],
+	toJson: (item: Item) => string = JSON.stringify,
+): Payload {
 	const { redacted, redactions } = redactItem(item, secrets);
-	const firstLine = JSON.stringify(redacted);
+	const firstLine = toJson(redacted);
 	return redactions.length > 0 ? `${firstLine}\n${JSON.stringify(redactions)}` : firstLine;
 }
 

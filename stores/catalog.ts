@@ -5,11 +5,16 @@ import type { Outbox } from './outbox';
 import { listOf } from './wire';
 
 const REMEMBER_MS = 60_000;
+const MOST_FORMER_LABELS = 10;
 
 export interface CatalogEntry extends Scope {
 	/** What lists show. A node's own scope or queue is named after IDs, which users would not recognise. */
 	label: string;
+	/** The latest first. Saved workflows may still have one typed in. */
+	formerLabels?: string[];
 }
+
+type Stored = Omit<CatalogEntry, 'id'>;
 
 /** The production scopes of claims, or the queues, that a store has seen. */
 export class Catalog {
@@ -36,19 +41,40 @@ export class Catalog {
 			this.added.clear();
 			this.addedSince = performance.now();
 		}
-		const entry = JSON.stringify({ name, label: label ?? name });
-		if (this.added.has(entry)) return;
-		await this.transport.run('add_name', this.id, { id, entry, ifAbsent: label === undefined });
-		this.added.add(entry);
+		const asked = JSON.stringify([name, label]);
+		if (this.added.has(asked)) return;
+		await (label === undefined
+			? this.write(id, { name, label: name }, true)
+			: this.setLabel({ id, name }, label));
+		this.added.add(asked);
+	}
+
+	async setLabel({ id, name }: Scope, label: string): Promise<void> {
+		const known = (await this.read({ id })).at(0);
+		if (known?.label === label) return;
+		const formerLabels = [known?.label ?? name, ...(known?.formerLabels ?? [])]
+			.filter((each) => each !== label && each !== name)
+			.slice(0, MOST_FORMER_LABELS);
+		await this.write(id, { name, label, ...(formerLabels.length > 0 && { formerLabels }) });
 	}
 
 	async list(): Promise<CatalogEntry[]> {
-		const known = listOf(await this.transport.run('list_names', this.id, {}))
-			.map((entry) => JSON.parse(entry) as Omit<CatalogEntry, 'id'>)
-			.map(({ name, label }) => ({ ...toScope(name, this.kind), label }));
+		const known = (await this.read({})).map((entry) => ({
+			...entry,
+			...toScope(entry.name, this.kind),
+		}));
 		const others = ((await this.outbox?.queues()) ?? [])
 			.filter(({ id }) => !known.some((each) => each.id === id))
 			.map((queue) => ({ ...queue, label: queue.name }));
 		return [...known, ...others].sort((a, b) => a.label.localeCompare(b.label));
+	}
+
+	private async read(request: { id?: string }): Promise<Stored[]> {
+		const texts = listOf(await this.transport.run('list_names', this.id, request));
+		return texts.map((text) => JSON.parse(text) as Stored);
+	}
+
+	private async write(id: string, entry: Stored, ifAbsent = false): Promise<void> {
+		await this.transport.run('add_name', this.id, { id, entry: JSON.stringify(entry), ifAbsent });
 	}
 }

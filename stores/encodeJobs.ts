@@ -3,6 +3,7 @@
 import {
 	anyTenantDigest,
 	ownEventDigest,
+	replayDigest,
 	sharedEventDigest,
 	tenantDigest,
 	versionDigest,
@@ -34,6 +35,7 @@ export function encodeNewJob(job: NewJob): WireNewJob {
 		...encodeEvent(event, labels.tenant),
 		sharedEvent: event && labels.tenant && sharedEventDigest(event),
 		...(plainGroup && { alias: anyTenantDigest(plainGroup), formerGroup: plainGroup }),
+		...(labels.replayOf && { alias: replayDigest(labels.replayOf) }),
 		labels: JSON.stringify(labels),
 		group,
 		payload: job.payload,

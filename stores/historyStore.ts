@@ -26,9 +26,9 @@ export class HistoryStore implements JobHistory {
 	}
 
 	async list(queue: string, request: ListRequest): Promise<JobPage> {
-		const { jobs, next } = await sendToQueue(this.transport, 'list_jobs', queue, request);
+		const { jobs, ...rest } = await sendToQueue(this.transport, 'list_jobs', queue, request);
 		// In Postgres, a job can leave between being listed and being read.
-		return { jobs: listOf(jobs).flatMap((job) => (job ? decodeJob(job) : [])), next };
+		return { jobs: listOf(jobs).flatMap((job) => (job ? decodeJob(job) : [])), ...rest };
 	}
 
 	async counters(queue: string, since?: number): Promise<Counters> {

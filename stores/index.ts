@@ -9,6 +9,7 @@ import { Catalog } from './catalog';
 import { RemoteClaimStore } from './claimStore';
 import { Connection } from './connection';
 import { Consumers } from './consumers';
+import { DashboardAddress } from './dashboardAddress';
 import { HistoryStore } from './historyStore';
 import { Inbox } from './inbox';
 import { RemoteJobStore } from './jobStore';
@@ -20,7 +21,6 @@ import type { PostgresSettings } from './postgres/settings';
 import { listenToRedis, openRedis } from './redis/driver';
 import type { RedisSettings } from './redis/settings';
 import { Registry } from './registry';
-import { StoredText } from './storedText';
 import type { Subscriptions } from './subscriptions';
 import { WebhookStore } from './webhookStore';
 
@@ -47,8 +47,7 @@ export interface Store {
 	inbox: Inbox;
 	routes: Registry<Route>;
 	intakeServers: Registry<IntakeServer>;
-	/** Where the dashboard was last published or opened, so that alerts can link to it. */
-	dashboardAddress: StoredText;
+	dashboardAddress: DashboardAddress;
 	/** By the ID of an n8n instance. */
 	installations: Registry<Installation>;
 	/** The one that the credential lets take the store over, if any. */
@@ -94,7 +93,7 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		inbox: new Inbox(connection),
 		routes: new Registry(connection, 'routes'),
 		intakeServers: new Registry(connection, 'intake servers'),
-		dashboardAddress: new StoredText(connection, digestOf('catalog', 'dashboard')),
+		dashboardAddress: new DashboardAddress(connection),
 		installations: new Registry(connection, 'installations'),
 		namedInstallation: settings.installation ?? '',
 		owners: new Registry(connection, 'owners'),

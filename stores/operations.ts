@@ -154,7 +154,7 @@ export interface QueueOperations {
 	promote: Call<{ ids: number[] }, List<number>>;
 	forget_events: Call<{ events: WireEvent[] }, List<string>>;
 	keep_history: Call<{ limits?: HistoryLimits }, boolean>;
-	list_jobs: Call<ListRequest, { jobs: List<WireJob | null>; next?: string }>;
+	list_jobs: Call<ListRequest, { jobs: List<WireJob | null>; next?: string; looked: number }>;
 	read_counters: Call<
 		{ since?: number },
 		Record<'totals' | 'buckets', Record<string, number>> & {

@@ -1,6 +1,6 @@
 import type { Payload } from '../payloads';
 import { isInDoubt, type CallOutcome } from './outcome';
-import type { Review } from './review';
+import type { Place, Review } from './review';
 
 /** An idempotency key under which a write has happened, or may have. */
 export interface SentKey {
@@ -14,6 +14,8 @@ export interface CallRecord {
 	/** While a write is under way, this is what a crash would make of the call. */
 	outcome: CallOutcome;
 	seen?: string;
+	/** For a person who looks at the job. An earlier release did not record it. */
+	place?: Place;
 	/** If present, the call is over, and a later attempt gets this. It may be an error that the node handled. */
 	output?: unknown;
 	/** Set once its items have left by the node's error output, after its retries. */
@@ -109,7 +111,7 @@ export class CallLog {
 		this.entries.set(
 			CALL + id,
 			record.outcome === 'done'
-				? { outcome: 'failed', round }
+				? { outcome: 'failed', round, place: record.place }
 				: { ...record, output: undefined, isFinal: undefined, refusals: undefined },
 		);
 	}
@@ -117,20 +119,27 @@ export class CallLog {
 	/** Settles the calls in doubt that a person has answered for. */
 	applyAnswers({ calls, answer: forAll }: Review): void {
 		const answers = new Map(calls.map(({ id, answer }) => [id, answer]));
-		for (const [name, value] of [...this.entries.all()]) {
-			if (!name.startsWith(CALL)) continue;
-			const id = name.slice(CALL.length);
-			const { outcome, output, lacksOutput, round, renewals } = value as CallRecord;
+		for (const [id, record] of recordsIn(this.entries.all())) {
+			const { outcome, output, lacksOutput, round, renewals, place } = record;
 			const answer = answers.get(id) ?? forAll;
 			if (!answer || !(lacksOutput || (isInDoubt(outcome) && output === undefined))) continue;
 			this.set(id, {
-				...{ round, renewals },
+				...{ round, renewals, place },
 				...(answer.happened
 					? { outcome: 'done', wrote: true, answered: { result: answer.result } }
 					: { outcome: 'failed' }),
 			});
 		}
 	}
+}
+
+/** The records among a checkpoint's entries, in the order that their calls began. */
+export function recordsIn(
+	entries: Iterable<[string, object]>,
+): Array<[id: string, record: CallRecord]> {
+	return [...entries]
+		.filter(([name]) => name.startsWith(CALL))
+		.map(([name, record]) => [name.slice(CALL.length), record as CallRecord]);
 }
 
 /** Whether a call has written, or may have. */

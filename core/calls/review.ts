@@ -22,6 +22,8 @@ export interface Doubt {
 	answer?: Answer;
 }
 
+export type Place = Pick<Doubt, 'node' | 'workflow' | 'item'>;
+
 /** This is a stored format. */
 export interface Review {
 	/** The first of the calls in doubt. The rest come up once these are settled. */
@@ -70,7 +72,7 @@ export function nameOfCall({
 	node,
 	workflow,
 	item,
-}: Pick<Doubt, 'node' | 'workflow' | 'item'>): string {
+}: Place): string {
 	const where = quote(node) + (workflow === undefined ? '' : ` in ${quote(workflow)}`);
 	return item === undefined ? where : `item ${item} of ${where}`;
 }

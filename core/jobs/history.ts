@@ -23,6 +23,11 @@ export interface ListRequest {
 	after?: string;
 	/** What the JSON of a job's labels must contain, once its ASCII letters are in lower case. */
 	text: string;
+	/**
+	 * Makes it a search, which only reads. Its labels or its item must contain one of these too, in the same way.
+	 * A payload from an earlier release always passes.
+	 */
+	spellings?: string[];
 	/** Bounds on when a job died or finished, both included. The other lists ignore them. */
 	from?: number;
 	until?: number;
@@ -34,6 +39,8 @@ export interface ListRequest {
 export interface JobPage {
 	jobs: Job[];
 	next?: string;
+	/** How many jobs were read to find those. */
+	looked: number;
 }
 
 export const COUNTERS = ['accepted', 'duplicate', 'done', 'retried', 'dead'] as const;

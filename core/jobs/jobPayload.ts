@@ -26,13 +26,22 @@ interface Stored {
 	hasBefore?: true;
 }
 
+/**
+ * Follows the item, as white space that JSON.stringify never writes. A store searches only up to it, and not at
+ * all in an earlier release's payload, which lacks it. Otherwise the time that a search takes would give secrets away.
+ */
+const END_OF_ITEM = '\t';
+
+const sideBySide = ({ json, before }: Pick<JobPayload, 'json' | 'before'>): string =>
+	`{"json":${JSON.stringify(json)}${END_OF_ITEM},"before":${JSON.stringify(before)}}`;
+
 /** Takes any size, since that is checked where an item or a request comes in. */
 export function encodePayload({ json, files, secrets, before }: JobPayload): {
 	payload: Payload;
 	bytes: number;
 } {
 	if (excessOf(json, Infinity)) throw tooDeep('The item');
-	const text = withSecretsApart(before ? { json, before } : json, secrets);
+	const text = before ? withSecretsApart({ json, before }, secrets, sideBySide) : withSecretsApart(json, secrets);
 	const item = withoutSecrets(text);
 	let bytes = Buffer.byteLength(text);
 	for (const { content } of files.values()) bytes += content.length;
@@ -45,7 +54,7 @@ export function encodePayload({ json, files, secrets, before }: JobPayload): {
 	const rest =
 		(stored.length > 0 ? `,"files":${JSON.stringify(stored)}` : '') +
 		(before ? ',"hasBefore":true' : '');
-	return { payload: `{"json":${item}${rest}}${text.slice(item.length)}`, bytes };
+	return { payload: `{"json":${item}${END_OF_ITEM}${rest}}${text.slice(item.length)}`, bytes };
 }
 
 /** A job's item. A collecting job's is a list, with each file named for its payload's index. */

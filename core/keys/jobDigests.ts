@@ -35,3 +35,8 @@ export function anyTenantDigest(group: string): string {
 export function versionDigest(group: string): string {
 	return digestOf('version', group);
 }
+
+/** Finds the latest replay of a job, as an event ID with this digest would. */
+export function replayDigest(original: number): string {
+	return digestOf('replay of', String(original));
+}

@@ -37,8 +37,9 @@ export async function openQueueToRead(run: NodeRun): Promise<OpenQueue> {
 async function findQueue(run: NodeRun): Promise<OpenQueue> {
 	const typed = namedQueue(run.settings);
 	const store = await openStore(run);
-	const entries = await store.queues.list();
-	const [queue, other] = entriesNamed(entries, typed.name) as Array<Scope | undefined>;
+	const [queue, other] = (await entriesNamed(store, 'queues', typed.name)) as Array<
+		Scope | undefined
+	>;
 	if (other) {
 		throw new Problem(
 			'ambiguous_queue',
@@ -50,7 +51,7 @@ async function findQueue(run: NodeRun): Promise<OpenQueue> {
 		objectToUnknown(
 			run,
 			typed.name,
-			entries.map(({ label }) => foldName(label)),
+			(await store.queues.list()).map(({ label }) => foldName(label)),
 		);
 	return { store, queue: queue ?? typed };
 }

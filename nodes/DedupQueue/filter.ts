@@ -37,6 +37,13 @@ export function filterField(show?: IDisplayOptions['show']): INodeProperties {
 			textField('group', 'The whole group, as it was when the job was enqueued'),
 			textField('keyContains', 'A part of the key, event ID, group or tenant, in any letter case'),
 			{
+				...textField(
+					'search',
+					"A value in the job's item, or a part of its key or its event's type, in any letter case",
+				),
+				placeholder: 'e.g. 1001 or ann@example.com',
+			},
+			{
 				displayName: 'Status',
 				name: 'status',
 				type: 'multiOptions',
@@ -79,6 +86,7 @@ export function readFilter({ context }: NodeRun, index: number): Partial<JobFilt
 	return {
 		statuses: read('status', (value) => parseFieldList(value).map(toStatus)),
 		text: text('keyContains'),
+		search: text('search'),
 		group: text('group'),
 		tenant: text('tenant'),
 		error: text('errorContains'),

@@ -32,14 +32,14 @@ export async function unmatchedName(
 	{ scope, queue }: Watched,
 ): Promise<string | undefined> {
 	const [kind, typed] = scope ? (['scope', scope] as const) : (['queue', queue] as const);
-	if (!typed || entriesNamed(await store[`${kind}s`].list(), typed).length > 0) return undefined;
+	if (!typed || (await entriesNamed(store, `${kind}s`, typed)).length > 0) return undefined;
 	return `This store has no ${kind} called ${quote(typed)}, so nothing is being watched. Check the name, or pick it from the list.`;
 }
 
 export async function watchedScopes(store: Store, { scope }: Watched): Promise<CatalogEntry[]> {
-	return scope === undefined ? [] : entriesNamed(await store.scopes.list(), scope);
+	return scope === undefined ? [] : await entriesNamed(store, 'scopes', scope);
 }
 
 export async function watchedQueues(store: Store, { queue }: Watched): Promise<CatalogEntry[]> {
-	return queue === undefined ? [] : entriesNamed(await store.queues.list(), queue);
+	return queue === undefined ? [] : await entriesNamed(store, 'queues', queue);
 }

@@ -8,15 +8,16 @@ import { storeOf } from '../../runtime/node/openStore';
 type Context = InstalledHost &
 	Pick<IHookFunctions, 'getMode' | 'getCredentials' | 'getNodeParameter' | 'getNodeWebhookUrl'>;
 
-/** Tells the store where the published dashboard is, so that alerts can link to it. */
-export async function announceAddress(context: Context): Promise<void> {
+/** Tells the store where the published dashboard is, or was, so that alerts link to one that answers. */
+export async function announceAddress(
+	context: Context,
+	change: 'write' | 'remove' = 'write',
+): Promise<void> {
 	if (context.getMode() === 'manual') return;
 	const store = await storeOf(context, context.getNodeParameter('store') as StoreName);
 	await refuseCopy(context, store);
-	await store.dashboardAddress.write(context.getNodeWebhookUrl('setup')!);
+	await store.dashboardAddress[change](context.getNodeWebhookUrl('setup')!);
 }
-
-const nothingToDo = (): Promise<boolean> => Promise.resolve(true);
 
 export const webhookMethods: INodeType['webhookMethods'] = {
 	setup: {
@@ -25,7 +26,11 @@ export const webhookMethods: INodeType['webhookMethods'] = {
 			await announceAddress(this).catch(() => undefined);
 			return true;
 		},
-		create: nothingToDo,
-		delete: nothingToDo,
+		create: () => Promise.resolve(true),
+		/** An error here would keep n8n from unpublishing. */
+		async delete(this: IHookFunctions) {
+			await announceAddress(this, 'remove').catch(() => undefined);
+			return true;
+		},
 	},
 };

@@ -4,7 +4,7 @@ import ms from 'ms';
 
 import { destinationAwaitedBy } from '../../admin/jobDetails';
 import type { ClaimRecord } from '../../core/claims/store';
-import { statusOf, timeOf } from '../../core/jobs/jobFilter';
+import { statusOf, timeOf, type FoundJob } from '../../core/jobs/jobFilter';
 import type { Job, JobReason } from '../../core/jobs/store';
 import { isoTime } from '../../n8n/details';
 import type { CatalogEntry } from '../../stores/catalog';
@@ -34,10 +34,12 @@ export const REASONS: Record<JobReason, string> = {
 
 /** A line in a table of records. Every field is set, or a view would take the page's own of that name. */
 export interface Row {
-	/** The ID of a job that can be selected, or ''. */
-	pick: number | '';
+	/** What stands for a record that can be selected, or ''. */
+	pick: number | string;
 	href: string;
 	name: string;
+	/** Of a job's event, or ''. */
+	type: string;
 	place: string;
 	state: string;
 	why: string;
@@ -103,6 +105,7 @@ export function claimRow(
 		pick: '',
 		href: linkTo({ scope: scope.id, ...address }),
 		name: shorten(key),
+		type: '',
 		place: scope.label,
 		state,
 		why:
@@ -126,15 +129,17 @@ function whyOf(job: Job): string {
 	return failure || (labels.replayOf ? `A replay of job ${labels.replayOf}` : '');
 }
 
-export function jobRow(request: PageRequest, queue: CatalogEntry, job: Job): Row {
+export function jobRow(request: PageRequest, queue: CatalogEntry, job: FoundJob, note?: string): Row {
 	const at = timeOf(job);
+	const hit = job.hit && shorten(`${job.hit.path}: ${job.hit.value}`);
 	return {
 		pick: '',
 		href: linkTo({ queue: queue.id, job: job.id }),
 		name: shorten(job.labels.key),
+		type: shorten(job.labels.eventType ?? ''),
 		place: queue.label,
 		state: statusOf(job),
-		why: whyOf(job),
+		why: [note, job.hit?.value !== job.labels.key && hit, whyOf(job)].filter(Boolean).join('. '),
 		at,
 		age: ageOf(request, at),
 	};

@@ -17,6 +17,7 @@ export const TABS = new Map<string, readonly Status[]>([
 
 /** Each with how a confirmation puts it. */
 const CONDITIONS = {
+	search: (value: string) => `whose key, type or payload contains ${quote(value)}`,
 	text: (value: string) => `whose key contains ${quote(value)}`,
 	group: (value: string) => `of the group ${quote(value)}`,
 	tenant: (value: string) => `of the tenant ${quote(value)}`,
@@ -26,6 +27,7 @@ const CONDITIONS = {
 };
 
 export const FILTER_FIELDS = Object.keys(CONDITIONS);
+export const LIST_FIELDS = ['queue', 'tab', ...FILTER_FIELDS];
 
 export function filterIn({ field }: PageRequest, tab: string): JobFilter {
 	const statuses = TABS.get(tab);
@@ -37,6 +39,7 @@ export function filterIn({ field }: PageRequest, tab: string): JobFilter {
 			: parseMoment(text(name), 'utc', `"${name}"`, 'leave it empty').toMillis();
 	return {
 		statuses,
+		search: text('search'),
 		text: text('text'),
 		group: text('group'),
 		tenant: text('tenant'),

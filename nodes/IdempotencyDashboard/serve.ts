@@ -151,6 +151,7 @@ async function get(context: IWebhookFunctions, login: Login): Promise<string> {
 function pageFor({ field }: PageRequest): (request: PageRequest) => Promise<Page> {
 	if (field('ask')) return confirmPage;
 	if (field('scope')) return field('digest') || field('key') ? claimPage : scopePage;
+	if (field('find').trim()) return searchPage;
 	if (field('queue')) return field('job') ? jobPage : queuePage;
-	return field('find').trim() ? searchPage : overviewPage;
+	return overviewPage;
 }

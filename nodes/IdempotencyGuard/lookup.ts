@@ -17,7 +17,7 @@ import { settleEndedClaims } from '../../runtime/session/endedWaits';
 import { SavedExecutions } from '../../runtime/session/savedExecutions';
 import { nodesDoing, optionOf, pickedGuard } from '../../runtime/wiring/guards';
 import type { CatalogEntry } from '../../stores/catalog';
-import { entryFinder, locatorPath, scopeField } from '../fields/catalogs';
+import { entriesFor, entryFinder, locatorPath, scopeField } from '../fields/catalogs';
 import { keyField, keyOptions } from '../fields/keyFields';
 import { keyReader } from '../fields/keyReader';
 import { optionsOf } from '../fields/operation';
@@ -81,8 +81,9 @@ export async function lookUp(
 	const path = locatorPath(run.settings, 'scope');
 	const guard = namesScope(run, path) ? undefined : guardToAsk(run);
 	const opened = await openStore(run);
-	const { claimsAcrossScopes: store, scopes } = opened;
-	const known = entryFinder(guard ? [] : await scopes.list());
+	const { claimsAcrossScopes: store } = opened;
+	const typed = String(run.settings.raw(path));
+	const known = entryFinder(guard ? [] : await entriesFor(opened, 'scopes', typed));
 	const readKey = await keyReader(run, {
 		ignoreCase: run.settings.flag(
 			'options.ignoreCase',

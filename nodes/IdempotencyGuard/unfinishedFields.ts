@@ -36,7 +36,7 @@ export function typedScope({ settings }: NodeRun): string {
 
 export async function chosenScopes(run: NodeRun, store: Store): Promise<CatalogEntry[]> {
 	const typed = typedScope(run);
-	const scopes = entriesNamed(await store.scopes.list(), typed);
+	const scopes = await entriesNamed(store, 'scopes', typed);
 	// Not an error: a scheduled job may well run before the Guard ever has.
 	if (typed !== '' && scopes.length === 0) {
 		run.warn(

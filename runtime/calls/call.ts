@@ -63,7 +63,7 @@ export class Call {
 		if (plan.linksTo) reopenIfLinkIsDead(log, plan);
 		this.earlier = log.get(plan.id) ?? {};
 		const seed = digestOf(plan.id, String(this.earlier.round ?? 0));
-		this.inner = new InnerCalls(log, seed, plan.agentTurn, () => this.noteInnerWrite());
+		this.inner = new InnerCalls(log, seed, plan.agentTurn, plan.place, () => this.noteInnerWrite());
 		this.keys = new CallKeys(seed, this.earlier, plan.keys);
 		this.destinations = new CallDestinations(plan);
 	}
@@ -287,7 +287,8 @@ export class Call {
 			this.requests.some(mayHaveWritten) ||
 			this.earlier.wrote;
 		const record: CallRecord = { outcome, seen, round, renewals, keys, wrote, ...changes };
-		this.log.set(this.plan.id, { ...record, refusals, linksTo: this.plan.linksTo });
+		const { id, linksTo, place } = this.plan;
+		this.log.set(id, { ...record, refusals, linksTo, place });
 		if (this.requests.length > 0 || this.inner.wereMade) this.plan.onReach(wrote === true);
 	}
 }

@@ -2,7 +2,7 @@
 
 import type { INode } from 'n8n-workflow';
 
-import type { Doubt } from '../../core/calls/review';
+import type { Place } from '../../core/calls/review';
 import type { Gate } from '../../core/destinations/gate';
 import type { KeySource } from './callKeys';
 import type { Failure } from './failure';
@@ -14,7 +14,7 @@ export interface CallPlan {
 	/** What stays the same when the node is drawn again. */
 	nodeId: string;
 	kind: NodeKind;
-	place: Pick<Doubt, 'node' | 'workflow' | 'item'>;
+	place: Place;
 	/** Its item among its node's several. An older agent's tools have the agent's. */
 	itemIndex?: number;
 	/** Whether the user has said that it may be repeated. */

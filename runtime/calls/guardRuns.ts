@@ -67,12 +67,13 @@ export class GuardRuns {
 		const batch = scope.state.claims[placeOf(node.name, runIndex)];
 		if (batch?.terms.doneBy === 'nothing') this.marks.set(batch, mark);
 		const wrote = !READING.includes(operation) || undefined;
-		log.set(id, { outcome: 'done', wrote });
+		const record = { outcome: 'done', wrote, place: { node: node.name } } as const;
+		log.set(id, record);
 		if (operation === 'release' && this.job.isPostponed) this.forgetAdoptions();
 		if (operation === 'lock' && this.job.isPostponed) this.job.onBusyLock(node.name);
 		// A Guard that has put the job off must run again.
 		if (!scope.caller || this.job.isPutOff) return output;
-		log.set(id, { outcome: 'done', wrote, output: copyOf(output) });
+		log.set(id, { ...record, output: copyOf(output) });
 		scope.caller.call.inner.include(id);
 		if (batch) {
 			log.setNote(`claims ${id}`, structuredClone(batch));

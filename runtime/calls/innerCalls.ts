@@ -1,4 +1,5 @@
 import type { CallLog } from '../../core/calls/callLog';
+import type { Place } from '../../core/calls/review';
 import { unshare } from '../../core/checkpoints/encoding';
 import { digestOf } from '../../core/ids';
 import type { Failure } from './failure';
@@ -19,6 +20,7 @@ export class InnerCalls {
 		private readonly log: CallLog,
 		private readonly seed: string,
 		private readonly agentTurn: number | undefined,
+		private readonly place: Place,
 		readonly noteWrite: () => void,
 	) {}
 
@@ -49,7 +51,7 @@ export class InnerCalls {
 		if (this.log.get(id)?.output === undefined) {
 			this.isAsking = true;
 			const output = await ask().finally(() => (this.isAsking = false));
-			this.log.set(id, { outcome: 'done', output });
+			this.log.set(id, { outcome: 'done', output, place: this.place });
 			this.unusedAnswer = id;
 		}
 		// Only now, so that a fallback model's answer takes the place of the one that failed.

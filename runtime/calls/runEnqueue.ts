@@ -58,7 +58,8 @@ async function enqueueOnce(scope: CallScope, invocation: Invocation): Promise<No
 	for (const [index, id] of ids.entries()) {
 		const output = byItem[index];
 		if (earlier[index] || errorIn([output.flat()]) !== undefined) continue;
-		log.set(id, { ...log.get(id), outcome: 'done', wrote: true, output });
+		const place = { node: node.name, item: ids.length > 1 ? index + 1 : undefined };
+		log.set(id, { ...log.get(id), outcome: 'done', wrote: true, output, place });
 		scope.caller?.call.inner.include(id);
 	}
 	return join(byItem.map((made, index) => earlier[index] ?? made));

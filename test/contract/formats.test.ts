@@ -6,6 +6,7 @@ import { readCheckpoint } from '../../core/checkpoints/readCheckpoint';
 import { judgeRevisions } from '../../core/claims/claimRevisions';
 import { digestOf } from '../../core/ids';
 import { verificationOf } from '../../core/intake/routes';
+import { jobPages, joinPages, STATUSES } from '../../core/jobs/jobFilter';
 import { decodePayload } from '../../core/jobs/jobPayload';
 import { fromPortable } from '../../core/senders/request';
 import { parseVersion } from '../../core/version';
@@ -153,6 +154,15 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		expect(found).toMatchObject(
 			/postgres-\d\.|redis-[1-5]\./.test(file) ? [] : [ROUTE, VERIFICATION, DELIVERY],
 		);
+	});
+
+	it('finds its jobs by a value in their items', async () => {
+		const found = async (queue: string, search: string) => {
+			const pages = jobPages(kit.open().history, queue, { statuses: STATUSES, search });
+			return (await joinPages(pages, () => false)).jobs.map(({ hit }) => hit);
+		};
+		expect(await found(QUEUE.id, 'SECOND')).toEqual([{ path: 'id', value: 'second' }]);
+		expect(await found(QUEUE.id, 'OK')).toEqual([{ path: 'payloads.1.id', value: 'ok' }]);
 	});
 
 	it('opens with all its jobs, and runs them', async () => {

@@ -144,6 +144,7 @@ async function jobOperations(store: Store) {
 		const request = { list, text: '', limit: 3, withPayloads: true };
 		const { next } = await store.history.list(OURS, request);
 		await store.history.list(OURS, { ...request, after: next });
+		await store.history.list(OURS, { ...request, spellings: [''] });
 	}
 	await store.jobs.promote(OURS, ids);
 	await store.jobs.forgetEvents(OURS, [digestOf(arrivals[0].event)]);

@@ -161,6 +161,8 @@ describe.each(STORES)('unfinished claims in %s', (name) => {
 		await store.scopes.add(own, 'Shop / Guard');
 		await store.scopes.add(own, 'Shop / Claim Order');
 		await store.queues.add(toScope('mail', 'jobs'));
-		expect(await store.scopes.list()).toEqual([{ ...own, label: 'Shop / Claim Order' }]);
+		expect(await store.scopes.list()).toEqual([
+			{ ...own, label: 'Shop / Claim Order', formerLabels: ['Shop / Guard'] },
+		]);
 	});
 });

@@ -43,7 +43,7 @@ describe('a webhook process', () => {
 				expect(await tab.page.getByRole('link', { name: 'Execution 1' }).getAttribute('href')).toBe(
 					`${proxy.url}/workflow/w/executions/1`,
 				);
-				await tab.click('Redrive');
+				await tab.click('Redrive', 'Redrive');
 				expect(await tab.notice()).toContain('was redriven');
 				await tab.page.getByRole('checkbox').check();
 				await tab.bulk('Cancel', 'Selected jobs');

@@ -56,12 +56,12 @@ export async function seedQueue(store: Store, name: string) {
 	await Promise.all([store.queues.add(scope), store.history.keep(scope.id, HISTORY)]);
 	const add = (
 		events: string[],
-		{ delayMs = 0, ...labels }: Partial<JobLabels> & { delayMs?: number } = {},
+		{ delayMs = 0, item, ...labels }: Partial<JobLabels> & { delayMs?: number; item?: object } = {},
 	) =>
 		queue.enqueue(
 			events.map((event) => ({
 				...{ event, delayMs, group: labels.group, labels: { key: event, ...labels } },
-				...encodePayload({ json: { id: event }, files: new Map() }),
+				...encodePayload({ json: { id: event, ...item }, files: new Map() }),
 			})),
 		);
 	/** Ends the attempts of all ready jobs: done, or dead with that message. */

@@ -64,7 +64,7 @@ describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (st
 			await tab.click(QUEUE);
 			await tab.unfold('Paused and held tenants');
 			await tab.page.getByLabel('Tenant to pause').fill(MARKUP);
-			await tab.click('Pause tenant');
+			await tab.click('Pause tenant', 'Pause tenant');
 			expect(await site.counts(QUEUE)).toMatchObject({
 				paused: false,
 				heldTenants: [{ name: MARKUP }],
@@ -91,6 +91,8 @@ describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (st
 			await tab.click(MARKUP);
 			expect(JSON.parse(await tab.text('pre'))).toEqual({ id: MARKUP });
 			expect(await tab.page.locator('script').count()).toBe(0);
+			await tab.click('Mark done');
+			expect(await stateOf(site, MARKUP)).toBe('interrupted');
 			await tab.click('Mark done');
 			expect(await tab.notice()).toContain(
 				`The key ${JSON.stringify(MARKUP)} in "orders" was marked done.`,
@@ -141,10 +143,17 @@ describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (st
 				await tab.page.getByRole('link', { name: `Execution ${execution}` }).getAttribute('href'),
 			).toBe(`${cluster.api.url}/workflow/${flow.id}/executions/${execution}`);
 
+			const original = tab.page.url();
 			await tab.click('Replay', 'Replay');
 			await site.drained(QUEUE);
 			await tab.search('order-1001');
-			expect((await tab.rows()).join()).toContain('A replay of job 1');
+			expect((await tab.rows()).join()).toMatch(/A replay of job 1.*Replayed as job 4/);
+			await tab.page.goto(original);
+			expect(await tab.text('.timeline')).toContain(
+				'Last replayed as a job that is done now: Job 4',
+			);
+			await tab.click('Replay');
+			expect(await tab.text()).toContain('It has been replayed before, last as job 4.');
 			expect(site.provider.calls).toHaveLength(3);
 		}),
 	);

@@ -22,16 +22,28 @@ const headers = basic();
 
 afterAll(cleanUp);
 
-/** Presses a page's button twice at once, and returns what each answer then says. */
-async function doubleClick(url: string, query: Record<string, string>, button = {}) {
+/** The hidden fields of the first form of a page that has this attribute. */
+async function formAt(url: string, query: Record<string, string>, attribute: string) {
 	const page = await (
 		await fetch(`${url}?${new URLSearchParams(query).toString()}`, { headers })
 	).text();
-	const form = /<form[^>]*method="post".*?<\/form>/s.exec(page)![0];
-	const fields = [...form.matchAll(/type="hidden" name="(.*?)" value="(.*?)"/g)].map(
-		([, name, value]) => [name, decode(value)],
-	);
-	const body = new URLSearchParams({ ...Object.fromEntries(fields), ...button });
+	const form = new RegExp(`<form[^>]*${attribute}.*?</form>`, 's').exec(page)![0];
+	return [...form.matchAll(/type="hidden" name="(.*?)" value="(.*?)"/g)].map(([, name, value]) => [
+		name,
+		decode(value),
+	]);
+}
+
+/** The query of the question that a button of a record's page leads to. */
+const asking = async (url: string, query: Record<string, string>, ask: string) => ({
+	...Object.fromEntries(await formAt(url, query, 'id="ask"')),
+	ask,
+});
+
+/** Presses a page's button twice at once, and returns what each answer then says. */
+async function doubleClick(url: string, query: Record<string, string>) {
+	const fields = await formAt(url, query, 'method="post"');
+	const body = new URLSearchParams(Object.fromEntries(fields));
 	const press = async () => {
 		const answer = await (await fetch(url, { method: 'POST', headers, body })).text();
 		return decode(/role="status">(.*?)<\/p>/.exec(answer)?.[1] ?? answer);
@@ -64,7 +76,7 @@ describe.each(STORES)('the dashboard on %s', (store) => {
 			const url = await deployDashboard(site);
 			await seedClaims(site.direct, 'orders', 'interrupted', ['a']);
 			const claim = { scope: toScope('orders', 'claims').id, digest: digestOf('a') };
-			const marked = await doubleClick(url, claim, { action: 'markDone' });
+			const marked = await doubleClick(url, await asking(url, claim, 'markDone'));
 			expect([...marked.said]).toEqual([
 				expect.stringMatching(/^The key "a" in "orders" was marked done. <a href="\?scope/),
 			]);
@@ -72,7 +84,10 @@ describe.each(STORES)('the dashboard on %s', (store) => {
 			const queue = await seedQueue(site.direct, 'mail');
 			await queue.add(['b']);
 			await queue.end('no');
-			const redriven = await doubleClick(url, { queue: queue.id, job: '1' }, { action: 'redrive' });
+			const redriven = await doubleClick(
+				url,
+				await asking(url, { queue: queue.id, job: '1' }, 'redrive'),
+			);
 			expect([...redriven.said]).toEqual([
 				expect.stringMatching(/^The job 1 \("b"\) of "mail" was redriven. <a /),
 			]);

@@ -1,4 +1,6 @@
+import { jobsIn } from '../../../admin/findJobs';
 import { jobDetails } from '../../../admin/jobDetails';
+import { latestReplays } from '../../../admin/replays';
 import { timelineDetails } from '../../../admin/timelineDetails';
 import { decodePayload } from '../../../core/jobs/jobPayload';
 import type { Operation } from '../../fields/operation';
@@ -16,16 +18,15 @@ const getJobOperation = (withHistory: boolean): Operation => ({
 
 	async execute(run) {
 		const target = await openQueueToRead(run);
-		for (const { index, id, job } of await findJobs(run, target, {
-			withPayloads: true,
-			withHistory,
-			onlyReads: true,
-		})) {
+		const found = await findJobs(run, target, { withPayloads: true, withHistory, onlyReads: true });
+		const replays = await latestReplays(target.store.history, target.queue.id, jobsIn(found));
+		for (const { index, id, job } of found) {
 			const details = job
 				? {
 						...(withHistory
 							? timelineDetails(run.context, job, target.queue)
 							: jobDetails(job, target.queue)),
+						replayedAs: replays.get(job.id)?.id,
 						payload: job.timeline?.lacksPayload ? undefined : decodePayload(job).json,
 					}
 				: { status: id === undefined ? 'unknown' : 'gone', jobId: id, queue: target.queue.name };

@@ -1,6 +1,6 @@
+import { coverageOf, historyNote } from '../../../admin/searchCoverage';
 import { timelineDetails } from '../../../admin/timelineDetails';
-import { CURSOR, jobPages, STATUSES } from '../../../core/jobs/jobFilter';
-import type { Job } from '../../../core/jobs/store';
+import { CURSOR, jobPages, joinPages, STATUSES } from '../../../core/jobs/jobFilter';
 import { Problem, quote } from '../../../core/problem';
 import { itemOf } from '../../../runtime/queue/jobItems';
 import { limitFields, readLimit } from '../../fields/limit';
@@ -9,6 +9,8 @@ import { optionsField } from '../../fields/options';
 import { queueField } from '../../fields/queueField';
 import { openQueueToRead } from '../admin';
 import { filterField, readFilter } from '../filter';
+
+const LONGEST_SEARCH = '30 seconds';
 
 export const listJobs: Operation = {
 	option: {
@@ -28,6 +30,14 @@ export const listJobs: Operation = {
 				type: 'boolean',
 				default: true,
 				description: "Whether each item is the job's own, beside its details",
+			},
+			{
+				displayName: 'Longest Search',
+				name: 'longestSearch',
+				type: 'string',
+				default: LONGEST_SEARCH,
+				description:
+					'How long the condition "Search" looks before it gives what it has, with a "cursor" to go on from. With Return All, it looks to the end.',
 			},
 			{
 				displayName: 'Start After',
@@ -55,31 +65,33 @@ export const listJobs: Operation = {
 			withPayloads: settings.flag('options.includePayload', true),
 			newestFirst: true,
 		};
+		const longestMs = settings.duration('options.longestSearch', LONGEST_SEARCH, 1);
 		const { store, queue } = await openQueueToRead(run);
 		for (const { index, filter } of await run.readEach((index) => ({
 			index,
 			filter: readFilter(run, index),
 		}))) {
-			const found: Job[] = [];
-			let cursor: string | undefined;
-			const statuses = filter.statuses ?? STATUSES;
-			for await (const { jobs, next } of jobPages(
-				store.history,
-				queue.id,
-				{ ...filter, statuses },
-				paging,
-			)) {
-				found.push(...jobs);
-				cursor = next;
+			const isTimed = filter.search !== undefined && paging.limit !== Infinity;
+			const stopAt = performance.now() + (isTimed ? longestMs : Infinity);
+			const found = await joinPages(
+				jobPages(store.history, queue.id, { ...filter, statuses: filter.statuses ?? STATUSES }, paging),
+				() => performance.now() > stopAt || context.getExecutionCancelSignal()?.aborted === true,
+			);
+			const { jobs, next: cursor } = found;
+			const searched = filter.search && coverageOf(found);
+			for (const job of jobs) {
+				const details = { ...timelineDetails(context, job, queue), foundIn: job.hit?.path };
+				run.emit(0, await itemOf(run, job), index, () => ({ ...details, searched, cursor }), true);
 			}
-			for (const job of found)
-				run.emit(
-					0,
-					await itemOf(run, job),
-					index,
-					() => ({ ...timelineDetails(context, job, queue), cursor }),
-					true,
-				);
+			if (!searched) continue;
+			run.hint(`${searched} ${historyNote(await store.history.counters(queue.id))}`);
+			if (cursor === undefined || jobs.length === paging.limit) continue;
+			run.warn(
+				'The search has run out of time. To go on, put "idempotency.cursor" into the option "Start After". "From" and "Until" make it quicker.',
+			);
+			// No item would say that there is no such job.
+			const unfinished = { status: 'search_unfinished', queue: queue.name, searched, cursor };
+			if (jobs.length === 0) run.emit(0, { json: {} }, index, () => unfinished, true);
 		}
 	},
 };

@@ -1,13 +1,16 @@
 import { Problem } from '../../../core/problem';
 import type { PageRequest, Query } from '../pageRequest';
 
+/** Together shorter than a proxy waits for an answer. What is left then takes another press. */
+export const TIME_LIMITS_MS = { count: 8000, act: 15_000 };
+
 /** What a button has done. */
 export interface Result {
 	/** What the next page says, with a link to the record. */
 	notice?: { text: string; href?: string; linkText?: string };
 	next: Query;
-	/** What the log says that it was about. It holds no keys. */
-	subject: Record<string, string | number>;
+	/** What the log says that it was about. It holds no keys, and is absent if nothing was done. */
+	subject?: Record<string, string | number>;
 }
 
 /** What a page asks before a button is carried out. */

@@ -10,10 +10,10 @@ import {
 	type JobAction,
 } from '../../../admin/jobActions';
 import type { JobPage } from '../../../core/jobs/history';
-import { CURSOR } from '../../../core/jobs/jobFilter';
 import type { Job } from '../../../core/jobs/store';
 import { Problem } from '../../../core/problem';
 import type { CatalogEntry } from '../../../stores/catalog';
+import { cursorIn } from '../jobLists';
 import { filterIn } from '../jobQuery';
 import { linkTo, notFound, numberIn, type PageRequest } from '../pageRequest';
 import { Changed } from './action';
@@ -60,11 +60,10 @@ export async function* chosenPages(
 	if (field('which') !== 'all') {
 		const withPayloads = purpose === 'act' && action.needsPayloads;
 		const found = await findByIds({ ...target, withHistory: true, withPayloads }, idsIn(request));
-		yield { jobs: await jobsFor(action, target, jobsIn(found)) };
+		yield { jobs: await jobsFor(action, target, jobsIn(found)), looked: found.length };
 		return;
 	}
-	const [filter, after] = [filterIn(request, field('tab')), field('after') || undefined];
-	if (after && !CURSOR.test(after)) throw notFound('page');
+	const [filter, after] = [filterIn(request, field('tab')), cursorIn(request)];
 	const statuses = filter.statuses.filter(
 		(status) => action.usualStatuses?.includes(status) ?? true,
 	);

@@ -43,7 +43,7 @@ export async function act(
 	try {
 		const result = await acting;
 		setTimeout(() => presses.delete(press), REMEMBER_PRESS_MS).unref();
-		onDone(result);
+		if (result.subject) onDone(result);
 		return result;
 	} catch (error) {
 		presses.delete(press);

@@ -9,7 +9,7 @@ export interface JobButton {
 	verb: string;
 	done: string;
 	meaning: string;
-	/** Whether one job needs no confirmation. */
+	/** Whether it neither deletes nor repeats work. */
 	isHarmless?: boolean;
 	/** Present if it answers whether a call has happened. */
 	happened?: boolean;

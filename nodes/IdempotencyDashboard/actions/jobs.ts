@@ -1,4 +1,5 @@
 import { JOB_ACTIONS, type JobAction } from '../../../admin/jobActions';
+import { latestReplays } from '../../../admin/replays';
 import { nameOfCall, openCallsOf, type Doubt } from '../../../core/calls/review';
 import type { Job } from '../../../core/jobs/store';
 import { quote } from '../../../core/problem';
@@ -20,9 +21,17 @@ async function askAboutOne(request: PageRequest, button: JobButton): Promise<Que
 		happened === undefined
 			? []
 			: openCallsOf(job).filter(({ id }) => id === (request.field('call') || id));
+	const replays =
+		action === JOB_ACTIONS.replay
+			? await latestReplays(request.store.history, queue.id, [job])
+			: [];
 	return {
 		title: `${verb} ${nameOf(job, queue)}?`,
-		lines: [...(calls.length > 0 ? [`This is for ${callsNamed(job, calls)}.`] : []), meaning],
+		lines: [
+			...(calls.length > 0 ? [`This is for ${callsNamed(job, calls)}.`] : []),
+			...[...replays.values()].map(({ id }) => `It has been replayed before, last as job ${id}.`),
+			meaning,
+		],
 		button: label,
 		posts: picked(request, ['queue', 'job', 'version', 'call']),
 		back: picked(request, ['queue', 'job']),

@@ -4,19 +4,14 @@ import { digestOf } from '../../../core/ids';
 import type { Job } from '../../../core/jobs/store';
 import { quote } from '../../../core/problem';
 import { jobsCounted } from '../display';
-import { conditionsIn, FILTER_FIELDS, filterIn } from '../jobQuery';
+import { conditionsIn, filterIn, LIST_FIELDS } from '../jobQuery';
 import { entryOf, linkTo, numberIn, picked, type PageRequest } from '../pageRequest';
-import { Changed, type Question, type Result } from './action';
+import { Changed, TIME_LIMITS_MS, type Question, type Result } from './action';
 import { chosenPages, idsIn } from './chosenJobs';
 import { actionOf, type JobButton } from './jobButtons';
 
-/** Together shorter than a proxy waits for an answer. What is left then takes another press. */
-const TIME_LIMITS_MS = { count: 8000, act: 15_000 };
-
 const ERASING_A_TENANT =
 	"All that is kept of the tenant is deleted: its jobs and history, its rows in the outbox, its pause, and the keys, inputs and results that Guards have kept for its jobs. Its unfinished work never runs. This cannot be undone. It does not reach n8n's executions.";
-
-const LIST_FIELDS = ['queue', 'tab', ...FILTER_FIELDS];
 
 interface Tally {
 	count: number;

@@ -1,6 +1,8 @@
 import { sharedByTenants, whoseEvent } from '../../../admin/findJobs';
+import { doubtTenants } from '../../../admin/knownTenants';
 import { toKey } from '../../../core/keys/key';
 import { Problem, quote } from '../../../core/problem';
+import { LIST_FIELDS } from '../jobQuery';
 import { entryOf, linkTo, picked, type PageRequest } from '../pageRequest';
 import { Changed, type Action } from './action';
 
@@ -19,11 +21,35 @@ const setPaused = (paused: boolean, isForTenant = false): Action => ({
 			isForTenant ? tenantIn(request) : undefined,
 		);
 		return {
-			next: request.field('stay') ? picked(request, ['queue', 'tab']) : {},
+			next: request.field('stay') ? picked(request, LIST_FIELDS) : {},
 			subject: { queue: queue.name },
 		};
 	},
 });
+
+async function doubtIn(request: PageRequest): Promise<string | undefined> {
+	const [queue, tenant] = [await entryOf(request, 'queue'), tenantIn(request)];
+	return (await doubtTenants(request.store.history, queue.id, [tenant])).get(tenant);
+}
+
+/** Asks first if the name may be mistyped, since the tenant that was meant would run on. */
+const pauseTenant: Action = {
+	ask: async (request) => ({
+		title: `Pause the tenant ${quote(tenantIn(request))} all the same?`,
+		lines: [
+			(await doubtIn(request)) ?? 'It has jobs by now.',
+			'Nothing is paused yet. A pause holds back only jobs with this very name, in any letter case, also those that come later.',
+		],
+		button: 'Pause tenant',
+		posts: { ...picked(request, [...LIST_FIELDS, 'name', 'stay']), isSure: 'yes' },
+		back: picked(request, LIST_FIELDS),
+	}),
+	async act(request) {
+		if (request.field('isSure') || !(await doubtIn(request)))
+			return await setPaused(true, true).act(request);
+		return { next: { ...picked(request, [...LIST_FIELDS, 'name', 'stay']), ask: 'pauseTenant' } };
+	},
+};
 
 /** For an event whose job is no longer kept. */
 const forgetEventId: Action = {
@@ -54,7 +80,7 @@ const forgetEventId: Action = {
 export const queueActions = {
 	pause: setPaused(true),
 	resume: setPaused(false),
-	pauseTenant: setPaused(true, true),
+	pauseTenant,
 	resumeTenant: setPaused(false, true),
 	forgetEventId,
 };

@@ -4,6 +4,7 @@ import { claimProviderKey, decodeRevision } from '../../../core/claims/revision'
 import { firstUnfinished } from '../../../core/claims/unfinished';
 import { toKey } from '../../../core/keys/key';
 import { decode } from '../../../core/payloads';
+import { CLAIM_BUTTONS } from '../actions/claimButtons';
 import { BY_HAND, claimRow, contentOf, factsOf, momentOf, REASONS, shorten } from '../display';
 import {
 	digestIn,
@@ -40,7 +41,16 @@ export async function scopePage(request: PageRequest): Promise<Page> {
 			}),
 			rows: found
 				.slice(0, PAGE_SIZE)
-				.map(({ key, digest, record }) => claimRow(request, scope, key, record, { digest })),
+				.map(({ key, digest, record }) => ({
+					...claimRow(request, scope, key, record, { digest }),
+					pick: list === 'interrupted' ? digest : '',
+				})),
+			hidden: hiddenFields({ scope: scope.id }),
+			buttons: (list === 'interrupted' ? ['markDone', 'release'] : []).map((name) => ({
+				name,
+				label: CLAIM_BUTTONS[name].label,
+			})),
+			records: 'keys',
 			next: last && linkTo({ scope: scope.id, list, at: last.at, after: last.digest }),
 		},
 	};

@@ -3,6 +3,8 @@ import ms from 'ms';
 import { executionUrl } from '../../../admin/claimDetails';
 import { destinationAwaitedBy, messageOf } from '../../../admin/jobDetails';
 import { canActOn } from '../../../admin/jobActions';
+import { latestReplays } from '../../../admin/replays';
+import { historyNote } from '../../../admin/searchCoverage';
 import { nameOfCall, openCallsOf } from '../../../core/calls/review';
 import { statusOf } from '../../../core/jobs/jobFilter';
 import { decodePayload } from '../../../core/jobs/jobPayload';
@@ -21,7 +23,7 @@ import {
 	type Page,
 	type PageRequest,
 } from '../pageRequest';
-import { historyNote } from './queue';
+import { callsOf } from './calls';
 
 const LONGEST_RESULT = 2000;
 
@@ -48,7 +50,7 @@ function attemptEntry(request: PageRequest, attempt: Attempt): object {
 	};
 }
 
-function timelineOf(request: PageRequest, queue: string, job: Job): object[] {
+function timelineOf(request: PageRequest, queue: string, job: Job, replay?: Job): object[] {
 	const { attempts, finishedAt, successor, ending } = job.timeline!;
 	const toJob = (id?: number): object | undefined =>
 		id === undefined ? undefined : { href: linkTo({ queue, job: id }), linkText: `Job ${id}` };
@@ -79,6 +81,11 @@ function timelineOf(request: PageRequest, queue: string, job: Job): object[] {
 				text: state === 'delayed' ? due : successor ? 'By' : '',
 				...toJob(successor),
 			},
+		replay && {
+			when: momentOf(request, replay.enqueuedAt),
+			text: `Last replayed as a job that is ${statusOf(replay)} now:`,
+			...toJob(replay.id),
+		},
 	];
 	return entries.flatMap((entry) => (entry ? { ...NOTHING, ...entry } : []));
 }
@@ -94,12 +101,7 @@ function buttonsFor(job: Job): object[] {
 	};
 	return Object.entries(JOB_BUTTONS)
 		.filter(([name, { action }]) => (isOffered[name] ?? true) && canActOn(action, job))
-		.map(([name, { label, meaning, isHarmless = false }]) => ({
-			name,
-			label,
-			meaning,
-			isHarmless,
-		}));
+		.map(([name, { label, meaning, isHarmless = false }]) => ({ name, label, meaning, isHarmless }));
 }
 
 function reviewOf(queue: string, job: Job): object | false {
@@ -137,6 +139,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 		);
 	const { labels, timeline } = job;
 	const { json, files } = decodePayload(job);
+	const replay = (await latestReplays(store.history, queue.id, [job])).get(job.id);
 	return {
 		view: 'job',
 		title: shorten(labels.key),
@@ -147,6 +150,7 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 			facts: factsOf({
 				Job: job.id,
 				Key: labels.key,
+				Type: labels.eventType,
 				Group: labels.group,
 				Tenant: labels.tenant,
 				'Event ID': labels.eventId,
@@ -167,7 +171,8 @@ export async function jobPage(request: PageRequest): Promise<Page> {
 					timeline!.result && shorten(JSON.stringify(decode(timeline!.result)), LONGEST_RESULT),
 				Payload: timeline!.lacksPayload ? 'Not kept' : undefined,
 			}),
-			timeline: timelineOf(request, queue.id, job),
+			timeline: timelineOf(request, queue.id, job, replay),
+			calls: await callsOf(request, queue.id, job),
 			hidden: hiddenFields({ queue: queue.id, job: job.id, version: versionOf(job) }),
 			buttons: buttonsFor(job),
 			contentName: 'Payload',

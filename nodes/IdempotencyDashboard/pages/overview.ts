@@ -1,3 +1,4 @@
+import { listRenamed } from '../../../admin/renames';
 import { firstUnfinished } from '../../../core/claims/unfinished';
 import {
 	alarmingRunIn,
@@ -97,10 +98,10 @@ async function summariseQueue(
 export async function overviewPage(request: PageRequest): Promise<Page> {
 	const [scopes, queues]: Summary[][] = [[], []];
 	// One at a time, so that a page never crowds the workflows out of the few connections.
-	for (const scope of await request.store.scopes.list())
+	for (const scope of await listRenamed(request.store, 'scopes'))
 		scopes.push(await summariseScope(request, scope));
 	const consumed = await request.store.consumers.queues();
-	const entries = await request.store.queues.list();
+	const entries = await listRenamed(request.store, 'queues');
 	for (const queue of entries) queues.push(await summariseQueue(request, queue, consumed));
 
 	const all = [...scopes, ...queues];

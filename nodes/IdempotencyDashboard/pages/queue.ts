@@ -1,20 +1,18 @@
-import ms from 'ms';
-
 import { wholeTenantIn } from '../../../admin/eraseTenant';
+import { coverageOf, historyNote } from '../../../admin/searchCoverage';
 import { needsReview } from '../../../core/calls/review';
 import type { Counts } from '../../../core/jobs/admin';
 import type { Counters } from '../../../core/jobs/history';
-import { causeOf, CURSOR, jobPages, LIVE, type JobFilter } from '../../../core/jobs/jobFilter';
-import type { Job } from '../../../core/jobs/store';
+import { causeOf, jobPages, LIVE, type JobFilter } from '../../../core/jobs/jobFilter';
 import { JOB_BUTTONS } from '../actions/jobButtons';
 import { chartsOf } from '../charts';
-import { causeLabel, countOf, jobRow, momentOf } from '../display';
+import { causeLabel, countOf, momentOf } from '../display';
+import { findPage, jobRows } from '../jobLists';
 import { conditionsIn, FILTER_FIELDS, filterIn, TABS } from '../jobQuery';
 import {
 	entryOf,
 	hiddenFields,
 	linkTo,
-	notFound,
 	PAGE_SIZE,
 	picked,
 	SEARCH_MS,
@@ -34,28 +32,6 @@ const BULK_BUTTONS: Partial<Record<string, string[]>> = {
 	finished: ['replay', 'forgetEvent', 'erase'],
 	all: ['cancel', 'forgetEvent', 'erase'],
 };
-
-/** A page of jobs, or as many as can be found in a few seconds. */
-export async function findPage(
-	{ store }: PageRequest,
-	queue: string,
-	filter: JobFilter,
-	after?: string,
-	searchMs = SEARCH_MS,
-): Promise<{ jobs: Job[]; next?: string }> {
-	const stopAt = performance.now() + searchMs;
-	const found: { jobs: Job[]; next?: string } = { jobs: [] };
-	for await (const { jobs, next } of jobPages(store.history, queue, filter, {
-		after,
-		limit: PAGE_SIZE,
-		newestFirst: true,
-	})) {
-		found.jobs.push(...jobs);
-		found.next = next;
-		if (performance.now() > stopAt) break;
-	}
-	return found;
-}
 
 async function causesOf(
 	{ store, field }: PageRequest,
@@ -105,12 +81,6 @@ function tabLabels(counts: Counts, { kept }: Counters): Record<string, string> {
 	);
 }
 
-export function historyNote({ limits }: Counters): string {
-	if (!limits?.keepMs)
-		return 'This queue keeps no history, so the outcome of a job that has left it is not kept. To turn that on, add "Keep History" under Tuning, on the trigger\'s Settings tab.';
-	return `Finished jobs are kept for ${ms(limits.keepMs, { long: true })}, up to ${countOf(limits.mostJobs)} of them${limits.withPayloads ? '' : ', without their payloads'}.`;
-}
-
 /** A queue's counts and charts, and the jobs of one tab that match the filter. */
 export async function queuePage(request: PageRequest): Promise<Page> {
 	const { store, field } = request;
@@ -121,9 +91,9 @@ export async function queuePage(request: PageRequest): Promise<Page> {
 	];
 	const tab =
 		field('tab') || ((['dead', ...LIVE] as const).find((each) => counts[each] > 0) ?? 'finished');
-	const [filter, after] = [filterIn(request, tab), field('after') || undefined];
-	if (after && !CURSOR.test(after)) throw notFound('page');
-	const { jobs, next } = await findPage(request, queue.id, filter, after);
+	const filter = filterIn(request, tab);
+	const found = await findPage(request, queue.id, filter, SEARCH_MS);
+	const { jobs, next, looked } = found;
 	const list = { queue: queue.id, tab, ...picked(request, FILTER_FIELDS) };
 	const restraint = counts.paused ? 'paused' : counts.heldUntil ? 'held' : '';
 	return {
@@ -148,20 +118,28 @@ export async function queuePage(request: PageRequest): Promise<Page> {
 			isFiltered: conditionsIn(request).length > 0,
 			unfiltered: linkTo({ queue: queue.id, tab }),
 			causes: tab === 'dead' && (await causesOf(request, queue.id, filter, list)),
-			note: tab === 'finished' && historyNote(counters),
+			cause: field('cause') && { label: causeLabel(field('cause')) },
+			note: [
+				filter.search && coverageOf(found),
+				(filter.search ? ['all', 'finished'] : ['finished']).includes(tab) && historyNote(counters),
+			]
+				.filter(Boolean)
+				.join(' '),
 			hidden: hiddenFields(list),
 			eraseTenant: wholeTenantIn(filter) && linkTo({ ...list, which: 'all', ask: 'erase' }),
 			buttons: (BULK_BUTTONS[tab] ?? ['cancel', 'erase']).map((name) => ({
 				name,
 				label: JOB_BUTTONS[name].label,
 			})),
-			rows: jobs.map((job) => ({
-				...jobRow(request, queue, job),
-				pick: job.id,
-				place: job.labels.tenant ?? job.labels.group ?? '',
+			rows: (await jobRows(request, queue, jobs)).map((row, at) => ({
+				...row,
+				pick: jobs[at].id,
+				place: jobs[at].labels.tenant ?? jobs[at].labels.group ?? '',
 			})),
+			records: 'jobs',
 			placeHeading: 'Tenant or group',
-			next: next && linkTo({ ...list, after: next }),
+			next: next && linkTo({ ...list, after: next, looked }),
+			nextLabel: jobs.length < PAGE_SIZE ? 'Look further' : '',
 		},
 	};
 }

@@ -25,7 +25,8 @@ export class InProcessApi extends Api {
 		'GET workflows': (id) => this.runner.workflows.get(id),
 		'PATCH workflows': (id, changes) => Object.assign(this.runner.workflows.get(id), changes),
 		'POST workflows activate': (id) => this.publish(id),
-		'POST workflows deactivate': (id) => this.unpublish(id),
+		'POST workflows deactivate': (id) =>
+			this.unpublish(id).then(() => this.callWebhookMethod(id, 'delete')),
 		'POST workflows run': (id, body) => this.runInEditor(id, body),
 		'GET executions': (id) => this.runner.executions.get(id),
 		'POST executions retry': (id) => ({ id: this.runner.retry(id).id }),
@@ -86,16 +87,7 @@ export class InProcessApi extends Api {
 			closers.delete(registration);
 			await close?.();
 		}
-		for (const node of Object.values<any>(workflow.nodes)) {
-			const context = new core.HookContext(
-				workflow,
-				node,
-				this.runner.additionalData(id, 'trigger'),
-				'trigger',
-				'activate',
-			);
-			await nodeTypes.getByName(node.type).webhookMethods?.setup?.checkExists.call(context);
-		}
+		await this.callWebhookMethod(id, 'checkExists');
 		for (const node of workflow.getTriggerNodes()) {
 			if (node.type.startsWith('n8n-nodes-base.') || closers.has(registrationOf(node))) continue;
 			const emit = ([items]: any, _response: unknown, done: any) =>
@@ -106,6 +98,16 @@ export class InProcessApi extends Api {
 			const context = new core.TriggerContext(workflow, node, data, 'trigger', mode, emit);
 			const { closeFunction } = await nodeTypes.getByName(node.type).trigger.call(context);
 			closers.set(registrationOf(node), closeFunction);
+		}
+	}
+
+	private async callWebhookMethod(id: string, method: 'checkExists' | 'delete'): Promise<void> {
+		const { core, nodeTypes } = this.runner.modules;
+		const workflow = this.runner.workflow(id);
+		for (const node of Object.values<any>(workflow.nodes)) {
+			const data = this.runner.additionalData(id, 'trigger');
+			const context = new core.HookContext(workflow, node, data, 'trigger', 'activate');
+			await nodeTypes.getByName(node.type).webhookMethods?.setup?.[method].call(context);
 		}
 	}
 

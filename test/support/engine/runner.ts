@@ -62,10 +62,14 @@ export class Runner {
 				this.subWorkflowData(id, items, parent),
 		});
 		class ExecutionRepository {}
-		modules.replace('@n8n/db', { ExecutionRepository, ProcessedDataRepository });
+		class WorkflowRepository {}
+		modules.replace('@n8n/db', { ExecutionRepository, ProcessedDataRepository, WorkflowRepository });
 		modules.load('@n8n/di').Container.set(ProcessedDataRepository, this.processedData);
 		// Here, since loading it blocks the process for longer than a lease may take.
 		modules.load('@n8n/typeorm');
+		modules.load('@n8n/di').Container.set(WorkflowRepository, {
+			find: () => Promise.resolve([...this.workflows.values()]),
+		});
 		modules.load('@n8n/di').Container.set(ExecutionRepository, {
 			findSingleExecution: (id: string) => {
 				const saved = this.executions.get(id);

@@ -29,3 +29,12 @@ BEGIN
     UPDATE idempotency_history SET duplicates = duplicates + 1 WHERE id = job_id AND queue = in_queue;
   END IF;
 END $$;
+
+-- Lets a new job's alias find it, for as long as it is kept.
+CREATE OR REPLACE FUNCTION idempotency_add_alias(in_queue uuid, new_job jsonb, new_id bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO idempotency_events (digest, queue, job, expires_at, outlived)
+  VALUES ((new_job ->> 'alias')::uuid, in_queue, new_id, now() + interval '1 day', true)
+  ON CONFLICT (digest, queue) DO UPDATE SET job = excluded.job;
+END $$;

@@ -91,9 +91,7 @@ BEGIN
     END
   );
   IF new_job ? 'alias' THEN
-    INSERT INTO idempotency_events (digest, queue, job, expires_at, outlived)
-    VALUES ((new_job ->> 'alias')::uuid, in_queue, new_id, now() + interval '1 day', true)
-    ON CONFLICT (digest, queue) DO UPDATE SET job = excluded.job;
+    PERFORM idempotency_add_alias(in_queue, new_job, new_id);
   END IF;
   RETURN CASE WHEN replaces OR replaced_dead
     THEN json_build_object('outcome', 'replaced', 'jobId', new_id)

@@ -81,6 +81,12 @@ BEGIN
     count(fault) FILTER (WHERE is_new), count(*) FILTER (WHERE NOT is_new)
   INTO seen, grouped, faulty, skipped FROM judged;
 
+  -- Of the jobs without a group, only replays have an alias.
+  IF settings ->> 'rule' = 'replay' THEN
+    PERFORM idempotency_add_alias(in_queue, value, base + ordinality) FROM jsonb_array_elements(new_jobs) WITH ORDINALITY
+    WHERE value ? 'alias' AND NOT ordinality = ANY (seen || grouped);
+  END IF;
+
   FOREACH at IN ARRAY grouped LOOP
     new_job := new_jobs -> (at::integer - 1);
     IF new_job ? 'formerGroup'

@@ -42,7 +42,7 @@ local function unindexEvents(jobs)
   local events, owners = {}, {}
   for _, job in ipairs(jobs) do
     if job.event then events[#events + 1], owners[#owners + 1] = job.event, job.id end
-    if job.lane then
+    if job.lane or string.find(job.labels or '', '"replayOf":', 1, true) then
       for _, event in ipairs(redis.call('LRANGE', base .. 'pe:' .. job.id, 0, -1)) do
         deleteIfOwn(base .. 'events', { event }, { job.id })
       end

@@ -187,6 +187,7 @@ local function place(id, newJob)
   local job = recordFor(id, newJob)
   add('payloads', idText, newJob.payload)
   if event then add('events', event, idText) end
+  if newJob.alias then indexUnder(newJob.alias, id) end
   if newJob.fault then
     job.reason, job.message = 'invalid_event', newJob.fault
     return kill(job)

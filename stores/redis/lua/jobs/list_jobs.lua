@@ -1,8 +1,11 @@
 -- Returns the next jobs of one list whose labels, or merged ones, contain a text, and where to go on unless the list has
 -- ended. It stops at the limit, at payloads as large as one job may be, or after looking at 1,000.
+-- With "spellings" it is a search: the labels or the item must also contain one of those. That writes nothing,
+-- and stops after looking at 250 jobs or 512 KiB, since Redis serves nobody else meanwhile.
 -- "from" and "until" bound the dead and the finished jobs, by when they became so.
 
-local MOST = request.text == '' and request.limit or 1000
+local MOST_BYTES_SEARCHED = 512 * 1024
+local MOST = request.spellings and 250 or request.text == '' and request.limit or 1000
 local major, minor = string.match(request.after or '', '(%S+) (%S+)')
 local from, upTo = request.from or 0, request['until'] or 9999999999998
 
@@ -59,11 +62,19 @@ function lists.running()
   return ids, positions
 end
 
+local function hasBlockedJobs()
+  local others = 0
+  for _, index in ipairs({ 'ready', 'delayed', 'dead' }) do others = others + redis.call('ZCARD', base .. index) end
+  for _, run in ipairs(redis.call('ZRANGE', base .. 'runs', 0, MOST)) do others = others + redis.call('SCARD', base .. 'rj:' .. run) end
+  return redis.call('HLEN', base .. 'jobs') ~= others
+end
+
 -- Blocked jobs are in no index of the queue, so this scans all jobs. A position is a step of the scan and an
 -- ID. Steps are as small as can be, since a large one would cover other jobs once some have been deleted.
 function lists.blocked()
   local cursor, afterId, ids, positions = major or '0', tonumber(minor or 0), {}, {}
-  for _ = 1, 1000 do
+  if request.spellings and not hasBlockedJobs() then return ids, positions end
+  for _ = 1, request.spellings and MOST or 1000 do
     local following, entries = unpack(redis.call('HSCAN', base .. 'jobs', cursor, 'COUNT', 1))
     local found = {}
     for at = 1, #entries, 2 do
@@ -95,21 +106,45 @@ lists['last finished'] = function()
   return timed('ZREVRANGEBYLEX', 'finished', first, timedEntry(math.max(from, expiredUntil() + 1), 0))
 end
 
-catchUp()
+-- A tab ends an item. A payload without one can have secrets in its item, so it passes unread.
+local function mayMatch(labels, payloads)
+  local texts = { labels }
+  for at, payload in ipairs(payloads) do
+    local itemEnd = string.find(payload, '\t', 1, true)
+    if not itemEnd then return true end
+    texts[at + 1] = string.lower(string.sub(payload, 1, itemEnd))
+  end
+  for _, text in ipairs(texts) do
+    for _, spelling in ipairs(request.spellings) do
+      if string.find(text, spelling, 1, true) then return true end
+    end
+  end
+  return false
+end
+
+if not request.spellings then catchUp() end
 local load = string.find(request.list, 'finished') and loadFinished or loadJob
 local ids, positions, goesOn = lists[request.list]()
 if goesOn == nil then goesOn = #ids == MOST and positions[#ids] end
 
-local jobs, totalBytes = {}, 0
+local jobs, looked, totalBytes, searchedBytes = {}, 0, 0, 0
 for at, id in ipairs(ids) do
   local job = load(id)
-  if job and string.find(string.lower(job.labels .. table.concat(job.merged or {})), request.text, 1, true) then
+  local labels = job and string.lower(job.labels .. table.concat(job.merged or {}))
+  local passes = job and string.find(labels, request.text, 1, true)
+  if passes and request.spellings then
+    job.payloads = (job.finishedAt and keptPayloadsOf or payloadsOf)(job)
+    passes, searchedBytes = mayMatch(labels, job.payloads), searchedBytes + job.bytes
+  end
+  if job then looked = looked + 1 end
+  if passes then
     table.insert(jobs, describeJob(job, request.withPayloads))
     totalBytes = totalBytes + job.bytes
-    if #jobs == request.limit or (request.withPayloads and totalBytes >= request.maxJobBytes) then
-      goesOn = positions[at]
-      break
-    end
+  end
+  if #jobs == request.limit or searchedBytes >= MOST_BYTES_SEARCHED
+    or (request.withPayloads and totalBytes >= request.maxJobBytes) then
+    goesOn = positions[at]
+    break
   end
 end
-return cjson.encode({ jobs = jobs, next = goesOn or nil })
+return cjson.encode({ jobs = jobs, looked = looked, next = goesOn or nil })
