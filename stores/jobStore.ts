@@ -1,5 +1,5 @@
 import { digestOf } from '../core/ids';
-import type { Counts, JobQuery, Match, QueueAdmin, RepairedPage } from '../core/jobs/admin';
+import type { Counts, JobQuery, Match, QueueAdmin, RepairedPage, Stuck } from '../core/jobs/admin';
 import { PartlyEnqueued } from '../core/jobs/partlyEnqueued';
 import type { CheckpointReply, CheckpointWrite, Progress } from '../core/jobs/progress';
 import type { EnqueueRequest, EnqueueResult } from '../core/jobs/newJob';
@@ -26,6 +26,7 @@ import { decodeJob, encodeHolder, listOf } from './wire';
 
 /** Enough for a trigger to fill its slots; counting further would cost Postgres time. */
 const MOST_SURVEYED = 10_000;
+const MOST_EXAMINED = 500;
 
 /** The job operations of either store. Both take the same requests and give the same replies. */
 export class RemoteJobStore implements JobStore, QueueAdmin {
@@ -190,6 +191,15 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 				waiting: counts.waiting + (rows?.count ?? 0) + (counts.inInbox ?? 0),
 				waitingSince: Math.min(counts.waitingSince ?? Infinity, since),
 			}),
+		};
+	}
+
+	async findStuck(queue: string): Promise<Stuck> {
+		const { blockedSince, groups, failing } = await this.send('find_stuck', queue, { most: MOST_EXAMINED });
+		return {
+			blockedSince,
+			groups: groups && { ...groups, job: decodeJob(groups.job) },
+			failing: failing && { ...failing, job: decodeJob(failing.job) },
 		};
 	}
 

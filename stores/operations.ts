@@ -4,7 +4,7 @@
 import type { ClaimRequest, Lease, Reason } from '../core/claims/store';
 import type { Cursor, ListQuery, ClaimCounts } from '../core/claims/unfinished';
 import type { StoredRequest } from '../core/intake/inbox';
-import type { Counts, Loss } from '../core/jobs/admin';
+import type { Counts, Loss, Stuck } from '../core/jobs/admin';
 import type { HistoryLimits, ListRequest } from '../core/jobs/history';
 import type { CheckpointReply, CheckpointWrite } from '../core/jobs/progress';
 import type { EnqueueRequest, NewJob, EnqueueResult } from '../core/jobs/newJob';
@@ -167,6 +167,7 @@ export interface QueueOperations {
 		object,
 		Omit<Counts, 'heldTenants'> & { heldTenants: List<{ name: string; until?: number }> }
 	>;
+	find_stuck: Call<{ most: number }, Stuck<WireJob>>;
 	pause: Call<{ paused: boolean; tenant?: WireTenant }>;
 	repair: Call<
 		{ cursor: string; mayAdvance: boolean },

@@ -7,12 +7,14 @@ import { quote } from '../problem';
 import {
 	actionAtEnd,
 	keptLease,
+	sentLease,
 	suspendedLease,
 	type ClaimBatch,
 	type EndAction,
 	type HeldClaim,
 	type ClaimPolicy,
 	type Keeper,
+	type SentBy,
 } from './heldClaims';
 import type { ClaimRecord, ClaimStore, ConfirmRequest, Holder, Reason, Ticket } from './store';
 
@@ -67,8 +69,10 @@ export class ClaimTracker {
 		readonly holder: Holder,
 		private readonly renewer: LeaseRenewer,
 		private keeper?: Keeper,
+		sentBy?: SentBy,
 	) {
-		this.lease = keeper ? keptLease(keeper, randomToken()) : randomToken();
+		const unique = randomToken();
+		this.lease = keeper ? keptLease(keeper, unique) : sentBy ? sentLease(sentBy, unique) : unique;
 	}
 
 	get holdsLock(): boolean {

@@ -100,3 +100,21 @@ export function keeperIn(lease = ''): Pick<Keeper, 'job'> | undefined {
 	const [kind, , queue, id] = lease.split(':');
 	return kind === 'job' ? { job: queue ? { queue, id: Number(id) } : undefined } : undefined;
 }
+
+/** The jobs that an execution has taken and that start over, by their lowest and highest ID. */
+export interface SentBy {
+	queue: string;
+	first: number;
+	last: number;
+}
+
+/** Lets whoever finds such a job's claim interrupted see whether the queue tries it again. */
+export function sentLease({ queue, first, last }: SentBy, unique: string): string {
+	return `sent:${unique}:${queue}:${first}:${last}`;
+}
+
+/** Reads back what `sentLease` wrote. Gives nothing for any other lease. */
+export function senderIn(lease = ''): SentBy | undefined {
+	const [kind, , queue, first, last] = lease.split(':');
+	return kind === 'sent' ? { queue, first: Number(first), last: Number(last) } : undefined;
+}

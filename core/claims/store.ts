@@ -34,8 +34,9 @@ export interface ClaimRecord {
 	holder: Holder;
 	claimedAt: number;
 	fingerprint?: string;
-	/** While running: its lease, when that was last renewed, and whether it sits in a long Wait. */
+	/** That of its last attempt, until it is done. */
 	lease?: string;
+	/** While running: when its lease was last renewed, and whether it sits in a long Wait. */
 	aliveAt?: number;
 	suspended?: boolean;
 	/** The unfinished attempt that nobody has resolved. It stays while a later one runs. */

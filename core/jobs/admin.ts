@@ -23,6 +23,16 @@ export interface Counts {
 	deadSince?: number;
 }
 
+/** What stands still although it is not ready. The counts are among the first 500 blocked and delayed jobs. */
+export interface Stuck<Found = Job> {
+	/** When the longest-waiting job that is behind another of its group came due. */
+	blockedSince?: number;
+	/** Those whose first job is dead, delayed or suspended. The rest is of the one whose jobs have been due longest. */
+	groups?: { count: number; job: Found; behind: number; since: number };
+	/** The delayed jobs whose last attempt has failed, and the one with the most attempts. */
+	failing?: { count: number; job: Found };
+}
+
 /** A job by its ID, by the digest of its event ID, or as the newest in the group of that digest, dead ones last.
  * Without a tenant, an event ID is that of the first tenant to use it. */
 export type JobQuery = { id: number } | { event: string; tenant?: string } | { group: string };
@@ -69,6 +79,7 @@ export interface QueueAdmin {
 	/** Clears a test queue of the jobs that are that old and not running. */
 	dropStale(queue: string, ageMs: number): Promise<void>;
 	count(queue: string): Promise<Counts>;
+	findStuck(queue: string): Promise<Stuck>;
 	/** Puts a page of jobs back into the indexes that lack them, and with `mayAdvance` restarts their groups. */
 	repair(queue: string, cursor: string, mayAdvance: boolean): Promise<RepairedPage>;
 	/** The whole queue, or one tenant. Either stays as it is when the other changes. */

@@ -1,7 +1,7 @@
 import { ClaimTracker } from '../../core/claims/claimTracker';
-import type { ClaimBatch } from '../../core/claims/heldClaims';
+import type { ClaimBatch, SentBy } from '../../core/claims/heldClaims';
 import { executionStateOf, placeOf } from '../node/executionState';
-import { tracedJobs } from '../node/itemJobs';
+import { itemJobs, tracedJobs } from '../node/itemJobs';
 import type { NodeRun } from '../node/nodeRun';
 import { openStore } from '../node/openStore';
 import { storeIdOf } from '../node/storeId';
@@ -46,6 +46,7 @@ export async function claimTrackerOf(run: NodeRun): Promise<ClaimTracker> {
 		session.holder,
 		session.renewer,
 		keeper && { ...keeper, job: keeper.storeId === storeId ? keeper.job : undefined },
+		senderOf(run, storeId),
 	);
 	const batches = (): ClaimBatch[] =>
 		Object.values(claims).filter((batch) => batch.storeId === storeId);
@@ -57,4 +58,11 @@ export async function claimTrackerOf(run: NodeRun): Promise<ClaimTracker> {
 			if (!policy.ephemeral) watchSuspendedClaims(store, executions, policy.scope.id);
 	});
 	return tracker;
+}
+
+function senderOf(run: NodeRun, storeId: string): SentBy | undefined {
+	const jobBatch = itemJobs(run)?.jobBatch;
+	if (jobBatch?.storeId !== storeId) return undefined;
+	const ids = jobBatch.jobs.map(({ id }) => id);
+	return { queue: jobBatch.queue.id, first: Math.min(...ids), last: Math.max(...ids) };
 }

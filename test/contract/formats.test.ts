@@ -97,6 +97,10 @@ describe.each(readdirSync(FOLDER))('what was stored as %s', (file) => {
 		expect(matches.filter(({ job }) => job)).toMatchObject(ifHas([{ id: 2 }]));
 	});
 
+	it('shows the jobs that wait behind another of their group', async () => {
+		expect((await kit.open().jobs.findStuck(QUEUE.id)).blockedSince).toBeGreaterThan(0);
+	});
+
 	it('opens with its history and its counters, if its format has them', async () => {
 		const { history, webhooks, jobs } = kit.open();
 		const [{ job }] = await history.find(EVENTS.id, [{ event: digestOf('older') }], true);

@@ -7,3 +7,6 @@ CREATE TABLE idempotency_inbox (
   content text NOT NULL,
   PRIMARY KEY (queue, route, id)
 );
+
+-- For finding the groups that are stuck.
+CREATE INDEX idempotency_jobs_blocked ON idempotency_jobs (queue, due_at, id) WHERE state = 'blocked';

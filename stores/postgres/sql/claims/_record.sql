@@ -54,7 +54,7 @@ BEGIN
     'holder', claim.holder,
     'claimedAt', idempotency_ms(claim.claimed_at),
     'fingerprint', claim.fingerprint,
-    'lease', CASE WHEN running THEN claim.lease END,
+    'lease', CASE WHEN claim.state <> 'done' THEN claim.lease END,
     'suspended', CASE WHEN running THEN claim.parked END,
     'aliveAt', idempotency_ms(alive_at),
     'reason', claim.reason,

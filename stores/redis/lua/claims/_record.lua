@@ -163,10 +163,10 @@ local function describe(claim, withInput)
     claim.aliveAt = math.max(renewedAt(claim) or 0, claim.claimedAt)
     claim.suspended = claim.suspended or false
   else
-    claim.lease, claim.suspended = nil, nil
+    claim.suspended = nil
   end
   if claim.state == 'done' then
-    claim.result = presence(claim.body)
+    claim.result, claim.lease = presence(claim.body), nil
   elseif withInput then
     claim.key, claim.input = keyAndInputOf(claim)
   end

@@ -7,6 +7,7 @@
 --   c:<id>        a list of the parts of a job's checkpoint.
 --   ready         IDs in line, as _index.lua describes.
 --   delayed       IDs, scored by when they are due.
+--   behind        the IDs of the blocked jobs, scored likewise. Only find_stuck reads it, and mends it from behind-cursor on.
 --   waits         the delayed jobs that wait for a destination: its digest, a rank and the ID, in the order of that text.
 --   dead          when each died and its ID, as digits, in the order of that text.
 --   dead:<digest> the same for one group.
@@ -107,7 +108,9 @@ local function unindex(job)
     if job.lane then redis.call('ZREM', base .. 'dead:' .. job.lane, timedEntry(job.diedAt, job.id)) end
     if job.rule == 'replace' then redis.call('HDEL', base .. 'replaceable', job.lane) end
     job.diedAt = nil
-  elseif job.state and job.state ~= 'blocked' then
+  elseif job.state == 'blocked' then
+    redis.call('ZREM', base .. 'behind', job.id)
+  elseif job.state then
     redis.call('ZREM', base .. job.state, job.id)
     if job.tenant and job.state == 'ready' then redis.call('ZREM', base .. 't:' .. job.tenant, job.id) end
   end
@@ -122,6 +125,8 @@ local function move(job, state, run)
     if job.tenant then indexForTenant(job) end
   elseif state == 'delayed' then
     redis.call('ZADD', base .. 'delayed', job.dueAt, job.id)
+  elseif state == 'blocked' then
+    redis.call('ZADD', base .. 'behind', job.dueAt, job.id)
   elseif state == 'running' then
     redis.call('SADD', base .. 'rj:' .. run, job.id)
   elseif state == 'dead' then

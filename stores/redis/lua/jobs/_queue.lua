@@ -29,6 +29,14 @@ local function jobsOfRun(id)
   return jobs
 end
 
+local function jobsHeldBy(runs)
+  local count = 0
+  for _, id in ipairs(redis.call('ZRANGE', base .. runs, 0, -1)) do
+    count = count + redis.call('SCARD', base .. 'rj:' .. id)
+  end
+  return count
+end
+
 -- Gives a job up. One whose execution is at work keeps its group until that attempt ends.
 local function giveUp(job, how)
   local run = job.run

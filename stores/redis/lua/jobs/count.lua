@@ -20,14 +20,6 @@ local function heldTenants()
   return tenants
 end
 
-local function jobsHeldBy(runs)
-  local count = 0
-  for _, id in ipairs(redis.call('ZRANGE', base .. runs, 0, -1)) do
-    count = count + redis.call('SCARD', base .. 'rj:' .. id)
-  end
-  return count
-end
-
 local inInbox, inboxSince
 for _, route in ipairs(redis.call('SMEMBERS', base .. 'inboxes')) do
   local first = inboxEntry(route, 0)

@@ -69,7 +69,7 @@ local function hasBlockedJobs()
   return redis.call('HLEN', base .. 'jobs') ~= others
 end
 
--- Blocked jobs are in no index of the queue, so this scans all jobs. A position is a step of the scan and an
+-- The index of blocked jobs may lack those of format 5, so this scans all jobs. A position is a step of the scan and an
 -- ID. Steps are as small as can be, since a large one would cover other jobs once some have been deleted.
 function lists.blocked()
   local cursor, afterId, ids, positions = major or '0', tonumber(minor or 0), {}, {}
