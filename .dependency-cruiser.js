@@ -5,6 +5,7 @@ const driver = (names) => `node_modules/(@types/)?(${names})/`;
 /** From the top down. Each of these may import only those after it, and core/. */
 const LAYERS = [
 	'nodes',
+	'runtime/attention',
 	'runtime/queue',
 	'runtime/resume',
 	'runtime/calls',

@@ -21,6 +21,11 @@ export class Consumers {
 		await this.reports.write(id, { id, at: await this.now() });
 	}
 
+	/** By queue, when a trigger last reported. */
+	async lastReports(): Promise<Map<string, number>> {
+		return new Map((await this.reports.list()).map(({ id, at }) => [id, at]));
+	}
+
 	/** The IDs of the queues whose triggers have reported lately. */
 	async queues(): Promise<Set<string>> {
 		const since = (await this.now()) - REPORT_LASTS_MS;

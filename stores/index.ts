@@ -4,6 +4,7 @@ import type { Installation } from '../core/installations';
 import type { IntakeServer } from '../core/intake/intakeServer';
 import type { Route } from '../core/intake/routes';
 import type { Owner, WebhookAddress } from '../core/jobs/owners';
+import type { BacklogWatch, WebhookWatch } from '../core/watches';
 import { BusyQueues } from './busyQueues';
 import { Catalog } from './catalog';
 import { RemoteClaimStore } from './claimStore';
@@ -55,6 +56,9 @@ export interface Store {
 	/** By queue. */
 	owners: Registry<Owner>;
 	webhookAddresses: Registry<WebhookAddress>;
+	/** By trigger. */
+	backlogWatches: Registry<BacklogWatch>;
+	webhookWatches: Registry<WebhookWatch>;
 	destinations: Destinations;
 	notifications: Subscriptions;
 	busyQueues: BusyQueues;
@@ -98,6 +102,8 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		namedInstallation: settings.installation ?? '',
 		owners: new Registry(connection, 'owners'),
 		webhookAddresses: new Registry(connection, 'webhook addresses'),
+		backlogWatches: new Registry(connection, 'backlog watches'),
+		webhookWatches: new Registry(connection, 'webhook watches'),
 		destinations: new Destinations(
 			{
 				states: new Registry(connection, 'destinations'),

@@ -18,6 +18,7 @@ import { retryFields, triggerOptions } from '../fields/triggerOptions';
 import { groupFields } from './groupFields';
 import { intakeAddressFields } from './intakeAddress';
 import { webhookMarks } from './marks';
+import { quietOption } from './quiet';
 import { eventOptions, otherSenderFields, secretNotices, senderField } from './senderFields';
 
 const modeDetails = [pendingUntilField, quietPeriodField, keepField];
@@ -37,6 +38,7 @@ const [options, ...otherLists] = optionLists([
 		option.name.endsWith('EventTypes') ? unlessInOptions(option, 'eventTypes') : option,
 	),
 	...[anySendersTypes, modeField, groupField, ...modeDetails].map(shownOnlyIfSet),
+	quietOption,
 	...[ignoreCaseOption, ignoreGroupCaseOption, ...jobOptions, ...triggerOptions],
 	{
 		...queueField,

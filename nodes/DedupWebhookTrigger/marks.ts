@@ -6,13 +6,14 @@ import { durationChecks } from '../fields/durationChecks';
 import { editorMark, hasText, matches } from '../fields/editorMarks';
 import { constantMarks, jobMarks, plainTextMark } from '../fields/jobMarks';
 import { triggerMarks } from '../fields/triggerMarks';
+import { EXPECT_EVERY } from './quiet';
 
 const OTHER = { sender: ['other'] };
 
 export const webhookMarks: INodeProperties[] = [
 	...triggerMarks(),
 	...jobMarks,
-	...durationChecks(['options.signatureTolerance', 'duplicateWithin']),
+	...durationChecks(['options.signatureTolerance', 'duplicateWithin', EXPECT_EVERY]),
 	plainTextMark('eventId', 'Event ID', { show: OTHER }),
 	plainTextMark('options.eventId', 'Event ID', { hide: OTHER }),
 	plainTextMark('options.eventType', 'Event Type From', { show: OTHER }),

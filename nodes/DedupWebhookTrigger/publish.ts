@@ -2,6 +2,7 @@ import type { ITriggerFunctions } from 'n8n-workflow';
 
 import { Problem } from '../../core/problem';
 import { Settings } from '../../n8n/settings';
+import { watchForQuiet } from '../../runtime/attention/quietWebhook';
 import { warnerOf } from '../../runtime/queue/health';
 import { readJobRules, warningAbout } from '../../runtime/queue/jobRules';
 import type { Duty } from '../../runtime/queue/supervisor';
@@ -12,6 +13,7 @@ import { EventReader } from './eventReader';
 import { moveKeptRequests } from './outage';
 import { isWired, WebhookQueue } from './queue';
 import { routeKeeper } from './route';
+import { readQuietMs } from './quiet';
 import { readSender, readVerifier } from './verifier';
 
 export async function publish(context: ITriggerFunctions): Promise<Duty> {
@@ -19,6 +21,7 @@ export async function publish(context: ITriggerFunctions): Promise<Duty> {
 	await checkIntake(context, settings);
 	const target = new WebhookQueue(context, settings);
 	const options = readWakeOptions(settings);
+	const quietMs = readQuietMs(settings);
 	checkWorkflow(context, target.named);
 	const keepRoute = routeKeeper(context, settings, options.pollMs);
 	let hasWire = isWired(context);
@@ -33,6 +36,7 @@ export async function publish(context: ITriggerFunctions): Promise<Duty> {
 			else await awaitWire(tasks, taker, options, target.label, () => (hasWire = true));
 			await keepRoute(tasks, taker, target.label);
 			moveKeptRequests(tasks, settings, options.pollMs);
+			if (quietMs) watchForQuiet(tasks, taker.queue, target.label ?? taker.queue.name, quietMs);
 			if (!hasWire && target.named) return;
 			await target.noteAddress(store, taker.queue);
 			await tasks.require(async () => {

@@ -14,7 +14,7 @@ import { credentialTest } from '../fields/credentialTests';
 import { storeCredentials, storeField } from '../fields/storeField';
 import { deliver } from './deliver';
 import { alertFields } from './fields';
-import { rulesOf } from './versions';
+import { limitsOf } from './versions';
 import { watch } from './watch';
 
 export class IdempotencyAlertTrigger implements INodeType {
@@ -26,9 +26,8 @@ export class IdempotencyAlertTrigger implements INodeType {
 		version: [1, 2],
 		subtitle:
 			'={{ ({ claims: "Interrupted Claims", jobs: "Dead Jobs" })[$parameter.alertOn] ?? "Claims and Jobs" }}',
-		description: 'Start when a claim is interrupted or a job goes dead',
-		activationMessage:
-			'Interrupted claims and dead jobs will now start executions of this workflow.',
+		description: 'Start when a job is dead, a claim is interrupted or work has stopped moving',
+		activationMessage: 'Whatever needs attention will now start an execution of this workflow.',
 		defaults: { name: 'Idempotency Alert Trigger' },
 		inputs: [],
 		outputs: [NodeConnectionTypes.Main],
@@ -39,13 +38,13 @@ export class IdempotencyAlertTrigger implements INodeType {
 	methods = { credentialTest, listSearch };
 
 	async trigger(this: ITriggerFunctions): Promise<ITriggerResponse> {
-		return await runTrigger(this, () => watch(this, rulesOf(this.getNode())));
+		return await runTrigger(this, () => watch(this, limitsOf(this.getNode())));
 	}
 
 	async execute(this: IExecuteFunctions): Promise<Outputs | null> {
 		return await failClosed(this, () => ({
 			outputCount: 1,
-			work: async (run) => await deliver(run, rulesOf(this.getNode())),
+			work: async (run) => await deliver(run, limitsOf(this.getNode())),
 		}));
 	}
 }

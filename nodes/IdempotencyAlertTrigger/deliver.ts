@@ -1,6 +1,6 @@
 import { randomToken } from '../../core/ids';
 import { decodePayload } from '../../core/jobs/jobPayload';
-import type { RetryPolicy } from '../../core/jobs/store';
+import type { Limits, RetryPolicy } from '../../core/jobs/store';
 import type { Details } from '../../n8n/details';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
@@ -14,9 +14,8 @@ import { sessionOf } from '../../runtime/session/executionSession';
 import type { Store } from '../../stores';
 import { readLeasePolicy } from '../fields/leases';
 import { alertQueueOf } from './alertQueue';
-import { alertsSince } from './alerts';
+import { AlertFinder } from './alerts';
 import { worded } from './recordAlerts';
-import type { AlertRules } from './versions';
 import { readWatched, unmatchedName } from './watched';
 
 // A dead alert raises no further alert, so it is tried for over a week.
@@ -29,16 +28,16 @@ const POLICY: RetryPolicy = {
 const SAMPLES = 10;
 
 /** The worker's part: it takes the next alerts, which are done once the execution succeeds. */
-export async function deliver(run: NodeRun, rules: AlertRules): Promise<void> {
+export async function deliver(run: NodeRun, limits: Limits): Promise<void> {
 	if (hasNothingToRun(run)) return sayNothingFollows(run, 'the alerts are kept until one does');
 	const store = await openStore(run);
 	const alerts = await (run.engine.isEditorRun
-		? samples(run, store, rules)
-		: takeAlerts(run, store, rules));
+		? samples(run, store, limits)
+		: takeAlerts(run, store, limits));
 	for (const details of alerts) run.emit(0, { json: {} }, 0, () => details, true);
 }
 
-async function takeAlerts(run: NodeRun, store: Store, rules: AlertRules): Promise<Details[]> {
+async function takeAlerts(run: NodeRun, store: Store, limits: Limits): Promise<Details[]> {
 	const [queue, lease, session, token] = [
 		alertQueueOf(run.context),
 		readLeasePolicy(run.settings),
@@ -46,7 +45,7 @@ async function takeAlerts(run: NodeRun, store: Store, rules: AlertRules): Promis
 		randomToken(),
 	];
 	const { jobs } = await store.jobs.take(queue.id, {
-		...rules.limits,
+		...limits,
 		policy: POLICY,
 		leaseId: token,
 		holder: session.holder,
@@ -83,17 +82,18 @@ async function takeAlerts(run: NodeRun, store: Store, rules: AlertRules): Promis
 }
 
 /** In the editor, some of what needs attention now. It uses up no alert. */
-async function samples(run: NodeRun, store: Store, rules: AlertRules): Promise<Details[]> {
+async function samples(run: NodeRun, store: Store, limits: Limits): Promise<Details[]> {
 	const found: Details[] = [];
-	const watched = readWatched(run.settings, rules);
-	for await (const alerts of alertsSince(run.context, store, watched, 0)) {
+	const watched = readWatched(run.settings, run.engine.graph, run.engine.node);
+	const finder = new AlertFinder(run.context, store, watched);
+	for await (const alerts of finder.look({ judgesWaiting: true })) {
 		if (found.push(...alerts.map(({ details }) => details)) >= SAMPLES) break;
 	}
 	if (found.length === 0)
 		run.hint(
 			(await unmatchedName(store, watched)) ??
-				'No claim is interrupted and no job is dead, so there is nothing to show.',
+				'Nothing calls for an alert now, so there is nothing to show.',
 		);
-	const count = Math.min(SAMPLES, rules.limits.batchSize);
+	const count = Math.min(SAMPLES, limits.batchSize);
 	return await worded(run.context, store, found.slice(0, count));
 }

@@ -6,7 +6,7 @@ import { digestOf } from '../../core/ids';
 import { isoTime, type Details } from '../../n8n/details';
 import type { Store } from '../../stores';
 import type { CatalogEntry } from '../../stores/catalog';
-import type { Alert } from './queueAlerts';
+import type { Alert } from './alert';
 
 const idOf = (state: State, { since }: Hold, status: 'held' | 'free'): string =>
 	digestOf(state.id, String(since), status);

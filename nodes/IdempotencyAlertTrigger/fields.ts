@@ -1,12 +1,12 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { BACKLOG_AGE } from '../../runtime/attention/judgement';
 import { scopeField } from '../fields/catalogs';
 import { durationCheck } from '../fields/durationChecks';
 import { optionsField } from '../fields/options';
 import { queueField } from '../fields/queueField';
 
 export const POLL_INTERVAL = '10 seconds';
-export const BACKLOG_AGE = '1 hour';
 
 export const alertFields: INodeProperties[] = [
 	{
@@ -18,10 +18,14 @@ export const alertFields: INodeProperties[] = [
 			{
 				name: 'Interrupted Claims and Dead Jobs',
 				value: 'both',
-				description: 'And other trouble in a queue',
+				description: 'And jobs that are stuck, and trouble with a webhook or an API',
 			},
 			{ name: 'Interrupted Claims', value: 'claims' },
-			{ name: 'Dead Jobs', value: 'jobs', description: 'And other trouble in a queue' },
+			{
+				name: 'Dead Jobs',
+				value: 'jobs',
+				description: 'And jobs that are stuck, and trouble with a webhook or an API',
+			},
 		],
 		default: 'both',
 	},
@@ -42,8 +46,17 @@ export const alertFields: INodeProperties[] = [
 			name: 'backlogAge',
 			type: 'string',
 			default: BACKLOG_AGE,
-			description: 'How long a job that is due may wait before that raises an alert',
-			displayOptions: { show: { '@version': [2] }, hide: { '/alertOn': ['claims'] } },
+			description:
+				'How long a job may wait for its turn, also behind another job of its group, before that raises an alert',
+			displayOptions: { hide: { '/alertOn': ['claims'] } },
+		},
+		{
+			displayName: 'Group by Cause',
+			name: 'groupByCause',
+			type: 'boolean',
+			default: true,
+			description:
+				'Whether jobs and keys that fail for the same cause share one alert, with their count. Without this option they do, unless a later node redrives or resolves them.',
 		},
 		{
 			displayName: 'Poll Interval',

@@ -307,7 +307,7 @@ describe('the alert trigger', () => {
 					if (delivered.push(body.link) % (count / 3) === 0 && delivered.length < count / 2)
 						windowEndsAt = Date.now() + 1000;
 				};
-				await site.deploy(alerts());
+				await site.deploy(alerts({ groupByCause: false }));
 				await until('the alerts', () => delivered.length >= count);
 				expect(site.provider.calls.length).toBeGreaterThan(count);
 				expect(delivered.map((link) => link.replace(/queue=\w+/, '')).sort()).toEqual(

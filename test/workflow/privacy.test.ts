@@ -284,7 +284,7 @@ describe.each(STORES)('erasing a tenant on %s', (store) => {
 				const { waiting, running } = await site.direct.jobs.count(alertQueue);
 				return waiting + running;
 			};
-			await until('the alerts', async () => (await undelivered()) === 5);
+			await until('the alerts', async () => (await undelivered()) === 3);
 			await cluster.api.deactivate(flow.id);
 			if (store === 'postgres')
 				await sqlAt(

@@ -51,7 +51,11 @@ describe('Redis', () => {
 					(await flow.executions()).filter(({ status }) => status === 'error').length >= 4,
 			);
 			await site.deploy(alerts);
-			await site.provider.waitFor('/alerts', 2);
+			await until('the alert', () =>
+				site.provider
+					.at('/alerts')
+					.some(({ body }) => body.idempotency.count === 2 && body.idempotency.status === 'dead'),
+			);
 			await askQueue(site, 'pause', { queue: 'mail' });
 			await askQueue(site, 'redriveDead', { queue: 'mail', jobId: 1 });
 			await askQueue(site, 'deleteDead', { queue: 'mail', jobId: 2 });

@@ -1,11 +1,15 @@
 import { listRenamed } from '../../../admin/renames';
 import { firstUnfinished } from '../../../core/claims/unfinished';
+import type { RequestCounts } from '../../../core/senders/requestCounts';
+import type { Finding } from '../../../runtime/attention/finding';
 import {
-	alarmingRunIn,
-	refusalSummary,
-	type RequestCounts,
-} from '../../../core/senders/requestCounts';
-import { watchSuspendedClaims } from '../../../runtime/session/endedWaits';
+	backlogAgesIn,
+	Judgement,
+	refusals,
+	type QueueJudgement,
+} from '../../../runtime/attention/judgement';
+import { retriedClaims } from '../../../runtime/attention/retriedClaims';
+import { settleEndedClaims, watchSuspendedClaims } from '../../../runtime/session/endedWaits';
 import type { CatalogEntry } from '../../../stores/catalog';
 import { chartsOf } from '../charts';
 import { ageOf, claimRow, countOf, jobRow, type Row } from '../display';
@@ -13,14 +17,15 @@ import { linkTo, type Page, type PageRequest } from '../pageRequest';
 import { destinationLines } from './destinations';
 
 const SHOWN = 15;
+/** Any more of a scope's interrupted claims are taken to need attention. */
+const MOST_EXAMINED = 1000;
 
 /** A scope's or a queue's line, and the oldest of its records that need attention. */
 interface Summary {
 	line: object;
 	stuck: number;
 	rows: Row[];
-	/** Set if its webhook refuses requests. */
-	warning?: string;
+	notices: object[];
 }
 
 export function refusalWarning(
@@ -28,26 +33,50 @@ export function refusalWarning(
 	queue: CatalogEntry,
 	counts?: RequestCounts,
 ): string | undefined {
-	const run = alarmingRunIn(counts);
-	return run && `${refusalSummary(queue.label, run)} That was ${ageOf(request, run.lastAt)} ago.`;
+	return refusals(queue, counts, request.now).at(0)?.summary;
+}
+
+function noticeOf({ summary, remedy = '', job }: Finding, queue?: CatalogEntry): object {
+	return {
+		summary: summary.replace(/\.?$/, '.'),
+		remedy,
+		href: queue ? linkTo({ queue: queue.id, job: job?.id }) : '',
+		linkText: job ? `See job ${job.id}` : 'See the queue',
+	};
 }
 
 async function summariseScope(request: PageRequest, scope: CatalogEntry): Promise<Summary> {
-	const { claims } = request.store;
-	await claims.noticeLapses(scope.id);
+	const { store, executions } = request;
+	const { claims } = store;
+	// Their executions or jobs may be gone. The others are checked in the background.
+	const held = await firstUnfinished(claims, scope.id, { list: 'running', limit: SHOWN });
+	await settleEndedClaims(
+		store,
+		executions,
+		scope,
+		held.map(({ digest, record }) => [digest, record]),
+	);
 	const { interrupted, running } = await claims.count(scope.id, 0);
-	if (running.count > 0) watchSuspendedClaims(request.store, request.executions, scope.id);
-	const query = { list: 'interrupted', limit: SHOWN } as const;
-	const oldest = interrupted.count > 0 ? await firstUnfinished(claims, scope.id, query) : [];
+	if (running.count > 0) watchSuspendedClaims(store, executions, scope.id);
+	const query = { list: 'interrupted', limit: MOST_EXAMINED } as const;
+	const listed = interrupted.count > 0 ? await firstUnfinished(claims, scope.id, query) : [];
+	const retried = await retriedClaims(
+		store,
+		listed.map(({ record }) => record),
+	);
+	const oldest = listed.filter(({ record }) => !retried.has(record)).slice(0, SHOWN);
+	const stuck = Math.max(interrupted.count - retried.size, oldest.length);
 	return {
-		stuck: interrupted.count,
+		stuck,
+		notices: [],
 		rows: oldest.map(({ key, digest, record }) =>
 			claimRow(request, scope, key, record, { digest }),
 		),
 		line: {
 			label: scope.label,
 			href: linkTo({ scope: scope.id }),
-			isStuck: interrupted.count > 0,
+			isStuck: stuck > 0,
+			retried: retried.size > 0 ? countOf(retried.size) : '',
 			interrupted: countOf(interrupted.count),
 			interruptedAge: ageOf(request, interrupted.oldestAt),
 			running: countOf(running.count),
@@ -59,17 +88,17 @@ async function summariseScope(request: PageRequest, scope: CatalogEntry): Promis
 async function summariseQueue(
 	request: PageRequest,
 	queue: CatalogEntry,
-	consumed: Set<string>,
+	{ counts, requests, hasTrigger, stalled, others }: QueueJudgement,
 ): Promise<Summary> {
-	const { jobs, history } = request.store;
-	const counts = await jobs.count(queue.id);
+	const { history } = request.store;
 	const { dead, waiting, delayed, running, suspended, paused, heldUntil, deadSince, waitingSince } =
 		counts;
 	const query = { list: 'dead', text: '', limit: SHOWN, withPayloads: false } as const;
 	const oldest = dead > 0 ? (await history.list(queue.id, query)).jobs : [];
-	const requests = await request.store.webhooks.countRequests(queue.id);
 	return {
-		warning: refusalWarning(request, queue, requests),
+		notices: [...stalled, ...others]
+			.filter(({ isOld }) => !isOld)
+			.map((each) => noticeOf(each, queue)),
 		stuck: dead,
 		rows: oldest.map((job) => jobRow(request, queue, job)),
 		line: {
@@ -90,7 +119,7 @@ async function summariseQueue(
 			requests: requests
 				? `${countOf(requests.refused)} refused, ${countOf(requests.filtered)} filtered out`
 				: '',
-			hasTrigger: consumed.has(queue.id),
+			hasTrigger,
 		},
 	};
 }
@@ -100,17 +129,28 @@ export async function overviewPage(request: PageRequest): Promise<Page> {
 	// One at a time, so that a page never crowds the workflows out of the few connections.
 	for (const scope of await listRenamed(request.store, 'scopes'))
 		scopes.push(await summariseScope(request, scope));
-	const consumed = await request.store.consumers.queues();
+	const judgement = new Judgement(request.store, request.executions, request.now);
+	const backlogAgeOf = await backlogAgesIn(request.store, request.now);
 	const entries = await listRenamed(request.store, 'queues');
-	for (const queue of entries) queues.push(await summariseQueue(request, queue, consumed));
+	for (const queue of entries)
+		queues.push(
+			await summariseQueue(request, queue, await judgement.ofQueue(queue, backlogAgeOf(queue.id))),
+		);
 
 	const all = [...scopes, ...queues];
 	const stuck = all.reduce((sum, each) => sum + each.stuck, 0);
-	const warnings = all.flatMap(({ warning }) => warning ?? []);
+	const notices = [
+		...all.flatMap((each) => each.notices),
+		...(await judgement.ofStore()).map((each) => noticeOf(each)),
+	];
 	const destinations = await destinationLines(request);
-	const count = stuck + warnings.length + destinations.length;
+	const count = stuck + notices.length + destinations.length;
 	const stuckFirst = (summaries: Summary[]): object[] =>
-		summaries.toSorted((a, b) => Math.sign(b.stuck) - Math.sign(a.stuck)).map(({ line }) => line);
+		summaries
+			.toSorted(
+				(a, b) => Math.sign(b.stuck + b.notices.length) - Math.sign(a.stuck + a.notices.length),
+			)
+			.map(({ line }) => line);
 	return {
 		view: 'overview',
 		title:
@@ -122,7 +162,9 @@ export async function overviewPage(request: PageRequest): Promise<Page> {
 				.flatMap(({ rows }) => rows)
 				.sort((a, b) => a.at - b.at)
 				.slice(0, SHOWN),
-			warnings,
+			notices: notices.slice(0, SHOWN),
+			moreNotices: Math.max(notices.length - SHOWN, 0),
+			isClear: count === 0,
 			destinations: destinations.slice(0, SHOWN),
 			moreDestinations: Math.max(destinations.length - SHOWN, 0),
 			charts:

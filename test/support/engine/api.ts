@@ -27,6 +27,11 @@ export class InProcessApi extends Api {
 		'POST workflows activate': (id) => this.publish(id),
 		'POST workflows deactivate': (id) =>
 			this.unpublish(id).then(() => this.callWebhookMethod(id, 'delete')),
+		'POST workflows archive': () => undefined,
+		'DELETE workflows': async (id) => {
+			await this.runner.delete((await this.executionsOf(id)).map((execution) => execution.id));
+			this.runner.workflows.delete(id);
+		},
 		'POST workflows run': (id, body) => this.runInEditor(id, body),
 		'GET executions': (id) => this.runner.executions.get(id),
 		'POST executions retry': (id) => ({ id: this.runner.retry(id).id }),

@@ -23,8 +23,8 @@ BEGIN
     blocked_since := coalesce(blocked_since, blocked.due_at);
     SELECT * INTO head FROM idempotency_jobs
     WHERE queue = in_queue AND lane = blocked.lane AND in_lane ORDER BY place LIMIT 1;
-    CONTINUE WHEN head.state NOT IN ('dead', 'delayed')
-      AND NOT EXISTS (SELECT FROM idempotency_runs WHERE queue = in_queue AND id = head.run AND suspended);
+    CONTINUE WHEN (head.state IN ('dead', 'delayed')
+      OR EXISTS (SELECT FROM idempotency_runs WHERE queue = in_queue AND id = head.run AND suspended)) IS NOT TRUE;
     stuck_count := stuck_count + 1;
     IF stuck_since IS NULL THEN
       stuck_head := head;
