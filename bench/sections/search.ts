@@ -74,7 +74,8 @@ function loadsOn(store: Store): Record<string, Runner> {
 			async round(count) {
 				await enqueueEvents(store, 'bench', orders(count));
 				return async () => {
-					for (let left = count; left > 0; left--) assert.equal(await runJobs(store, 'bench', 1), 1);
+					for (let left = count; left > 0; left--)
+						assert.equal(await runJobs(store, 'bench', 1), 1);
 				};
 			},
 		},
@@ -86,7 +87,12 @@ export async function search(stage: Stage, report: Report): Promise<void> {
 	for (const name of STORES) {
 		const server = await stage.start(name);
 		const store = stage.open(server);
-		await store.history.keep(QUEUE.id, { ...HISTORY, keepMs: 86_400_000, mostJobs: KEPT, mostBytes: 2e9 });
+		await store.history.keep(QUEUE.id, {
+			...HISTORY,
+			keepMs: 86_400_000,
+			mostJobs: KEPT,
+			mostBytes: 2e9,
+		});
 		for (let kept = 0; kept < KEPT; kept += 1000) {
 			await enqueueEvents(store, 'bench', orders(1000));
 			await runJobs(store, 'bench', 1000);
@@ -95,11 +101,21 @@ export async function search(stage: Stage, report: Report): Promise<void> {
 		assert.equal((await store.history.counters(QUEUE.id)).kept, KEPT);
 
 		const { spellings } = new SearchText(MISSING);
-		const request = { list: 'last finished', text: '', spellings, limit: 100, withPayloads: true } as const;
+		const request = {
+			list: 'last finished',
+			text: '',
+			spellings,
+			limit: 100,
+			withPayloads: true,
+		} as const;
 		const spans: number[] = [];
 		let page: { next?: string; looked: number } = { looked: 0 };
 		while (spans.length < 101)
-			spans.push(await timeMs(async () => (page = await store.history.list(QUEUE.id, { ...request, after: page.next }))));
+			spans.push(
+				await timeMs(
+					async () => (page = await store.history.list(QUEUE.id, { ...request, after: page.next })),
+				),
+			);
 		const stopAt = performance.now() + SEARCH_MS;
 		const { looked } = await searchUntil(store, () => performance.now() > stopAt);
 		report.line(
@@ -107,6 +123,10 @@ export async function search(stage: Stage, report: Report): Promise<void> {
 			`${figure(page.looked)} jobs in ${figure(median(spans))} ms, ${figure(looked)} in the ${SEARCH_MS / 1000} s of a first page`,
 		);
 		for (const [load, runner] of Object.entries(loadsOn(store)))
-			report.row(`search-${load}-${name}`, 0.9, await race([whileSearching(store, runner), runner], 2000));
+			report.row(
+				`search-${load}-${name}`,
+				0.9,
+				await race([whileSearching(store, runner), runner], 2000),
+			);
 	}
 }

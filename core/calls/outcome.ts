@@ -61,7 +61,10 @@ export const UNCLEAR: Result = {
 	outcome: 'unknown',
 	seen: 'ended with an error that does not say how far it got',
 };
-export const NO_ANSWER: Result = { outcome: 'unknown', seen: 'was under way when its execution ended' };
+export const NO_ANSWER: Result = {
+	outcome: 'unknown',
+	seen: 'was under way when its execution ended',
+};
 
 export function resultOfStatus(status: number): Result {
 	const seen = `was answered ${status}`;

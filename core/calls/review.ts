@@ -68,11 +68,7 @@ export function withAnswer(
 }
 
 /** As in `item 3 of "Charge"`. */
-export function nameOfCall({
-	node,
-	workflow,
-	item,
-}: Place): string {
+export function nameOfCall({ node, workflow, item }: Place): string {
 	const where = quote(node) + (workflow === undefined ? '' : ` in ${quote(workflow)}`);
 	return item === undefined ? where : `item ${item} of ${where}`;
 }

@@ -141,8 +141,12 @@ function pageReader(
 	withPayloads: boolean,
 ): ReadPage {
 	const request = { text: pieceOf(filter), from: filter.from, until: filter.until, withPayloads };
-	const read = async (list: JobList, after: string | undefined, limit: number, more = {}): Promise<JobPage> =>
-		await history.list(queue, { ...request, list, after, limit, ...more });
+	const read = async (
+		list: JobList,
+		after: string | undefined,
+		limit: number,
+		more = {},
+	): Promise<JobPage> => await history.list(queue, { ...request, list, after, limit, ...more });
 	if (!filter.search) {
 		return async (list, after, left) => {
 			const page = await read(list, after, Math.min(left, PAGE));
@@ -161,7 +165,7 @@ function pageReader(
 		if (after !== undefined) await pace.rest();
 		const startedAt = performance.now();
 		// Not `left`, since the store can send many jobs for each that matches.
-		for (let limit = SEARCHED_PAGE; ; ) {
+		for (let limit = SEARCHED_PAGE; ;) {
 			const page = await read(list, after, limit, search);
 			const jobs = page.jobs.flatMap(found);
 			if (jobs.length <= left) {
@@ -191,7 +195,11 @@ export async function* jobPages(
 	for (let left = limit; cursor !== undefined && left > 0;) {
 		const [index, position] = cursor.split(':');
 		const [name] = LISTS[Number(index)];
-		const page = await read(name === 'finished' && newestFirst ? 'last finished' : name, position, left);
+		const page = await read(
+			name === 'finished' && newestFirst ? 'last finished' : name,
+			position,
+			left,
+		);
 		cursor = page.next === undefined ? listFrom(Number(index) + 1) : `${index}:${page.next}`;
 		left -= page.jobs.length;
 		yield { ...page, next: cursor };

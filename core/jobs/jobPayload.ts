@@ -41,7 +41,9 @@ export function encodePayload({ json, files, secrets, before }: JobPayload): {
 	bytes: number;
 } {
 	if (excessOf(json, Infinity)) throw tooDeep('The item');
-	const text = before ? withSecretsApart({ json, before }, secrets, sideBySide) : withSecretsApart(json, secrets);
+	const text = before
+		? withSecretsApart({ json, before }, secrets, sideBySide)
+		: withSecretsApart(json, secrets);
 	const item = withoutSecrets(text);
 	let bytes = Buffer.byteLength(text);
 	for (const { content } of files.values()) bytes += content.length;

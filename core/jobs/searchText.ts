@@ -32,7 +32,10 @@ export class SearchText {
 	private readonly pattern: RegExp;
 
 	constructor(typed: string) {
-		this.text = typed.trim().normalize('NFC').replace(/^#(?=\d+$)/, '');
+		this.text = typed
+			.trim()
+			.normalize('NFC')
+			.replace(/^#(?=\d+$)/, '');
 		// A few digits are a part of many times and IDs, whose jobs would bury the one that is sought.
 		this.pattern = /^\d{1,5}$/.test(this.text)
 			? new RegExp(`(?<!\\d)0*${this.text}(?!\\d)`)

@@ -129,7 +129,12 @@ function whyOf(job: Job): string {
 	return failure || (labels.replayOf ? `A replay of job ${labels.replayOf}` : '');
 }
 
-export function jobRow(request: PageRequest, queue: CatalogEntry, job: FoundJob, note?: string): Row {
+export function jobRow(
+	request: PageRequest,
+	queue: CatalogEntry,
+	job: FoundJob,
+	note?: string,
+): Row {
 	const at = timeOf(job);
 	const hit = job.hit && shorten(`${job.hit.path}: ${job.hit.value}`);
 	return {

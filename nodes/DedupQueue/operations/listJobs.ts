@@ -74,7 +74,12 @@ export const listJobs: Operation = {
 			const isTimed = filter.search !== undefined && paging.limit !== Infinity;
 			const stopAt = performance.now() + (isTimed ? longestMs : Infinity);
 			const found = await joinPages(
-				jobPages(store.history, queue.id, { ...filter, statuses: filter.statuses ?? STATUSES }, paging),
+				jobPages(
+					store.history,
+					queue.id,
+					{ ...filter, statuses: filter.statuses ?? STATUSES },
+					paging,
+				),
 				() => performance.now() > stopAt || context.getExecutionCancelSignal()?.aborted === true,
 			);
 			const { jobs, next: cursor } = found;

@@ -14,7 +14,9 @@ function rangesOf(numbers: number[]): string {
 	const all = new Set(numbers.toSorted((a, b) => a - b));
 	const firsts = [...all].filter((each) => !all.has(each - 1));
 	const lasts = [...all].filter((each) => !all.has(each + 1));
-	return firsts.map((first, at) => (first === lasts[at] ? first : `${first}–${lasts[at]}`)).join(', ');
+	return firsts
+		.map((first, at) => (first === lasts[at] ? first : `${first}–${lasts[at]}`))
+		.join(', ');
 }
 
 /** Names calls of one node. A loop, or a sub-workflow for each item, calls it again with the same item numbers. */
@@ -31,9 +33,16 @@ function nameOf(calls: JobCall[]): string {
 }
 
 /** The part of a job's page about its calls. Those of one node that went alike share a line. */
-export async function callsOf({ store }: PageRequest, queue: string, job: Job): Promise<object | false> {
+export async function callsOf(
+	{ store }: PageRequest,
+	queue: string,
+	job: Job,
+): Promise<object | false> {
 	if (job.state === 'done')
-		return { lines: [], note: 'The job is done, so its calls are no longer kept. Its executions show them.' };
+		return {
+			lines: [],
+			note: 'The job is done, so its calls are no longer kept. Its executions show them.',
+		};
 	if (job.checkpointParts === 0) return false;
 	const calls = await callsOfJob(store.jobs, queue, job).catch((error: unknown) => {
 		if (error instanceof StoreFault) throw error;
@@ -45,14 +54,24 @@ export async function callsOf({ store }: PageRequest, queue: string, job: Job): 
 		JSON.stringify([place?.workflow, place?.node, state, seen]),
 	);
 	const groups = [...alike.values()];
-	const unfinishedFirst = groups.toSorted((a, b) => Number(a[0].state === 'done') - Number(b[0].state === 'done'));
+	const unfinishedFirst = groups.toSorted(
+		(a, b) => Number(a[0].state === 'done') - Number(b[0].state === 'done'),
+	);
 	const shown = new Set(unfinishedFirst.slice(0, MOST_LINES));
-	const more = groups.length > shown.size ? ` ${countOf(groups.length - shown.size)} more lines are left out.` : '';
+	const more =
+		groups.length > shown.size
+			? ` ${countOf(groups.length - shown.size)} more lines are left out.`
+			: '';
 	return {
 		lines: groups
 			.filter((group) => shown.has(group))
-			.map((group) => ({ name: nameOf(group), state: group[0].state, seen: shorten(group[0].seen, LONGEST_SEEN) })),
-		note: calls.length === 0
+			.map((group) => ({
+				name: nameOf(group),
+				state: group[0].state,
+				seen: shorten(group[0].seen, LONGEST_SEEN),
+			})),
+		note:
+			calls.length === 0
 				? 'No call has been recorded.'
 				: `A call that is done is not made again. Nodes that the job has not reached are not listed.${more}`,
 	};

@@ -39,12 +39,10 @@ export async function scopePage(request: PageRequest): Promise<Page> {
 				interrupted: 'interrupted',
 				running: 'running',
 			}),
-			rows: found
-				.slice(0, PAGE_SIZE)
-				.map(({ key, digest, record }) => ({
-					...claimRow(request, scope, key, record, { digest }),
-					pick: list === 'interrupted' ? digest : '',
-				})),
+			rows: found.slice(0, PAGE_SIZE).map(({ key, digest, record }) => ({
+				...claimRow(request, scope, key, record, { digest }),
+				pick: list === 'interrupted' ? digest : '',
+			})),
 			hidden: hiddenFields({ scope: scope.id }),
 			buttons: (list === 'interrupted' ? ['markDone', 'release'] : []).map((name) => ({
 				name,

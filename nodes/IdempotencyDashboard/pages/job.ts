@@ -101,7 +101,12 @@ function buttonsFor(job: Job): object[] {
 	};
 	return Object.entries(JOB_BUTTONS)
 		.filter(([name, { action }]) => (isOffered[name] ?? true) && canActOn(action, job))
-		.map(([name, { label, meaning, isHarmless = false }]) => ({ name, label, meaning, isHarmless }));
+		.map(([name, { label, meaning, isHarmless = false }]) => ({
+			name,
+			label,
+			meaning,
+			isHarmless,
+		}));
 }
 
 function reviewOf(queue: string, job: Job): object | false {

@@ -74,7 +74,9 @@ async function lookUp(
 	const [jobs, rows, links]: [FoundJob[], Row[], Link[]] = [[], [], []];
 	const notes = new Map<number, string>();
 	const events = keys.map(({ digest }) => ({ event: digest }));
-	for (const [at, { id, job }] of (await request.store.history.find(queue.id, events, false)).entries()) {
+	for (const [at, { id, job }] of (
+		await request.store.history.find(queue.id, events, false)
+	).entries()) {
 		const event = keys[at].text;
 		if (job) jobs.push(job);
 		if (job && ![job.labels.key, job.labels.eventId].includes(event))
@@ -110,7 +112,9 @@ async function inQueue(
 	const { next: after, looked } = found;
 	const others = exact?.jobs.filter(({ id }) => !found.jobs.some((job) => job.id === id)) ?? [];
 	// A number is more likely an order's than a job's.
-	const [first, last] = [false, true].map((isById) => others.filter(({ id }) => (String(id) === text) === isById));
+	const [first, last] = [false, true].map((isById) =>
+		others.filter(({ id }) => (String(id) === text) === isById),
+	);
 	const jobs = new Map([...first, ...found.jobs, ...last].map((job) => [job.id, job]));
 	const further = [
 		{ label: 'Look further', href: linkTo({ find: text, queue: queue.id, after, looked }) },
@@ -118,7 +122,10 @@ async function inQueue(
 	];
 	return {
 		label: queue.label,
-		rows: [...(exact?.rows ?? []), ...(await jobRows(request, queue, [...jobs.values()], exact?.notes))],
+		rows: [
+			...(exact?.rows ?? []),
+			...(await jobRows(request, queue, [...jobs.values()], exact?.notes)),
+		],
 		covered: `${coverageOf(found)} ${historyNote(await request.store.history.counters(queue.id))}`,
 		isPartial: after !== undefined,
 		links: [...(after ? further : []), ...(exact?.links ?? [])],
@@ -133,7 +140,8 @@ async function everywhere(request: PageRequest, keys: Key[]): Promise<Findings[]
 		const shareMs = Math.max((stopAt - performance.now()) / (queues.length - at), LEAST_MS);
 		all.push(await inQueue(request, queue, keys, shareMs));
 	}
-	for (const scope of await request.store.scopes.list()) all.push(await inScope(request, scope, keys));
+	for (const scope of await request.store.scopes.list())
+		all.push(await inScope(request, scope, keys));
 	return all;
 }
 
@@ -149,7 +157,11 @@ export async function searchPage(request: PageRequest): Promise<Page> {
 	const rows = places.flatMap((place) => place.rows);
 	const nothing = field('queue') ? 'Nothing more found' : 'Nothing found';
 	const verdict =
-		rows.length > 0 ? 'Found' : places.some(({ isPartial }) => isPartial) ? `${nothing} so far` : nothing;
+		rows.length > 0
+			? 'Found'
+			: places.some(({ isPartial }) => isPartial)
+				? `${nothing} so far`
+				: nothing;
 	return {
 		view: 'search',
 		title: `${verdict} for ${quote(keys[0].text)}`,

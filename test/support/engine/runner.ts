@@ -63,7 +63,11 @@ export class Runner {
 		});
 		class ExecutionRepository {}
 		class WorkflowRepository {}
-		modules.replace('@n8n/db', { ExecutionRepository, ProcessedDataRepository, WorkflowRepository });
+		modules.replace('@n8n/db', {
+			ExecutionRepository,
+			ProcessedDataRepository,
+			WorkflowRepository,
+		});
 		modules.load('@n8n/di').Container.set(ProcessedDataRepository, this.processedData);
 		// Here, since loading it blocks the process for longer than a lease may take.
 		modules.load('@n8n/typeorm');
