@@ -7,6 +7,7 @@ const LAYERS = [
 	'nodes',
 	'runtime/attention',
 	'runtime/queue',
+	'runtime/report',
 	'runtime/resume',
 	'runtime/calls',
 	'runtime/session',

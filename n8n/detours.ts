@@ -3,10 +3,21 @@
 
 import type { IDataObject, IExecuteData, INode, Workflow } from 'n8n-workflow';
 
+import type { JobRef } from '../core/jobs/store';
 import type { Problem } from '../core/problem';
+import type { Scope } from '../core/scope';
 import type { PortableDelivery } from '../core/senders/request';
 
+/** The execution was started for `count` jobs that have died where no execution saw it. */
+export interface DeadJobs {
+	kind: 'deadJobs';
+	queue: Scope;
+	jobs: JobRef[];
+	count: number;
+}
+
 export type Detour =
+	| DeadJobs
 	/** "Retry execution" is about to go on past this node. */
 	| { kind: 'retry' }
 	/** A job is about to go on past this node from its checkpoint, or an execution after a long Wait. */
@@ -19,6 +30,8 @@ export type Detour =
 	| { kind: 'kept' }
 	/** The execution was started for a webhook request whose queue seems to have no trigger. */
 	| { kind: 'noTrigger' }
+	/** The execution was started for a webhook request whose events of those types were all dropped. */
+	| { kind: 'noMatch'; types: string[] }
 	/** A sub-workflow of a job is about to start. */
 	| { kind: 'subWorkflow'; token: string }
 	| { kind: 'stop'; code: string; message: string; remedy: string };

@@ -1,17 +1,70 @@
-import type { IDataObject, IRun, Workflow } from 'n8n-workflow';
+import escapeHtml from 'escape-html';
+import type { ExecutionError, IDataObject, IRun, Workflow } from 'n8n-workflow';
 
 import type { Problem } from '../core/problem';
 import { detourOf, detourTo } from './detours';
 import { DueNodes } from './dueNodes';
+import { skipErrorWorkflow, type WorkflowHooks } from './errorWorkflow';
 import { nodeErrorOf } from './nodeError';
+
+export interface Link {
+	text: string;
+	url: string;
+}
+
+export interface Explanation {
+	summary: string;
+	advice: string;
+	links: Link[];
+	/** For the Error Workflow, as the error's field `idempotency`. */
+	details: IDataObject;
+}
+
+/** n8n keeps no more than this. */
+const MOST_CUSTOM_DATA = 10;
 
 /** An execution just before n8n saves it and answers its webhook. */
 export class EndedExecution {
 	constructor(
 		private readonly run: IRun,
 		private readonly workflow: Workflow,
+		private readonly hooks: WorkflowHooks,
 		private readonly afterSave: (handler: () => void) => void,
 	) {}
+
+	get hasFailed(): boolean {
+		return this.run.data.resultData.error !== undefined;
+	}
+
+	skipErrorWorkflow(): void {
+		skipErrorWorkflow(this.hooks);
+	}
+
+	/** Adds to the error of a failed execution, also where its node shows it. */
+	explain({ summary, advice, links, details }: Explanation): void {
+		const { resultData } = this.run.data;
+		const anchors = links.map(
+			({ text, url }) => `<a href="${escapeHtml(url)}" target="_blank">${escapeHtml(text)}</a>`,
+		);
+		const explained = (error: ExecutionError): ExecutionError => ({
+			...error,
+			...{ stack: error.stack, idempotency: details },
+			message: `${error.message} (${summary})`,
+			description: [[escapeHtml(advice), ...anchors].join(' '), error.description]
+				.filter(Boolean)
+				.join('<br><br>'),
+		});
+		const task = resultData.runData[resultData.lastNodeExecuted ?? '']?.at(-1);
+		if (task?.error) task.error = explained(task.error);
+		resultData.error &&= explained(resultData.error);
+	}
+
+	/** The workflow's own entries come first, and empty ones are left out. */
+	addCustomData(entries: Record<string, string>): void {
+		const data = (this.run.data.resultData.metadata ??= {});
+		for (const [name, value] of Object.entries(entries))
+			if (value !== '' && Object.keys(data).length < MOST_CUSTOM_DATA) data[name] ??= value;
+	}
 
 	/** For an execution that is suspending: has those nodes of ours run first when it goes on. */
 	returnAfterWait([first, ...then]: string[]): void {
@@ -74,6 +127,12 @@ export class EndedExecution {
 	 * failed and its node keeps its error, but n8n answers 500 as long as the execution has an error of its own.
 	 */
 	answerWith(name: string, items: IDataObject[]): void {
+		this.addRun(name, items, 'This is what the caller was answered.');
+		this.run.data.resultData.error = undefined;
+	}
+
+	/** Adds a last run of that node, with a note above its output. */
+	addRun(name: string, items: IDataObject[], note: string): void {
 		const { resultData } = this.run.data;
 		const last = Object.values(resultData.runData).flat().length;
 		(resultData.runData[name] ??= []).push({
@@ -85,9 +144,9 @@ export class EndedExecution {
 			},
 			source: [],
 			data: { main: [items.map((json) => ({ json }))] },
-			hints: [{ message: 'This is what the caller was answered.', location: 'outputPane' }],
+			hints: [{ message: escapeHtml(note), location: 'outputPane' }],
 		});
-		Object.assign(resultData, { lastNodeExecuted: name, error: undefined });
+		resultData.lastNodeExecuted = name;
 	}
 
 	/** Has n8n save a failed execution as a success, since a form goes by that alone. Its node keeps its error. */

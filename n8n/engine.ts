@@ -18,13 +18,14 @@ import { detourOf, type Detour } from './detours';
 import { DueNodes } from './dueNodes';
 import { EndedExecution } from './endedExecution';
 import { endingOf } from './endings';
+import { hasErrorWorkflow, type WorkflowHooks } from './errorWorkflow';
 import { ExecutionData } from './executionData';
 import { Graph } from './graph';
 import { instanceOf, requireFromN8n, unsupportedEngine2, unsupportedN8n } from './host';
 import { StaticData } from './staticData';
 
 /** The part of n8n-core's `ExecutionLifecycleHooks` that is used. */
-interface Hooks {
+interface Hooks extends WorkflowHooks {
 	handlers: {
 		workflowExecuteAfter: Array<(run: IRun) => Promise<void> | void>;
 		nodeExecuteAfter: Array<(name: string, task: ITaskData) => Promise<void>>;
@@ -100,6 +101,10 @@ export class Engine {
 	private get handlers(): Hooks['handlers'] {
 		if (this.hasHooks) return this.internals.additionalData.hooks!.handlers;
 		throw this.difference ? unsupportedN8n(this.difference) : unsupportedEngine2();
+	}
+
+	get hasErrorWorkflow(): boolean {
+		return hasErrorWorkflow(this.internals.additionalData.hooks!);
 	}
 
 	/** Where this node's input came from. */
@@ -236,10 +241,12 @@ export class Engine {
 
 	/** Calls the handler when the execution ends or suspends. The handler must not throw. */
 	onEnd(handler: EndHandler): void {
-		const { workflow } = this.internals;
+		const { workflow, additionalData } = this.internals;
 		const handlers = this.handlers.workflowExecuteAfter;
 		// First, because handlers run in order with no catch, and n8n's own save can throw.
-		handlers.unshift(handlerFor(handler, handlers, workflow, instanceOf(this.context)));
+		handlers.unshift(
+			handlerFor(handler, additionalData.hooks!, workflow, instanceOf(this.context)),
+		);
 	}
 }
 
@@ -248,14 +255,15 @@ type EndHandler = (ending: Ending, execution: EndedExecution) => Promise<void> |
 // Outside the class, so that the handler does not keep a node's context alive.
 function handlerFor(
 	handler: EndHandler,
-	handlers: Hooks['handlers']['workflowExecuteAfter'],
+	hooks: Hooks,
 	workflow: Workflow,
 	instance: string,
 ): (run: IRun) => Promise<void> {
 	return async (run) => {
 		const ending: Ending =
 			run.status === 'waiting' ? { kind: 'waiting', instance } : endingOf(run.status, run.data);
-		await handler(ending, new EndedExecution(run, workflow, (last) => handlers.push(last)));
+		const afterSave = (last: () => void): unknown => hooks.handlers.workflowExecuteAfter.push(last);
+		await handler(ending, new EndedExecution(run, workflow, hooks, afterSave));
 	};
 }
 

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 
-import type { FunctionsBase } from 'n8n-workflow';
+import type { FunctionsBase, ITriggerFunctions } from 'n8n-workflow';
 
 import { digestOf } from '../core/ids';
 import type { Installation } from '../core/installations';
@@ -33,6 +33,21 @@ export function isShuttingDown(): boolean {
 	} catch {
 		// A needless report is better than none.
 		return false;
+	}
+}
+
+/** Gives nothing if n8n's database does not say. */
+export async function publishedVersionOf(
+	context: Pick<ITriggerFunctions, 'getWorkflow'>,
+): Promise<string | undefined> {
+	try {
+		const workflows = serviceOf<{
+			findOne(query: object): Promise<{ activeVersionId: string | null } | null>;
+		}>('@n8n/db', 'WorkflowRepository');
+		const query = { where: { id: context.getWorkflow().id }, select: ['id', 'activeVersionId'] };
+		return (await workflows.findOne(query))?.activeVersionId ?? undefined;
+	} catch {
+		return undefined;
 	}
 }
 

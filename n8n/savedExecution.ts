@@ -1,4 +1,4 @@
-import type { ExecutionStatus, IContextObject, IRunExecutionData } from 'n8n-workflow';
+import type { ExecutionStatus, IContextObject, IRun, IRunExecutionData } from 'n8n-workflow';
 
 import type { Ending } from '../core/ending';
 import { endingOf } from './endings';
@@ -13,6 +13,7 @@ export interface SavedExecution {
 
 interface Repository {
 	findSingleExecution(id: string): Promise<{ status: ExecutionStatus } | undefined>;
+	softDelete(id: string): Promise<unknown>;
 }
 
 const CRASHED: Ending = {
@@ -53,6 +54,19 @@ export async function readExecution(
 }
 
 async function statusOf(id: string): Promise<ExecutionStatus | undefined> {
-	const executions = serviceOf<Repository>('@n8n/db', 'ExecutionRepository');
-	return (await executions.findSingleExecution(id))?.status;
+	return (await executions().findSingleExecution(id))?.status;
+}
+
+/** Takes an execution off the list, as n8n does with one that is not to be saved. Its pruning deletes it. */
+export async function hideExecution(id: string): Promise<void> {
+	await executions().softDelete(id);
+}
+
+/** What an execution has left for the trigger that started it. */
+export function customDataOf(run?: IRun): Record<string, string | undefined> {
+	return run?.data.resultData.metadata ?? {};
+}
+
+function executions(): Repository {
+	return serviceOf<Repository>('@n8n/db', 'ExecutionRepository');
 }

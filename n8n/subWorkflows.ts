@@ -20,6 +20,8 @@ import { requireFromN8n } from './host';
 export interface SubWorkflow {
 	/** Whether the caller waits for it to end. */
 	isAwaited: boolean;
+	/** The node that starts it. */
+	caller: INode;
 	run(): Promise<ExecuteWorkflowData>;
 	/**
 	 * Gives a way to run it that calls `onEnter` first, with the context of a node in it. Gives nothing
@@ -61,6 +63,7 @@ export function interceptSubWorkflows(
 	additionalData.executeWorkflow = async (info, data, options) =>
 		await handle({
 			isAwaited: !options.doNotWaitToFinish,
+			caller: options.node ?? ours,
 			run: async () => await real(info, data, options),
 			async prepare(onEnter) {
 				const token = randomToken();

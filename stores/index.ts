@@ -55,10 +55,14 @@ export interface Store {
 	namedInstallation: string;
 	/** By queue. */
 	owners: Registry<Owner>;
+	/** By queue: up to when its trigger has told of the jobs that died. */
+	reportedDeaths: Registry<{ diedUntil: number }>;
 	webhookAddresses: Registry<WebhookAddress>;
 	/** By trigger. */
 	backlogWatches: Registry<BacklogWatch>;
 	webhookWatches: Registry<WebhookWatch>;
+	/** By queue and node: the digest of the latest "Event Types" that has let an event through. */
+	matchedFilters: Registry<{ filter: string }>;
 	destinations: Destinations;
 	notifications: Subscriptions;
 	busyQueues: BusyQueues;
@@ -101,6 +105,8 @@ export function createStore(settings: StoreSettings, idleMs?: number): Store {
 		installations: new Registry(connection, 'installations'),
 		namedInstallation: settings.installation ?? '',
 		owners: new Registry(connection, 'owners'),
+		reportedDeaths: new Registry(connection, 'reported deaths'),
+		matchedFilters: new Registry(connection, 'matched filters'),
 		webhookAddresses: new Registry(connection, 'webhook addresses'),
 		backlogWatches: new Registry(connection, 'backlog watches'),
 		webhookWatches: new Registry(connection, 'webhook watches'),

@@ -40,6 +40,10 @@ interface JobState {
 
 const MOST_LISTED = 100;
 
+/** Follows a sentence that has "It happened" and then "It did not". */
+export const PARTLY_DONE_MEANS =
+	" The first leaves the rest of that node's work undone, and the second repeats all of it.";
+
 export function reviewOf(doubts: Doubt[]): Review {
 	return { calls: doubts.slice(0, MOST_LISTED), count: doubts.length };
 }
@@ -80,14 +84,11 @@ export function reviewProblem(
 	dashboardUrl?: string,
 ): Problem {
 	const others = count > 1 ? `, and so may ${count - 1} more` : '';
-	const dashboard = dashboardUrl ? `at ${dashboardUrl}` : 'in the Idempotency Dashboard';
-	const meaning =
-		first.outcome === 'partly_done'
-			? " The first leaves the rest of that node's work undone, and the second repeats all of it."
-			: '';
+	const where = dashboardUrl ? `at ${dashboardUrl}` : "by the link in the job's failed execution";
+	const meaning = first.outcome === 'partly_done' ? PARTLY_DONE_MEANS : '';
 	return new Problem(
 		first.outcome === 'unknown' ? 'unknown_outcome' : 'partly_done',
 		`The call for ${nameOfCall(first)} may have happened${others}: ${first.seen}`,
-		`Job ${jobId} has stopped for review, so that nothing is done twice. Check at the provider whether the work was done. Then answer "It happened" or "It did not" ${dashboard}, or with the operation Resolve Call of the Dedup Queue node.${meaning} If repeating this node does no harm, add it to the trigger's option "Safe to Repeat".`,
+		`Job ${jobId} has stopped for review, so that nothing is done twice. Check at the provider whether the work was done. Then answer "It happened" or "It did not" ${where}, or with the operation Resolve Call of the Dedup Queue node.${meaning} If repeating this node does no harm, add it to the trigger's option "Safe to Repeat".`,
 	);
 }

@@ -10,6 +10,8 @@ export interface Dispatch {
 	/** Starts an execution that carries this ID. Settles when it has ended, if ever. */
 	wake: (id: string) => Promise<unknown>;
 	warn: (message: string) => void;
+	/** Called once when wake-ups have neither ended nor been answered for about ten minutes. */
+	onLongSilence?: () => void;
 	/** The longest rest while a wake-up is under way or the store fails, and otherwise. */
 	pollMs: number;
 	idleMs: number;
@@ -26,6 +28,8 @@ interface WakeUp {
 
 const SHORTEST_REST_MS = 10;
 const LONGEST_BACKOFF_MS = 30_000;
+/** In rounds, each twice as long as the one before. */
+const LONG_SILENCE = 6;
 
 /**
  * Sends as many wake-ups as there are jobs to start and slots to start them in. It holds no job
@@ -94,7 +98,8 @@ export class Dispatcher {
 		for (const id of answered) this.unanswered.delete(id);
 		const failed = overdue.filter(([id]) => this.unanswered.delete(id));
 		if (answered.length > 0) [this.failures, this.silences, this.quietUntil] = [0, 0, 0];
-		if (failed.some(([, { ended }]) => !ended)) this.silences++;
+		if (failed.some(([, { ended }]) => !ended) && ++this.silences === LONG_SILENCE)
+			this.dispatch.onLongSilence?.();
 		if (failed.length > 0) this.backOff();
 
 		const quietMs = this.quietUntil - performance.now();

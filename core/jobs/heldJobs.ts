@@ -37,7 +37,8 @@ export interface JobBatch extends LeasePolicy {
 	/** What marks a job done: the execution's success, or a Complete node. */
 	doneBy: 'success' | 'step';
 	isTest: boolean;
-	/** The trigger's pause between attempts. */
+	/** The trigger's attempts, and its pause between them. */
+	maxAttempts?: number;
 	backoffMs?: number;
 	/** In the order of the trigger's output. */
 	jobs: HeldJob[];

@@ -195,6 +195,8 @@ export interface SurveyResult {
 	answered: string[];
 	/** Whether any job waits for a destination. */
 	hasWaiting?: boolean;
+	/** When the latest of the dead jobs died. */
+	lastDiedAt?: number;
 }
 
 /** The jobs of a queue that wait for one destination. */

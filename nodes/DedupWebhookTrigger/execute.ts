@@ -2,6 +2,7 @@ import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
 import { take, takeDetour } from '../../runtime/queue/take';
 import { readWorkOptions } from '../fields/triggerOptions';
+import { failWithoutMatch } from './noMatch';
 import { failWithoutTrigger } from './noTrigger';
 import { failWhileKept } from './outage';
 import { testQueueOf, WebhookQueue } from './queue';
@@ -31,5 +32,6 @@ export async function detour(run: NodeRun): Promise<void> {
 	if (due?.kind === 'unstored') await storeAgain(run, due.request);
 	else if (due?.kind === 'kept') await failWhileKept(run);
 	else if (due?.kind === 'noTrigger') await failWithoutTrigger(run);
+	else if (due?.kind === 'noMatch') await failWithoutMatch(run, due.types);
 	else await takeDetour(run);
 }

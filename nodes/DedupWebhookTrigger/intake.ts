@@ -13,17 +13,26 @@ import { EventReader } from './eventReader';
 import { isWired, WebhookQueue } from './queue';
 import { readRules, readSender } from './verifier';
 
-/** The jobs for a verified request's events, and how many more were filtered out. */
+export interface ReadEvents {
+	jobs: NewJob[];
+	/** Of the events that were filtered out. */
+	droppedTypes: string[];
+}
+
+/** The jobs for a verified request's events. */
 export function jobsIn(
 	context: Pick<FunctionsBase, 'getTimezone'>,
 	settings: Settings,
 	delivery: Delivery,
-): { jobs: NewJob[]; filtered: number } {
+): ReadEvents {
 	const sender = readSender(settings);
 	const reader = new EventReader(context, settings, sender);
 	const events = eventsIn(delivery, sender);
-	const jobs = events.flatMap((event) => reader.read(event) ?? []);
-	return { jobs, filtered: events.length - jobs.length };
+	const read = events.map((event) => reader.read(event));
+	return {
+		jobs: read.filter((job) => job !== undefined),
+		droppedTypes: events.filter((_, at) => !read[at]).map((event) => reader.typeOf(event)!),
+	};
 }
 
 /** Stores one request's jobs in the production queue, all or none. */

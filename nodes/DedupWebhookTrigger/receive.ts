@@ -17,12 +17,13 @@ import { storeNameIn, storeOf } from '../../runtime/node/openStore';
 import type { Store } from '../../stores';
 import { credentialsOf, keptCredentialsOf } from './credentials';
 import { readRequest, send } from './http';
-import { jobsIn } from './intake';
+import { jobsIn, type ReadEvents } from './intake';
+import { reportNoMatch } from './noMatch';
 import { reportNoTrigger } from './noTrigger';
 import { answerNotion } from './notionToken';
 import { reportKept, storeOrKeep } from './outage';
 import { WebhookQueue } from './queue';
-import { logSparingly, mayStartExecution } from './reports';
+import { logSparingly, mayStartExecution, reportRefusal } from './reports';
 import { storeTestEvents } from './testEvents';
 import { reportUnstored } from './unstored';
 import { readVerifier, verifierOfUnsigned } from './verifier';
@@ -73,8 +74,8 @@ class Reception {
 		if ('refusal' in verdict)
 			return await this.refuse(verdict.refusal, verifier.remedyFor(verdict.refusal, request));
 		if ('answer' in verdict) {
-			if (verdict.isWrongGuess) await this.refuse('wrong_signature');
-			return { answer: verdict.answer };
+			const refused = verdict.isWrongGuess && !this.isTest && (await this.refuse('wrong_signature'));
+			return { ...refused, answer: verdict.answer };
 		}
 		return await this.accept(verdict.delivery, verifier.answer);
 	}
@@ -82,17 +83,16 @@ class Reception {
 	private async accept(delivery: Delivery, answer: Answer): Promise<Outcome> {
 		const { context, settings } = this;
 		try {
-			const { jobs, filtered } = jobsIn(context, settings, delivery);
+			const read = jobsIn(context, settings, delivery);
+			const { jobs, droppedTypes } = read;
 			const store = await this.openStore();
 			if (this.isTest)
 				return { answer, input: await storeTestEvents(context, settings, store, jobs) };
 			const place = jobs.length > 0 && (await storeOrKeep(context, settings, store, jobs));
-			this.count(store, (counter) => counter.verified(filtered));
-			if (!place) return { answer };
+			this.count(store, (counter) => counter.verified(droppedTypes.length));
 			if (place === 'kept') return { answer, input: reportKept(context) };
 			// The events are stored, whatever comes of this.
-			const input = await reportNoTrigger(context, settings, store).catch(() => undefined);
-			return { answer, input };
+			return { answer, input: await this.check(store, read).catch(() => undefined) };
 		} catch (error) {
 			const problem = asProblem(error);
 			if (problem.code === 'job_too_large') {
@@ -114,11 +114,20 @@ class Reception {
 		}
 	}
 
+	/** Gives the input of an execution if the request shows that no event gets to run. */
+	private async check(store: Store, read: ReadEvents): Promise<IDataObject | undefined> {
+		const { context, settings } = this;
+		const queue = await new WebhookQueue(context, settings).in(store);
+		const noMatch = await reportNoMatch(context, settings, store, queue, read);
+		return read.jobs.length === 0 ? noMatch : await reportNoTrigger(context, settings, store);
+	}
+
 	private async refuse(reason: RefusalReason, remedy = REFUSALS[reason].remedy): Promise<Outcome> {
 		const answer = refusalAnswer(reason);
 		if (!this.isTest)
 			this.count(await this.openStore(keptCredentialsOf), (counter) => counter.refused(reason));
-		return this.report(answer, new Problem(reason, answer.body.message, remedy));
+		const outcome = this.report(answer, new Problem(reason, answer.body.message, remedy));
+		return this.isTest ? outcome : { answer, input: reportRefusal(this.context, reason, remedy) };
 	}
 
 	/** Tells the user what went wrong: in the editor during a test, and otherwise in the log. */

@@ -1,13 +1,20 @@
 // Anybody can send requests without end, so what they put into the log and the execution list is bounded.
 
-import type { IWebhookFunctions } from 'n8n-workflow';
+import { LRUCache } from 'lru-cache';
+import type { FunctionsBase, IDataObject, IWebhookFunctions } from 'n8n-workflow';
 
-import type { Problem } from '../../core/problem';
+import { Problem } from '../../core/problem';
+import { REFUSALS, type RefusalReason } from '../../core/senders/requestCounts';
+import { Spacing } from '../../core/spacing';
+import { detourItem, stopWith } from '../../n8n/detours';
 import { usesEngine2 } from '../../n8n/host';
 import { warnerOf } from '../../runtime/queue/health';
 
 const MINUTE_MS = 60_000;
 
+type Context = Pick<FunctionsBase, 'getWorkflow' | 'getNode'>;
+
+const spacings = new LRUCache<string, Spacing>({ max: 10_000 });
 const used = new Map<string, number>();
 
 /** Whether this node, in this process, has made fewer than `most` such reports in this period. Counts one. */
@@ -30,4 +37,32 @@ export const mayStartExecution: typeof mayReport = (context, ...limit) =>
 
 export function logSparingly(context: IWebhookFunctions, problem: Problem): void {
 	if (mayReport(context, problem.code, 1)) warnerOf(context)(problem.withRemedy);
+}
+
+/** Whether an execution is to tell of a trouble now. The first does at once, and the next ever less often. */
+export function isReportDue(
+	context: Context,
+	kind: string,
+	shortestMs: number,
+	longestMs: number,
+): boolean {
+	const key = `${context.getWorkflow().id} ${context.getNode().name} ${kind}`;
+	const spacing = spacings.get(key) ?? new Spacing(shortestMs, longestMs);
+	spacings.set(key, spacing);
+	return !usesEngine2(context) && spacing.tryUse();
+}
+
+/** Now and then gives the input of an execution that fails, since a wrong secret would otherwise leave Executions empty. */
+export function reportRefusal(
+	context: Context,
+	reason: RefusalReason,
+	remedy = REFUSALS[reason].remedy,
+): IDataObject | undefined {
+	if (!isReportDue(context, reason, MINUTE_MS, 60 * MINUTE_MS)) return undefined;
+	const problem = new Problem(
+		reason,
+		`A request was refused, because ${REFUSALS[reason].because}`,
+		`${remedy} Then have the sender send it again. If it did not come from your sender, do nothing. Further refusals are reported only now and then.`,
+	);
+	return detourItem(stopWith(problem));
 }

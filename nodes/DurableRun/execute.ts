@@ -7,9 +7,9 @@ import {
 } from '../../runtime/node/executionState';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
-import { hasNothingToRun, sayNothingFollows } from '../../runtime/queue/dispatch';
 import { checkWiring, detailsAtStart, takeAndHold, takeDetour } from '../../runtime/queue/take';
 import { runBefore, withDetails } from '../../runtime/queue/runSoFar';
+import { hasNothingToRun, sayFoundNothing, sayNothingFollows } from '../../runtime/queue/wakeUps';
 import { resume } from '../../runtime/resume/resume';
 import { doesWork, isEnabled } from '../../runtime/wiring/work';
 import { readWorkOptions } from '../fields/triggerOptions';
@@ -60,12 +60,12 @@ export async function detour(run: NodeRun): Promise<void> {
 
 /** In an execution that the queue has started: takes a job, and puts its execution back as it was. */
 async function goOn(run: NodeRun): Promise<void> {
-	if (hasNothingToRun(run)) return sayNothingFollows(run, 'the jobs stay in the queue');
+	if (hasNothingToRun(run)) return sayNothingFollows(run);
 	const settings = withDefaults(run.settings);
 	const options = readWorkOptions(settings);
 	const queue = await queueOf(run.context, settings).in(await openStore(run));
 	const held = await takeAndHold(run, { queue, isTest: false }, options);
-	if (!held) return;
+	if (!held) return sayFoundNothing(run);
 	const [job] = held.jobs;
 	skipResponders(run.context);
 	keepAnswer(run);

@@ -5,9 +5,8 @@ import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 import { Problem, quote } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import { isShuttingDown } from '../../n8n/host';
-import { nodeErrorOf } from '../../n8n/nodeError';
 import { Settings } from '../../n8n/settings';
-import { warnerOf } from '../../runtime/queue/health';
+import { sayWithoutWorker } from '../../runtime/queue/health';
 import { readJobRules } from '../../runtime/queue/jobRules';
 import { graceMsOf, runTrigger } from '../../runtime/queue/supervisor';
 import { checkWorkflow, wake } from '../../runtime/queue/wake';
@@ -68,7 +67,5 @@ async function reportLeftJobs(
 		`${waiting + delayed} run(s) are not finished, and wait until ${quote(name)} is published again`,
 		`Nothing is lost. Publish the workflow with an active Durable Run node called ${quote(name)}, and they go on where they stopped.`,
 	);
-	warnerOf(context)(problem.withRemedy);
-	// n8n 1 cannot save an execution that has not run.
-	context.saveFailedExecution?.(nodeErrorOf(context.getNode(), problem));
+	sayWithoutWorker(context, problem);
 }

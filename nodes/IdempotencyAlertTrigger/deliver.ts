@@ -4,12 +4,13 @@ import type { Limits, RetryPolicy } from '../../core/jobs/store';
 import type { Details } from '../../n8n/details';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
+import { holdJobs } from '../../runtime/queue/dispatch';
 import {
 	hasNothingToRun,
-	holdJobs,
+	sayFoundNothing,
 	sayNothingFollows,
 	wakeUpOf,
-} from '../../runtime/queue/dispatch';
+} from '../../runtime/queue/wakeUps';
 import { sessionOf } from '../../runtime/session/executionSession';
 import type { Store } from '../../stores';
 import { readLeasePolicy } from '../fields/leases';
@@ -29,11 +30,12 @@ const SAMPLES = 10;
 
 /** The worker's part: it takes the next alerts, which are done once the execution succeeds. */
 export async function deliver(run: NodeRun, limits: Limits): Promise<void> {
-	if (hasNothingToRun(run)) return sayNothingFollows(run, 'the alerts are kept until one does');
+	if (hasNothingToRun(run)) return sayNothingFollows(run);
 	const store = await openStore(run);
 	const alerts = await (run.engine.isEditorRun
 		? samples(run, store, limits)
 		: takeAlerts(run, store, limits));
+	if (alerts.length === 0) sayFoundNothing(run);
 	for (const details of alerts) run.emit(0, { json: {} }, 0, () => details, true);
 }
 

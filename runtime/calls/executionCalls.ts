@@ -193,9 +193,12 @@ export class ExecutionCalls implements Interceptor {
 		let inside: ExecutionCalls | undefined;
 		const run =
 			subWorkflow.isAwaited &&
-			(await subWorkflow.prepare(
-				(context) => (inside = new ExecutionCalls(context, this.scope.rules, this.job, caller)),
-			));
+			(await subWorkflow.prepare((context) => {
+				inside = new ExecutionCalls(context, this.scope.rules, this.job, caller);
+				// The job's own execution starts the Error Workflow when a person is needed.
+				if (this.job?.isWatched && !continuesOnError(subWorkflow.caller))
+					inside.scope.engine.onEnd((_ending, execution) => execution.skipErrorWorkflow());
+			}));
 		if (!run) return await runUnwatched(call, subWorkflow);
 		try {
 			return await currentCall.run(undefined, run);

@@ -26,6 +26,8 @@ export interface RetryTarget {
 
 /** What a job that resumes does about its calls. */
 export interface JobHooks {
+	/** Whether its workflow has an Error Workflow, or an earlier attempt has started those of its sub-workflows. */
+	readonly isWatched: boolean;
 	readonly keeper: ExecutionState['keeper'];
 	/** Whether the job is bound to run again, whatever the rest of this attempt does. */
 	readonly isPutOff: boolean;

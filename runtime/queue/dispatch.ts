@@ -1,23 +1,30 @@
 // The two halves of a trigger that runs a queue's jobs: waking on the main process, and holding
 // what was taken on a worker.
 
-import type { IRun, ITriggerFunctions } from 'n8n-workflow';
+import type { ITriggerFunctions } from 'n8n-workflow';
 
 import { Dispatcher } from '../../core/jobs/dispatcher';
 import type { JobBatch } from '../../core/jobs/heldJobs';
 import { JobTracker } from '../../core/jobs/jobTracker';
 import type { JobStore, Limits, SurveyResult } from '../../core/jobs/store';
+import { Problem } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import type { Settings } from '../../n8n/settings';
 import type { NodeRun } from '../node/nodeRun';
 import { CHECK_EVERY_MS } from '../session/endedWaits';
 import { sessionOf } from '../session/executionSession';
-import { enabledAfter } from '../wiring/work';
-import { warnerOf } from './health';
+import { sayWithoutWorker, warnerOf } from './health';
 import type { Tasks } from './tasks';
+import { wakeUpSender } from './wakeUps';
 
 /** How often a trigger looks after a queue in which nothing happens. */
 export const IDLE_MS = 5 * 60_000;
+
+const NO_WORKER = new Problem(
+	'no_worker',
+	'Jobs have been waiting for ten minutes, and no worker has taken one',
+	"Nothing is lost. See that n8n's workers are running, and that other workflows leave them room.",
+);
 
 export function readPollMs(settings: Settings, fallback: string): number {
 	// Node's timers cannot count past 24 days.
@@ -49,8 +56,9 @@ export function startWaking(
 		mostAtOnce,
 		idleMs: IDLE_MS,
 		survey: async (wakeUps) => await health.follow('survey', survey(wakeUps)),
-		wake: async (wakeUp) => await sendWakeUp(context, wakeUp),
+		wake: wakeUpSender(context),
 		warn: warnerOf(context),
+		onLongSilence: () => sayWithoutWorker(context, NO_WORKER),
 	});
 	tasks.onStop(store.notifications.subscribe(queue.id, dispatcher.nudge));
 	whileBusy(tasks, queue, pollMs, dispatcher.nudge);
@@ -66,30 +74,6 @@ export function whileBusy(
 ): void {
 	const everyMs = Math.min(pollMs, CHECK_EVERY_MS);
 	tasks.onStop(tasks.store.busyQueues.subscribe(queue.id, everyMs, listener));
-}
-
-/** Starts an empty execution, and says when it has ended whether it surely ran on a worker. */
-export async function sendWakeUp(context: ITriggerFunctions, wakeUp?: string): Promise<boolean> {
-	const ended = context.helpers.createDeferredPromise<IRun>();
-	context.emit([[{ json: { wakeUp } }]], undefined, ended);
-	const status = (await ended.promise)?.status;
-	return status === 'success' || status === 'waiting';
-}
-
-/** The wake-up that started this execution. */
-export function wakeUpOf({ items }: NodeRun): string | undefined {
-	const { wakeUp } = items[0]?.json ?? {};
-	return typeof wakeUp === 'string' ? wakeUp : undefined;
-}
-
-/** An execution with nothing to do would count each job that it took as done. */
-export function hasNothingToRun({ engine: { graph, node, isEditorRun } }: NodeRun): boolean {
-	return !isEditorRun && enabledAfter(graph, node).length === 0;
-}
-
-export function sayNothingFollows(run: NodeRun, consequence: string): void {
-	const summary = `No node follows this one, so ${consequence}`;
-	run.alert(`${summary}. Connect an active node to it, and publish the workflow.`, summary);
 }
 
 /** Keeps taken jobs alive, or puts them back if the execution was stopped meanwhile. */

@@ -5,6 +5,7 @@ import { asProblem, Problem, quote, StoreFault } from '../../core/problem';
 import { detourItem, stopWith } from '../../n8n/detours';
 import { idOf } from '../../n8n/graph';
 import { usesEngine2 } from '../../n8n/host';
+import { nodeErrorOf } from '../../n8n/nodeError';
 
 const REMIND_EVERY_MS = 3_600_000;
 
@@ -79,4 +80,10 @@ function failExecution(context: ITriggerFunctions, cause: Problem, next: string)
 export function sayInExecution(context: ITriggerFunctions, problem: Problem): void {
 	// The other nodes would take the report for an item.
 	if (!usesEngine2(context)) context.emit([[{ json: detourItem(stopWith(problem)) }]]);
+}
+
+/** The same for when no execution can run. n8n 1 cannot save one that has not, so there it is only in the log. */
+export function sayWithoutWorker(context: ITriggerFunctions, problem: Problem): void {
+	warnerOf(context)(problem.withRemedy);
+	context.saveFailedExecution?.(nodeErrorOf(context.getNode(), problem));
 }

@@ -1,7 +1,7 @@
 import { jobDetails, messageOf } from '../../admin/jobDetails';
 import { randomToken } from '../../core/ids';
 import type { QueueAdmin } from '../../core/jobs/admin';
-import type { HeldJob } from '../../core/jobs/heldJobs';
+import type { HeldJob, JobBatch } from '../../core/jobs/heldJobs';
 import { eventDigestOf } from '../../core/jobs/jobKey';
 import type { JobTracker } from '../../core/jobs/jobTracker';
 import type { Job, JobStore, Taken, TakeRequest } from '../../core/jobs/store';
@@ -26,15 +26,19 @@ import { executionStateOf } from '../node/executionState';
 import type { NodeRun } from '../node/nodeRun';
 import { openStore } from '../node/openStore';
 import { storeIdOf } from '../node/storeId';
+import { reportAtEnd } from '../report/reporter';
+import { retryJobs } from '../report/retry';
+import { failForDeaths } from '../report/unseenDeaths';
 import { goOnAfterWait, resume } from '../resume/resume';
 import { settleEndedJobs } from '../session/endedWaits';
 import { shareWithSubWorkflows, sessionOf } from '../session/executionSession';
 import { SavedExecutions } from '../session/savedExecutions';
 import { isEnabled, isFollowUp, workAfterSubWorkflows } from '../wiring/work';
-import { hasNothingToRun, holdJobs, sayNothingFollows, wakeUpOf } from './dispatch';
+import { holdJobs } from './dispatch';
 import { itemToWorkOn } from './jobItems';
 import { moveRows } from './outboxRows';
 import type { WorkingQueue, WorkOptions } from './queueOptions';
+import { hasNothingToRun, sayFoundNothing, sayNothingFollows, wakeUpOf } from './wakeUps';
 
 const EDITOR_WAIT_MS = 60_000;
 
@@ -51,13 +55,13 @@ export async function take(
 	options: WorkOptions,
 ): Promise<void> {
 	const { policy } = options;
-	if (hasNothingToRun(run)) return sayNothingFollows(run, 'the jobs stay in the queue');
+	if (hasNothingToRun(run)) return sayNothingFollows(run);
 	for (const name of skipResponders(run.context))
 		run.warn(`${quote(name)} is skipped, because nobody waits for a job. Remove it.`);
 	if (target.isTest && policy.resumes)
 		run.hint('A test job always runs from the top. In the published workflow, a retry resumes.');
 	const held = await takeAndHold(run, target, options);
-	if (!held) return;
+	if (!held) return sayFoundNothing(run);
 
 	const { jobs, store, tracker } = held;
 	for (const job of jobs)
@@ -115,6 +119,7 @@ export async function takeAndHold(
 	const jobBatch = {
 		...{ ...lease, queue, isTest, doneBy, run: request.leaseId, token: request.leaseId },
 		afterSubWorkflows: workAfterSubWorkflows(engine.graph, engine.node),
+		maxAttempts: policy.maxAttempts,
 		backoffMs: request.policy.backoffMs,
 		jobs: jobs.map(heldJobOf),
 		earlierExecutions: jobs.flatMap(({ executions, progress }) => [
@@ -135,6 +140,7 @@ export async function takeAndHold(
 	if (!session.jobTracker) return undefined;
 	executionStateOf(context).jobs = jobBatch;
 	shareWithSubWorkflows(session, jobBatch);
+	reportAtEnd(run, jobBatch, jobs);
 	if (jobs.some(({ labels }) => labels.lacksGroup)) {
 		const summary = 'An event has no value for "Group", so it runs in no group';
 		run.alert(
@@ -164,21 +170,26 @@ function heldJobOf(job: Job): HeldJob {
 }
 
 export async function takeDetour(run: NodeRun): Promise<void> {
-	if (run.engine.detour?.kind !== 'afterWait') return refuseRetry(run);
+	const { detour } = run.engine;
+	if (detour?.kind === 'deadJobs') return await failForDeaths(run, detour);
+	const { jobs: jobBatch, hasCaller } = executionStateOf(run.context);
+	if (!jobBatch) return;
+	if (detour?.kind !== 'afterWait') return await retryExecution(run, jobBatch);
 	// The caller of Durable Run's first execution can still be there, as on the next page of a form.
-	if (!executionStateOf(run.context).hasCaller) skipResponders(run.context);
+	if (!hasCaller) skipResponders(run.context);
+	reportAtEnd(run, jobBatch);
 	await goOnAfterWait(run);
 }
 
-/** "Retry execution" would do a job's work beside the queue's own next attempt. */
-function refuseRetry({ context }: NodeRun): void {
-	const { jobs = [] } = executionStateOf(context).jobs ?? {};
-	const open = jobs.find(({ decision, settled }) => !(settled && decision === 'done'));
-	if (!open) return;
+/** "Retry execution" goes on at the failed node only if the jobs were done before it. */
+async function retryExecution(run: NodeRun, { jobs, queue, isTest }: JobBatch): Promise<void> {
+	const open = jobs.filter(({ decision, settled }) => !(settled && decision === 'done'));
+	if (open.length === 0) return;
+	if (!isTest) return await retryJobs(run, queue, open);
 	throw new Problem(
 		'job_lost',
-		`The queue has taken job ${open.id} back, so retrying this execution could do its work twice`,
-		'The queue tries the job again by itself. If the job is dead, use Redrive in the dashboard or in the Dedup Queue node.',
+		`Job ${open[0].id} is a test job, and is back in its test queue`,
+		'Execute the workflow in the editor to run it again.',
 	);
 }
 

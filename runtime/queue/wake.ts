@@ -9,10 +9,12 @@ import { settleEndedJobs } from '../session/endedWaits';
 import { SavedExecutions } from '../session/savedExecutions';
 import { nodesOfQueue } from '../wiring/queues';
 import { isEnabled, isJobTrigger } from '../wiring/work';
+import { DeathWatch } from './deathWatch';
 import { IDLE_MS, isUnattended, startWaking, whileBusy } from './dispatch';
 import { warnerOf } from './health';
 import { startMovingRows } from './outboxRows';
 import { holdQueue, type Taker } from './ownership';
+import { retryOnPublishing } from './publications';
 import type { WakeOptions } from './queueOptions';
 import type { Tasks } from './tasks';
 import { followWaitingJobs } from './waitingJobs';
@@ -38,7 +40,11 @@ export async function wake(
 			await lately(store, `report ${queue.id}`, async () => await store.consumers.report(queue)),
 	);
 	const followWaiting = await followWaitingJobs(tasks, queue, options);
+	const deaths = new DeathWatch(tasks, queue, pollMs);
+	const followPublishing = retryOnPublishing(tasks, queue, pollMs);
 	startWaking(tasks, { queue, limits, pollMs, mostAtOnce }, (found) => {
+		deaths.note(found.lastDiedAt);
+		followPublishing(found.startable > 0 || found.changesInMs !== undefined);
 		if (found.hasWaiting) followWaiting();
 		return found;
 	});
@@ -46,7 +52,7 @@ export async function wake(
 
 	const executions = new SavedExecutions(context);
 	const followWaits = async (signal: AbortSignal): Promise<void> =>
-		await settleEndedJobs(store, executions, queue.id, signal);
+		deaths.include(await settleEndedJobs(store, executions, queue.id, signal));
 	const repair = tasks.onDemand('repair', repairing(tasks, queue, label), true);
 	whileBusy(tasks, queue, pollMs, tasks.onDemand('waits', followWaits, true));
 	whileBusy(tasks, queue, pollMs, repair);

@@ -75,6 +75,10 @@ export class Attempt implements JobHooks {
 		return executionStateOf(this.run.context).keeper;
 	}
 
+	get isWatched(): boolean {
+		return this.run.engine.hasErrorWorkflow || this.job.earlier !== undefined;
+	}
+
 	get isPostponed(): boolean {
 		return this.job.forcedOutcome?.outcome === 'later';
 	}

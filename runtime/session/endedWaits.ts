@@ -108,17 +108,19 @@ async function hasLostItsJob(store: Store, { lease, aliveAt = 0 }: ClaimRecord):
 	return !job || job.state === 'dead' || aliveAt < (job.progress?.startedAt ?? Infinity);
 }
 
+/** Returns the IDs of the jobs that it has settled. */
 export async function settleEndedJobs(
 	store: Store,
 	executions: SavedExecutions,
 	queue: string,
 	signal?: AbortSignal,
-): Promise<void> {
+): Promise<number[]> {
+	const settled: number[] = [];
 	for (let after: string | undefined = ''; after !== undefined;) {
 		const page = await store.jobs.listSuspended(queue, after, PAGE);
 		for (const { leaseId, token, instance, jobs } of page) {
-			if (signal?.aborted) return;
-			await settle(store, executions, {
+			if (signal?.aborted) return settled;
+			const hasEnded = await settle(store, executions, {
 				holder: jobs[0].executions.at(-1)!,
 				isOnThisInstance: instance === executions.instance,
 				storeIdIn: (state) => (state.jobs?.token === token ? state.jobs.storeId : undefined),
@@ -136,9 +138,11 @@ export async function settleEndedJobs(
 						})),
 					),
 			});
+			if (hasEnded) settled.push(...jobs.map(({ id }) => id));
 		}
 		after = page.at(PAGE - 1)?.leaseId;
 	}
+	return settled;
 }
 
 const watched = new WeakMap<Store, Set<string>>();

@@ -6,6 +6,7 @@ import type { Ending } from '../../core/ending';
 import { resultOf, type JobBatch } from '../../core/jobs/heldJobs';
 import type { JobTracker } from '../../core/jobs/jobTracker';
 import { LeaseRenewer } from '../../core/leaseRenewer';
+import type { EndedExecution } from '../../n8n/endedExecution';
 import { secretsOf } from '../../n8n/executionSecrets';
 import {
 	unfinishedKeysIn,
@@ -36,6 +37,8 @@ export class ExecutionSession {
 	/** What else is to be done at its end, before and after all is settled. These must not throw. */
 	beforeEnd?: (ending: Ending) => Promise<void>;
 	readonly alsoAtEnd: Array<(ending: Ending) => Promise<void> | void> = [];
+	/** Has the execution say what has become of its jobs. */
+	report?: (ending: Ending, execution: EndedExecution) => Promise<void>;
 
 	constructor(
 		readonly holder: Holder,
@@ -116,6 +119,8 @@ export function sessionOf(run: NodeRun): ExecutionSession {
 		const holders = [...(state.jobs ? [state.jobs.triggerName] : []), ...guardsWithOpenWork(state)];
 		execution.checkOnRetry(holders);
 		if (ending.kind === 'success') raiseLateFailure(execution, state);
+		// If the store cannot be asked, the error stays as it is and starts the Error Workflow.
+		await session.report?.(ending, execution).catch(() => undefined);
 		// An execution that goes on after a Wait has none of our handlers until one of our nodes runs.
 		if (ending.kind === 'waiting')
 			execution.returnAfterWait([

@@ -84,6 +84,7 @@ export class InProcessApi extends Api {
 		const { core, nodeTypes } = this.runner.modules;
 		const workflow = this.runner.workflow(id);
 		for (const node of this.runner.workflows.get(id).nodes) this.refuseIssues(node);
+		if (mode !== 'init') this.runner.workflows.get(id).activeVersionId = randomUUID();
 		const closers = this.active.get(id) ?? new Map();
 		this.active.set(id, closers);
 		const registrations = workflow.getTriggerNodes().map(registrationOf);

@@ -12,6 +12,7 @@ const BUILT_IN = [
 	'aggregate',
 	'code',
 	'emailSend',
+	'errorTrigger',
 	'executeWorkflow',
 	'executeWorkflowTrigger',
 	'gotify',

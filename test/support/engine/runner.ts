@@ -15,6 +15,8 @@ export interface SavedExecution {
 	data: string;
 	/** What the next readers get in its place. */
 	staleReads?: Array<{ status: string }>;
+	/** For a workflow that was given as JSON. */
+	source?: object;
 	cancel?: () => void;
 	kill?: () => void;
 }
@@ -63,18 +65,17 @@ export class Runner {
 		});
 		class ExecutionRepository {}
 		class WorkflowRepository {}
-		modules.replace('@n8n/db', {
-			ExecutionRepository,
-			ProcessedDataRepository,
-			WorkflowRepository,
-		});
-		modules.load('@n8n/di').Container.set(ProcessedDataRepository, this.processedData);
+		modules.replace('@n8n/db', { ExecutionRepository, ProcessedDataRepository, WorkflowRepository });
+		const { Container } = modules.load('@n8n/di');
+		Container.set(ProcessedDataRepository, this.processedData);
 		// Here, since loading it blocks the process for longer than a lease may take.
 		modules.load('@n8n/typeorm');
-		modules.load('@n8n/di').Container.set(WorkflowRepository, {
+		Container.set(WorkflowRepository, {
 			find: () => Promise.resolve([...this.workflows.values()]),
+			findOne: ({ where }: any) => Promise.resolve(this.workflows.get(where.id)),
 		});
-		modules.load('@n8n/di').Container.set(ExecutionRepository, {
+		Container.set(ExecutionRepository, {
+			softDelete: (id: string) => Promise.resolve(this.executions.delete(id)),
 			findSingleExecution: (id: string) => {
 				const saved = this.executions.get(id);
 				return Promise.resolve(saved?.staleReads?.pop() ?? saved);
@@ -83,9 +84,9 @@ export class Runner {
 	}
 
 	/** A new copy each time, since the engine changes the nodes that it runs. */
-	workflow(id: string) {
+	workflow(id: string, source = this.workflows.get(id)) {
 		const { workflow, nodeTypes } = this.modules;
-		return new workflow.Workflow({ ...structuredClone(this.workflows.get(id)), nodeTypes });
+		return new workflow.Workflow({ ...structuredClone(source), nodeTypes });
 	}
 
 	/** The data of an execution that begins with these items at a node. */
@@ -96,9 +97,9 @@ export class Runner {
 		});
 	}
 
-	start(workflowId: string, mode: string, data: object, context: Context = {}) {
+	start(workflowId: string, mode: string, data: object, context: Context = {}, source?: object) {
 		const id = String(++this.lastId);
-		const saved = { id, workflowId, mode, status: 'new', data: stringify(data) };
+		const saved = { id, workflowId, mode, status: 'new', data: stringify(data), source };
 		this.executions.set(id, saved);
 		return { id, ended: this.run(saved, context) };
 	}
@@ -190,8 +191,8 @@ export class Runner {
 				const saved = this.executions.get(id);
 				return Promise.resolve(saved && parse(saved.data));
 			},
-			executeWorkflow: ({ id }: any, caller: any, options: any) =>
-				this.runSubWorkflow(id, caller, options),
+			executeWorkflow: ({ id, code }: any, caller: any, options: any) =>
+				code ? this.runInline(code) : this.runSubWorkflow(id, caller, options),
 			getRunnerStatus: () => ({ available: true }),
 			startRunnerTask: async (_data: unknown, _type: string, { code }: any, node: any) => {
 				const proxy = node.getWorkflowDataProxy(0);
@@ -210,6 +211,13 @@ export class Runner {
 			type.endsWith('.executeWorkflowTrigger'),
 		);
 		return { executionData: this.dataFrom(trigger, items, { parentExecution }) };
+	}
+
+	private async runInline(source: any) {
+		const data = this.dataFrom(source.nodes[0], [{ json: {} }]);
+		const { id, ended } = this.start(source.id, 'integrated', data, {}, source);
+		await ended;
+		return { executionId: id, data: [null] };
 	}
 
 	private async runSubWorkflow(id: string, caller: any, options: any) {
@@ -233,14 +241,15 @@ export class Runner {
 		{ rootMode = saved.mode, onResponse, ...inherited }: Context,
 	) {
 		const { core } = this.modules;
-		const { id, workflowId, mode } = saved;
-		const workflow = this.workflow(workflowId);
-		const hooks = new core.ExecutionLifecycleHooks(mode, id, this.workflows.get(workflowId));
+		const { id, workflowId, mode, source = this.workflows.get(workflowId) } = saved;
+		const workflow = this.workflow(workflowId, source);
+		const hooks = new core.ExecutionLifecycleHooks(mode, id, source);
 		if (onResponse) hooks.addHandler('sendResponse', onResponse);
 		let onEnd!: (run: any) => void;
 		const ended = new Promise<any>((resolve) => {
 			onEnd = (run) => {
 				this.save(saved, run, workflow.settings);
+				if (mode !== 'manual') this.startErrorWorkflow(hooks.workflowData, id, run);
 				// n8n goes on only after the handlers that follow its save.
 				setImmediate(resolve, run);
 			};
@@ -265,6 +274,16 @@ export class Runner {
 			running.cancel();
 		};
 		return await ended;
+	}
+
+	private startErrorWorkflow({ id, settings, nodes }: any, executionId: string, run: any): void {
+		const { error } = parse(stringify(run.data.resultData));
+		const isTrigger = ({ type }: any) => type === 'n8n-nodes-base.errorTrigger';
+		const target = settings?.errorWorkflow ?? (nodes.some(isTrigger) && id);
+		if (!error || !target || run.mode === 'error') return;
+		const trigger = Object.values(this.workflow(target).nodes).find(isTrigger)!;
+		const json = { execution: { id: executionId, error }, workflow: { id } };
+		this.start(target, 'error', this.dataFrom(trigger, [{ json }]));
 	}
 
 	private save(saved: SavedExecution, { status, data, waitTill }: any, settings: any): void {

@@ -136,7 +136,7 @@ export class Api {
 	/** Oldest first. From n8n's database, since its interface gives a hundred at most. */
 	async executionsOf(workflowId: string): Promise<Array<{ id: string; status: string }>> {
 		const { rows } = await this.database.query(
-			'SELECT e.id::text, status FROM execution_entity AS e WHERE "workflowId" = $1 ORDER BY e.id',
+			'SELECT e.id::text, status FROM execution_entity AS e WHERE "workflowId" = $1 AND "deletedAt" IS NULL ORDER BY e.id',
 			[workflowId],
 		);
 		return rows;

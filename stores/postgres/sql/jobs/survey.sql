@@ -16,6 +16,7 @@ BEGIN
   RETURN json_strip_nulls(json_build_object(
     'freeSlots', capacity.free_slots, 'startable', startable, 'answered', answered,
     'hasWaiting', EXISTS (SELECT FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed' AND waits_for IS NOT NULL),
+    'lastDiedAt', idempotency_ms((SELECT max(died_at) FROM idempotency_jobs WHERE queue = in_queue)),
     'changesInMs', idempotency_ms(least(
       (SELECT min(due_at) FROM idempotency_jobs WHERE queue = in_queue AND state = 'delayed'),
       (SELECT min(expires_at) FROM idempotency_runs WHERE queue = in_queue AND NOT suspended),

@@ -19,10 +19,12 @@ local changesAt = math.min(
   firstScore('delayed', '-inf'), firstScore('runs', '-inf'), firstScore('starts', now + 1),
   firstScore('blocked', '-inf'), heldUntil or math.huge
 )
+local lastDead = redis.call('ZRANGE', base .. 'dead', -1, -1)[1]
 return cjson.encode({
   freeSlots = freeSlots,
   startable = startable,
   answered = answered,
   hasWaiting = redis.call('EXISTS', base .. 'waits') == 1,
+  lastDiedAt = lastDead and tonumber(string.sub(lastDead, 1, 13)),
   changesInMs = changesAt < math.huge and changesAt - now or nil,
 })
