@@ -19,18 +19,17 @@ import { Settings } from '../../n8n/settings';
 import { whileBusy } from '../../runtime/queue/dispatch';
 import type { JobRules } from '../../runtime/queue/jobRules';
 import type { Tasks } from '../../runtime/queue/tasks';
-import { jobsIn } from './intake';
+import { jobsIn, type ReadEvents } from './intake';
 import { INTAKE_ADDRESS } from './intakeAddress';
+import { reportNoMatch } from './noMatch';
 import { readRules } from './verifier';
 
 /** Every change to a queue is announced, so without this a busy one would have its inbox read for each. */
 const REST_MS = 50;
 
 /** Requests, and what is made of them. */
-interface Batch {
+interface Batch extends ReadEvents {
 	ids: string[];
-	jobs: NewJob[];
-	filtered: number;
 }
 
 /** Gives a function after which an inbox's requests are moved into its queue whenever it has any. */
@@ -76,14 +75,18 @@ class Mover {
 
 	/** Moves the first requests. Says whether there were any. */
 	async moveSome(): Promise<boolean> {
-		const { inbox } = this.tasks.store;
+		const { context, store } = this.tasks;
+		const { inbox } = store;
 		const page = await inbox.read(this.inbox);
 		if (page.length === 0) return false;
 		const read = async (): Promise<Batch & { rules: JobRules }> => await this.read(page);
-		const { ids, jobs, filtered, rules } = await (this.sandbox?.use(read) ?? read());
-		const rest = await this.enqueueAhead(jobs, rules);
-		if (await inbox.move(this.inbox, ids, { ...rules, jobs: rest }))
-			this.counter.verified(filtered);
+		const { ids, rules, ...events } = await (this.sandbox?.use(read) ?? read());
+		const rest = await this.enqueueAhead(events.jobs, rules);
+		if (!(await inbox.move(this.inbox, ids, { ...rules, jobs: rest }))) return true;
+		this.counter.verified(events.droppedTypes.length);
+		const settings = Settings.ofTrigger(context);
+		const json = await reportNoMatch(context, settings, store, this.inbox.queue, events);
+		if (json) context.emit([[{ json }]]);
 		return true;
 	}
 
@@ -105,16 +108,16 @@ class Mover {
 		const batch = {
 			ids: [] as string[],
 			jobs: [] as NewJob[],
-			filtered: 0,
+			droppedTypes: [] as string[],
 			rules: readRules(settings),
 		};
 		for (const request of page) {
-			const { jobs, filtered } = jobsOf(context, settings, request);
+			const { jobs, droppedTypes } = jobsOf(context, settings, request);
 			if (jobs.some(({ fault }) => fault)) await this.sandbox?.mend();
 			if (batch.ids.length > 0 && batch.jobs.length + jobs.length > MAX_JOBS_AT_ONCE) break;
 			batch.ids.push(request.id);
 			batch.jobs.push(...jobs);
-			batch.filtered += filtered;
+			batch.droppedTypes.push(...droppedTypes);
 		}
 		return batch;
 	}
@@ -125,12 +128,12 @@ function jobsOf(
 	context: ITriggerFunctions,
 	settings: Settings,
 	request: StoredRequest,
-): Omit<Batch, 'ids'> {
+): ReadEvents {
 	try {
 		const delivery = fromPortable(JSON.parse(request.content) as PortableDelivery);
 		return jobsIn(context, settings, delivery);
 	} catch (error) {
-		return { jobs: [deadJobOf(request, error as Error)], filtered: 0 };
+		return { jobs: [deadJobOf(request, error as Error)], droppedTypes: [] };
 	}
 }
 

@@ -5,7 +5,6 @@ import type { FunctionsBase, IDataObject } from 'n8n-workflow';
 import { digestOf } from '../../core/ids';
 import { pollUntil } from '../../core/poll';
 import { Problem, quote, quoteList } from '../../core/problem';
-import type { Scope } from '../../core/scope';
 import { detourItem } from '../../n8n/detours';
 import type { Settings } from '../../n8n/settings';
 import { lately } from '../../runtime/node/lately';
@@ -27,11 +26,11 @@ export async function reportNoMatch(
 	context: Pick<FunctionsBase, 'getWorkflow' | 'getNode'>,
 	settings: Settings,
 	store: Store,
-	queue: Scope,
+	queue: string,
 	{ jobs, droppedTypes }: ReadEvents,
 ): Promise<IDataObject | undefined> {
 	const filter = digestOf(filterIn(settings));
-	const id = digestOf(queue.id, context.getNode().id);
+	const id = digestOf(queue, context.getNode().id);
 	if (jobs.some(({ fault }) => !fault)) {
 		const note = async (): Promise<void> => await store.matchedFilters.write(id, { filter });
 		return void (await lately(store, `matched ${id} ${filter}`, note));
@@ -47,8 +46,8 @@ export async function reportNoMatch(
 export async function failWithoutMatch(run: NodeRun, types: string[]): Promise<void> {
 	const { context, settings } = run;
 	const store = await openStore(run);
-	const queue = await new WebhookQueue(context, settings).in(store);
-	const id = digestOf(queue.id, context.getNode().id);
+	const { id: queue } = await new WebhookQueue(context, settings).in(store);
+	const id = digestOf(queue, context.getNode().id);
 	const giveUpAt = performance.now() + graceMsOf(readWakeOptions(settings).pollMs);
 	await pollUntil(async () => {
 		if (await hasMatched(store, queue, id, digestOf(filterIn(settings)))) return true;
@@ -63,12 +62,12 @@ export async function failWithoutMatch(run: NodeRun, types: string[]): Promise<v
 
 async function hasMatched(
 	store: Store,
-	queue: Scope,
+	queue: string,
 	id: string,
 	filter: string,
 ): Promise<boolean> {
 	const matched = await store.matchedFilters.read(id);
 	if (matched) return matched.filter === filter;
 	// Its events have come before filters were noted, or by another node.
-	return (await store.history.counters(queue.id)).totals.done > 0;
+	return (await store.history.counters(queue)).totals.done > 0;
 }

@@ -74,7 +74,8 @@ class Reception {
 		if ('refusal' in verdict)
 			return await this.refuse(verdict.refusal, verifier.remedyFor(verdict.refusal, request));
 		if ('answer' in verdict) {
-			const refused = verdict.isWrongGuess && !this.isTest && (await this.refuse('wrong_signature'));
+			const refused =
+				verdict.isWrongGuess && !this.isTest && (await this.refuse('wrong_signature'));
 			return { ...refused, answer: verdict.answer };
 		}
 		return await this.accept(verdict.delivery, verifier.answer);
@@ -118,7 +119,7 @@ class Reception {
 	private async check(store: Store, read: ReadEvents): Promise<IDataObject | undefined> {
 		const { context, settings } = this;
 		const queue = await new WebhookQueue(context, settings).in(store);
-		const noMatch = await reportNoMatch(context, settings, store, queue, read);
+		const noMatch = await reportNoMatch(context, settings, store, queue.id, read);
 		return read.jobs.length === 0 ? noMatch : await reportNoTrigger(context, settings, store);
 	}
 

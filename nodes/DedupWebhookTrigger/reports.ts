@@ -9,6 +9,7 @@ import { Spacing } from '../../core/spacing';
 import { detourItem, stopWith } from '../../n8n/detours';
 import { usesEngine2 } from '../../n8n/host';
 import { warnerOf } from '../../runtime/queue/health';
+import type { Tasks } from '../../runtime/queue/tasks';
 
 const MINUTE_MS = 60_000;
 
@@ -65,4 +66,16 @@ export function reportRefusal(
 		`${remedy} Then have the sender send it again. If it did not come from your sender, do nothing. Further refusals are reported only now and then.`,
 	);
 	return detourItem(stopWith(problem));
+}
+
+/** An intake server can start no execution. It counts what it refuses, and the trigger reports that. */
+export async function followRefusals(tasks: Tasks, queue: string): Promise<void> {
+	const { context, store } = tasks;
+	let seenAt: number | undefined;
+	await tasks.require(async () => {
+		const { run } = (await store.webhooks.countRequests(queue)) ?? {};
+		const json = run && run.lastAt > (seenAt ?? Infinity) && reportRefusal(context, run.reason);
+		seenAt = run?.lastAt ?? 0;
+		if (json) context.emit([[{ json }]]);
+	});
 }

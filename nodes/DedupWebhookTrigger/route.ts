@@ -13,6 +13,7 @@ import type { Taker } from '../../runtime/queue/ownership';
 import type { Tasks } from '../../runtime/queue/tasks';
 import type { Store } from '../../stores';
 import { inboxFollower } from './inbox';
+import { followRefusals } from './reports';
 import { RoutePublisher, type OwnRoute } from './routePublisher';
 import { readSenderSettings } from './verifier';
 
@@ -48,6 +49,7 @@ export function routeKeeper(
 			// A server that still uses the store which the credential used to name would accept what nobody runs.
 			void latest?.withdraw().catch(() => undefined);
 			latest = publisher;
+			await followRefusals(tasks, queue.id);
 		}
 		for (const route of routes) {
 			const inherits = isInherited(route, own, routes);

@@ -32,7 +32,8 @@ export async function retryJobs(run: NodeRun, queue: Scope, refs: JobRef[]): Pro
 			'Retry could repeat work that has happened',
 			started.length > 0 ? `${runsNow(started)}.` : '',
 		);
-	if (started.length > 0) await refuseHalted(store, queue);
+	if (started.length > 0 || jobs.some(({ state }) => state === 'ready'))
+		await refuseHalted(store, queue);
 	ending.message =
 		started.length > 0
 			? `${runsNow(started)}, in a new execution of the published workflow. Look there for the outcome.`

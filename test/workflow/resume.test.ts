@@ -81,7 +81,7 @@ describe.each(STORES)('a job that resumes on %s', (store) => {
 		const restored =
 			'Restored from the checkpoint: this ran in an earlier attempt, and not in this execution.';
 		expect(['A', 'B', 'C'].map((name) => last.hints(name))).toEqual([restored, restored, '']);
-		expect(last.data.resultData.metadata).toEqual({ resumedAt: 'C' });
+		expect(last.data.resultData.metadata).toEqual({ resumedAt: 'C', eventId: '1', jobId: '1' });
 	});
 
 	test('repeats only the round of a loop that failed', async (site) => {

@@ -80,13 +80,6 @@ describe.each(STORES)('a job with a checkpoint on %s', (store) => {
 		expect(trail(site)).toBe('A');
 	});
 
-	test('refuses "Retry execution", which would run beside the queue', async (site) => {
-		await deadAtC(site);
-		const { error } = await cluster.api.retry(await lastExecution(site));
-		expect(error?.message).toContain('could do its work twice');
-		expect(trail(site)).toBe('A B C');
-	});
-
 	test('is dead at once when it ends without Complete, since no node is left to try', async (site) => {
 		const nodes = { If: branch('false'), Done: queueStep({ operation: 'complete' }) };
 		await (await site.deploy(resuming(['Jobs > A > If > Done'], nodes))).send(rows(1));

@@ -65,7 +65,7 @@ describe.each(STORES)('"Retry execution" on %s', (store) => {
 	);
 
 	it.concurrent(
-		'of a job stops and points to Redrive, so the work succeeds once',
+		'of a job leaves the work to the queue, so that it succeeds once',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(pipeline());
 			const finish = site.provider.hold();
@@ -76,10 +76,7 @@ describe.each(STORES)('"Retry execution" on %s', (store) => {
 			const { error } = await cluster.api.retry(
 				await cluster.api.outcome(headers.execution as string),
 			);
-			expect(error).toMatchObject({
-				message: expect.stringContaining('has taken job 1 back'),
-				description: expect.stringContaining('Redrive'),
-			});
+			expect(error?.message).toContain('its queue is paused');
 			await site.resume(QUEUE);
 			expect(await site.drained(QUEUE)).toBe(0);
 			expect(site.provider.calls).toHaveLength(2);

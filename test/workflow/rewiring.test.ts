@@ -16,11 +16,7 @@ const POLLING = { pollInterval: '200 ms' };
 const rewire = (flow: Deployed, connections: Workflow['connections']) =>
 	flow.edit((source) => void (source.connections = connections));
 
-const warningOf = (flow: Deployed, trigger: string) =>
-	until('an execution that says why it took no job', async () => {
-		const last = (await flow.executions()).findLast(({ status }) => status === 'success');
-		return last && (await cluster.api.outcome(last.id)).hints(trigger).includes('No node follows');
-	});
+const warningOf = (flow: Deployed, trigger: string) => flow.failure(`No node follows "${trigger}"`);
 
 describe.each(STORES)('a trigger on %s', (store) => {
 	it.concurrent(

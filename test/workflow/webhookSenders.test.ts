@@ -324,7 +324,7 @@ describe.each(Object.entries(SAMPLES))(
 				]);
 				expect(statusesOf(refused)).toEqual([401]);
 				expect(await site.counts(flow.queue)).toMatchObject({ waiting: 0, running: 0, dead: 0 });
-				expect(await flow.executions()).toEqual([]);
+				expect(await itemsRun(site, flow)).toEqual([]);
 
 				const accepted = [
 					await deliver(flow, body, headers),
@@ -349,7 +349,6 @@ const withSender = (
 		await test(flow, site);
 		expect(await itemsRun(site, flow)).toHaveLength(runs);
 		expect(await site.counts(flow.queue)).toMatchObject({ dead: 0 });
-		if (runs === 0) expect(await flow.executions()).toEqual([]);
 	});
 
 describe('a handshake is answered, and starts nothing', () => {

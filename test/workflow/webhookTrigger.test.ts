@@ -63,7 +63,7 @@ describe.each(STORES)('Dedup Webhook Trigger on %s', (store) => {
 	);
 
 	it.concurrent(
-		'only counts bad signatures, and raises one alert for them',
+		'counts bad signatures, and raises one alert for them',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(intake());
 			const Alerts = alertTrigger({ options: { pollInterval: '100 ms' } });
@@ -90,7 +90,6 @@ describe.each(STORES)('Dedup Webhook Trigger on %s', (store) => {
 					}),
 				]),
 			);
-			expect(await flow.executions()).toEqual([]);
 			expect(await askQueue(site, 'getCounts', { queue: ' test / events ' })).toMatchObject([
 				{ idempotency: { waiting: 0, dead: 1, refused: count } },
 			]);
@@ -132,13 +131,15 @@ describe.each(STORES)('Dedup Webhook Trigger on %s', (store) => {
 	it.concurrent(
 		'answers and counts an event whose type is filtered out, and stores nothing',
 		onSite(store, async (site) => {
-			const flow = await site.deploy(intake({}, { eventTypes: 'charge.*' }));
+			const flow = await site.deploy(
+				intake({}, { eventTypes: 'charge.*', pollInterval: '100 ms' }),
+			);
 			expect(statusesOf([await flow.send(event(1)), await flow.send(event(2))])).toEqual([200]);
 			await until(
 				'both to be counted',
 				async () => (await requestCounts(site, flow))?.filtered === 2,
 			);
-			expect([await itemsRun(site, flow), await flow.executions()]).toEqual([[], []]);
+			expect(await itemsRun(site, flow)).toEqual([]);
 		}),
 	);
 
@@ -303,7 +304,7 @@ describe('the body of an event', () => {
 				async () => (await requestCounts(site, flow))?.refused === 2,
 			);
 			expect(await itemsRun(site, flow)).toEqual([]);
-			expect((await flow.outcomes(1))[0].error?.message).toMatch(/^A verified request was refused/);
+			await flow.failure('A verified request was refused');
 		}),
 	);
 

@@ -56,7 +56,9 @@ export class InProcessApi extends Api {
 
 	override executionsOf(id: string) {
 		const all = [...this.runner.executions.values()];
-		return Promise.resolve(all.filter(({ workflowId }) => workflowId === id));
+		return Promise.resolve(
+			all.filter(({ workflowId, isHidden }) => workflowId === id && !isHidden),
+		);
 	}
 
 	protected override statusOf(id: string) {

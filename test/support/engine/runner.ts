@@ -16,7 +16,8 @@ export interface SavedExecution {
 	/** What the next readers get in its place. */
 	staleReads?: Array<{ status: string }>;
 	/** For a workflow that was given as JSON. */
-	source?: object;
+	source?: any;
+	isHidden?: boolean;
 	cancel?: () => void;
 	kill?: () => void;
 }
@@ -65,7 +66,11 @@ export class Runner {
 		});
 		class ExecutionRepository {}
 		class WorkflowRepository {}
-		modules.replace('@n8n/db', { ExecutionRepository, ProcessedDataRepository, WorkflowRepository });
+		modules.replace('@n8n/db', {
+			ExecutionRepository,
+			ProcessedDataRepository,
+			WorkflowRepository,
+		});
 		const { Container } = modules.load('@n8n/di');
 		Container.set(ProcessedDataRepository, this.processedData);
 		// Here, since loading it blocks the process for longer than a lease may take.
@@ -75,7 +80,7 @@ export class Runner {
 			findOne: ({ where }: any) => Promise.resolve(this.workflows.get(where.id)),
 		});
 		Container.set(ExecutionRepository, {
-			softDelete: (id: string) => Promise.resolve(this.executions.delete(id)),
+			softDelete: (id: string) => Promise.resolve((this.executions.get(id)!.isHidden = true)),
 			findSingleExecution: (id: string) => {
 				const saved = this.executions.get(id);
 				return Promise.resolve(saved?.staleReads?.pop() ?? saved);
@@ -111,7 +116,7 @@ export class Runner {
 		const data = parse(saved.data);
 		if (items) data.executionData.nodeExecutionStack[0].data.main = [items];
 		saved.data = stringify(data);
-		await this.run(saved, {});
+		return await this.run(saved, {});
 	}
 
 	retry(id: string) {

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { text } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 
 import type { InProcessApi } from './api';
 import type { Runner } from './runner';
@@ -21,6 +21,7 @@ export async function answer(
 		void runner.resume(path, await itemsIn(request));
 		return { statusCode: 200 };
 	}
+	if (kind === 'form-waiting') return await submitForm(runner, path.split('/')[0], request);
 	const isTest = kind === 'webhook-test';
 	const hasPath = ({ parameters }: any) =>
 		[parameters.path, `${parameters.path}/metrics`].includes(path);
@@ -54,6 +55,24 @@ export async function answer(
 	api.listening.delete(id);
 	runner.start(id, mode, runner.dataFrom(node, workflowData[0]));
 	return undefined;
+}
+
+/** For the form of a Wait node in a workflow that was given as JSON. */
+async function submitForm(runner: Runner, id: string, request: any): Promise<Response> {
+	const sent = await new globalThis.Response(await buffer(request), {
+		headers: request.headers,
+	}).formData();
+	const { formFields } = runner.executions.get(id)!.source.nodes[1].parameters;
+	const json = Object.fromEntries(
+		formFields.values.map(({ fieldLabel }: any, at: number) => [
+			fieldLabel,
+			sent.get(`field-${at}`),
+		]),
+	);
+	const { data } = await runner.resume(id, [
+		{ json: { ...json, submittedAt: new Date().toJSON() } },
+	]);
+	return await finalResponse(runner, data.resultData, 'firstEntryJson');
 }
 
 async function itemsIn(request: IncomingMessage): Promise<object[]> {

@@ -186,13 +186,18 @@ export class Deployed {
 		this.isDeleted = true;
 	}
 
+	/** The executions that have failed so far, oldest first. */
+	async failures(): Promise<Execution[]> {
+		const failed = (await this.executions()).filter(({ status }) => status === 'error');
+		return await Promise.all(failed.map(({ id }) => this.api.outcome(id)));
+	}
+
 	/** Waits for an execution that has failed with that text in its message. */
 	async failure(text: string) {
-		return await until(`an execution that says "${text}"`, async () => {
-			const failed = (await this.executions()).filter(({ status }) => status === 'error');
-			const outcomes = await Promise.all(failed.map(({ id }) => this.api.outcome(id)));
-			return outcomes.find(({ error }) => error?.message.includes(text))?.error;
-		});
+		return await until(
+			`an execution that says "${text}"`,
+			async () => (await this.failures()).find(({ error }) => error?.message.includes(text))?.error,
+		);
 	}
 
 	/** Changes the workflow as a user would in the editor, and publishes it. */
@@ -223,10 +228,11 @@ export class Deployed {
 
 	/** Sends a webhook and returns its execution's ID. Not for two calls at once. */
 	async start(body: unknown, options = {}): Promise<string> {
-		const before = (await this.executions()).length;
+		const before = Number((await this.executions()).at(-1)?.id ?? 0);
 		const answer = await this.send(body, options);
 		if (answer.status === 404) throw new Error(answer.body.message);
-		return (await until('an execution', async () => (await this.executions())[before])).id;
+		const next = async () => (await this.executions()).find(({ id }) => Number(id) > before);
+		return (await until('an execution', next)).id;
 	}
 
 	/** Sends a webhook and waits for its execution to end or suspend. */
