@@ -8,7 +8,7 @@ import { isoTime, withoutGaps, type Details } from '../n8n/details';
 
 /** The messages for jobs whose executions left no error. */
 const LAPSES: Partial<Record<string, string>> = {
-	crashed: 'The worker stopped renewing its lease: it died, froze or lost the store',
+	crashed: 'The worker gave no more sign of life: it died, froze or lost the store',
 	lost: 'Redis has lost a part of this job. If its item is empty, delete the job and send the event again',
 	wait_expired:
 		'The execution did not finish after its Wait: its worker died, or the Longest Wait ran out',

@@ -16,7 +16,7 @@ export const leaseOptions: INodeProperties[] = [
 		type: 'string',
 		default: LEASE,
 		description:
-			'How long the n8n process that does the work may give no sign of life before it counts as crashed (its lease). It does not limit how long the work takes.',
+			'How long the n8n process that does the work may give no sign of life before it counts as crashed. It does not limit how long the work takes.',
 	},
 	{
 		displayName: 'Longest Wait',

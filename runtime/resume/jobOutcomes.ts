@@ -24,7 +24,7 @@ export function jobLost({ id }: HeldJob): Problem {
 	return new Problem(
 		'job_lost',
 		`This execution no longer holds job ${id}, so it stopped before its next call`,
-		'The job has been cancelled, or its lease lapsed and the queue took it back. Use Get Job to see where it stands.',
+		'The job has been cancelled, or the queue took it back because this worker seemed to have crashed. Use Get Job to see where it stands.',
 	);
 }
 

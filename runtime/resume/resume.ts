@@ -187,7 +187,7 @@ function problemOf(error: Error, { jobBatch }: JobTracker): Problem {
 	return new Problem(
 		'checkpoint_failed',
 		`The job's checkpoint could not be restored: ${error.message}`,
-		'The job is tried again after its backoff.',
+		'The job is tried again after a pause.',
 	);
 }
 

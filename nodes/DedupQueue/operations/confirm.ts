@@ -29,6 +29,6 @@ function jobLost(id: number): Problem {
 	return new Problem(
 		'job_lost',
 		`This execution no longer holds job ${id}`,
-		'It has been finished or cancelled, or its lease lapsed and the queue took it back. Use Get Job to see where it stands.',
+		'It has been finished or cancelled, or the queue took it back because this worker seemed to have crashed. Use Get Job to see where it stands.',
 	);
 }

@@ -10,7 +10,7 @@ export const eraseJobs: Operation = {
 		name: 'Erase Jobs',
 		value: 'eraseJobs',
 		action: 'Erase jobs',
-		description: 'Delete all that is kept of jobs in any state, with their checkpoints and history',
+		description: 'Delete all that is kept of jobs in any state, with their progress and history',
 	},
 	fields: [
 		...findFields({ withFilter: true, withGroup: false }),

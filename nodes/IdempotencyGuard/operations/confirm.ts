@@ -48,7 +48,7 @@ function claimLost(key: string): Problem {
 	return new Problem(
 		'claim_lost',
 		`This execution no longer holds the key ${quote(key)}`,
-		'It was completed or released, or its lease lapsed and another execution may have taken over. Use the Get operation to see where it stands.',
+		'It was completed or released, or this worker seemed to have crashed and another execution may have taken over. Use the Get operation to see where it stands.',
 	);
 }
 
