@@ -18,6 +18,7 @@ import { growth } from './sections/growth';
 import { guard } from './sections/guard';
 import { history } from './sections/history';
 import { intake, lazySandbox, legacyEngine } from './sections/intake';
+import { intakeServer } from './sections/intakeServer';
 import { items } from './sections/items';
 import { n8n, resume } from './sections/n8n';
 import { scale } from './sections/scale';
@@ -45,6 +46,7 @@ const SECTIONS = {
 	outage,
 	callLimit,
 	intake,
+	intakeServer,
 	requestCost,
 	lazySandbox,
 	legacyEngine,

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 
 import { Cluster } from '../../test/support/n8n/cluster';
 import { installLikeThePanel, packCommit } from '../../test/support/n8n/install';
-import { Site, type Deployed } from '../../test/support/n8n/site';
+import { Site } from '../../test/support/n8n/site';
 import { noOp, webhookTrigger, workflow } from '../../test/support/n8n/workflow';
 import type { Process } from '../../test/support/process';
 import { events, percentile } from '../measure';
@@ -10,15 +10,6 @@ import { figure, type Report } from '../report';
 import { sendAll, signedTo, unsignedTo, type Request } from '../requests';
 import type { Stage } from '../stage';
 import { MOST_MIB, usageOf } from '../usage';
-
-/** A webhook whose queue is paused, so that only intake is measured. */
-export async function pausedWebhook(site: Site): Promise<Deployed> {
-	const flow = await site.deploy(
-		workflow({ Events: webhookTrigger(), Work: noOp() }, ['Events > Work']),
-	);
-	await site.pause(flow.queue);
-	return flow;
-}
 
 /** Sends the requests at once, and says how they were answered and what that took of the process. */
 export async function burst(

@@ -1,0 +1,107 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+
+import { IntakeServer } from '../../test/support/intakeServer';
+import { Cluster } from '../../test/support/n8n/cluster';
+import { PACKAGE } from '../../test/support/n8n/install';
+import { Site, type Deployed } from '../../test/support/n8n/site';
+import { noOp, webhookTrigger, workflow } from '../../test/support/n8n/workflow';
+import { Process } from '../../test/support/process';
+import { HOST, STORES, type Server } from '../../test/support/servers';
+import { until } from '../../test/support/until';
+import { events, median, race, type Rate, type Runner } from '../measure';
+import { figure, type Report } from '../report';
+import { sendAll, signedTo } from '../requests';
+import type { Stage } from '../stage';
+import { usageOf } from '../usage';
+import { burst } from './bursts';
+
+const IN_FLIGHT = 50;
+const IN_A_ROUND = { server: 4000, n8n: 100 };
+
+/** A webhook whose queue is paused, so that only intake is measured. */
+async function pausedWebhook(site: Site): Promise<Deployed> {
+	const flow = await site.deploy(
+		workflow({ Events: webhookTrigger(), Work: noOp() }, ['Events > Work']),
+	);
+	await site.pause(flow.queue);
+	return flow;
+}
+
+async function startBare({
+	store,
+	credential,
+}: Server): Promise<{ process: Process; url: string }> {
+	const command = [process.execPath, join(__dirname, '../peers/bareServer.mjs')];
+	const env = { STORE: JSON.stringify({ store, credential }) };
+	const bare = new Process('the bare server', command, { env });
+	await bare.waitForLog('Listening on');
+	return { process: bare, url: `http://${HOST}:${/on (\d+)/.exec(bare.log)![1]}/` };
+}
+
+/** Sends signed requests, and notes the CPU time that each round takes of the process for each. */
+function sending(name: string, process: Process, url: string, after?: Runner['after']) {
+	const cpuMs: number[] = [];
+	const round: Runner['round'] = (count) => {
+		const requests = signedTo(url, events(count));
+		return async () => {
+			const [answers, usage] = await usageOf(process, () => sendAll(requests, IN_FLIGHT));
+			assert.deepEqual([...new Set(answers.map(({ status }) => status))], [200]);
+			cpuMs.push(usage.cpuMs / count);
+		};
+	};
+	return { name, round, after, cpuMs };
+}
+
+async function ratesOf(
+	runners: Array<ReturnType<typeof sending>>,
+	count: number,
+	rounds: number,
+): Promise<Rate[]> {
+	return (await race(runners, count, rounds)).map(({ name, perSecond }, at) => ({
+		name: `${name} (${figure(median(runners[at].cpuMs.slice(1)))} ms of CPU each)`,
+		perSecond,
+	}));
+}
+
+async function measureOn(server: Server, cluster: Cluster, report: Report): Promise<void> {
+	const { store } = server;
+	const site = await Site.open(cluster, store, server.credential);
+	const [alone, followed] = [await pausedWebhook(site), await pausedWebhook(site)];
+	// Its route is still served, and no trigger shares the cores to make jobs of the requests.
+	await alone.deactivate();
+	const main = join(cluster.nodesFolder, 'node_modules', PACKAGE, 'dist/intake/main.js');
+	const ours = await IntakeServer.start(site, {}, [process.execPath, main]);
+	const bare = await startBare(server);
+
+	// First, so that they meet a server that has only just started.
+	const BURSTS = [300, 3000];
+	for (const count of BURSTS) {
+		const requests = signedTo(ours.urlOf(alone), events(count));
+		await burst(report, `burst-${count}-${store}`, ours.process, requests);
+	}
+
+	const moved = async () =>
+		void (await until('the jobs', async () => !(await site.counts(followed.queue)).inInbox));
+	const runners = [
+		sending('the intake server', ours.process, ours.urlOf(alone)),
+		sending('a bare server', bare.process, bare.url),
+		sending('ours while n8n makes the jobs', ours.process, ours.urlOf(followed), moved),
+	];
+	const [rate, bareRate, beside] = await ratesOf(runners, IN_A_ROUND.server, 5);
+	const stored = BURSTS[0] + BURSTS[1] + 6 * IN_A_ROUND.server;
+	assert.equal((await site.counts(alone.queue)).inInbox, stored);
+	const inN8n = sending('inside n8n', cluster.main, followed.url());
+	const [n8nRate] = await ratesOf([inN8n], IN_A_ROUND.n8n, 1);
+	report.row(`intake-server-${store}`, 40, [rate, n8nRate], [beside]);
+	report.row(`intake-server-limit-${store}`, 0.6, [rate, bareRate]);
+
+	await Promise.all([ours.stop(), bare.process.stop()]);
+	await site.close();
+}
+
+/** The installed package's server, beside n8n as a single process, on stores that are set to keep their data. */
+export async function intakeServer(stage: Stage, report: Report): Promise<void> {
+	const cluster = await Cluster.start({ workers: 0 });
+	for (const store of STORES) await measureOn(await stage.start(store), cluster, report);
+}
