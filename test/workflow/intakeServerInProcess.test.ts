@@ -20,6 +20,7 @@ import { queueStep } from '../support/n8n/workflow';
 import { Proxy } from '../support/proxy';
 import { SECRET, signed, type Unsigned } from '../support/senders';
 import { STORES } from '../support/servers';
+import { sized } from '../support/sized';
 import { contentsOf } from '../support/stores';
 import { until } from '../support/until';
 
@@ -194,6 +195,27 @@ describe.each(STORES)('the intake server on %s', (store) => {
 		expect(await deadJobs(site, flow.queue)).toMatchObject([{ reason: 'invalid_event' }]);
 		await answered(404, () => request(before, '{}'));
 		expect((await send(servers[0], flow, event('moved'))).status).toBe(200);
+	});
+
+	test('lets no request hold up those behind it, whatever its body is', async (site, start) => {
+		const options = { group: '={{ $json.body.user.toUpperCase() }}' };
+		const flow = await site.deploy(intake({}, options));
+		const server = await start();
+		await flow.deactivate();
+		const bodies = [
+			event('\0', { user: 'a\0', type: '\0' }),
+			event('\ud800', { user: '\ud800', type: '\ud800' }),
+			event('long'.repeat(5000), { user: 'long'.repeat(5000) }),
+			`{"id":"evt_deep","user":${'['.repeat(20_000)}${']'.repeat(20_000)}}`,
+			'\0'.repeat(sized(1, 16) * 2 ** 20),
+			event('last', { user: 'ann' }),
+		];
+		for (const body of bodies) expect((await send(server, flow, body)).status).toBe(200);
+		await flow.activate();
+		await until('the inbox to be empty', async () => !(await site.counts(flow.queue)).inInbox);
+		const ids = idsIn(await itemsRun(site, flow));
+		expect(ids).toContain('evt_last');
+		expect(ids.length + (await deadJobs(site, flow.queue)).length).toBe(bodies.length);
 	});
 
 	test('follows a changed secret, and stops serving a route that has not been renewed for a day', async (site, start) => {
