@@ -10,8 +10,8 @@ export interface Request {
 }
 
 export interface Answer {
-	/** Absent if no answer came in time. */
-	status?: number;
+	/** Or why no answer came, such as "ECONNRESET". */
+	status: number | string;
 	ms: number;
 }
 
@@ -45,13 +45,14 @@ export async function sendAll(requests: Request[], inFlight = requests.length): 
 function post({ url, body, headers }: Request, agent: Agent): Promise<Answer> {
 	const startedAt = performance.now();
 	return new Promise((resolve) => {
-		const end = (status?: number) => resolve({ status, ms: performance.now() - startedAt });
+		const end = (status: Answer['status']) =>
+			resolve({ status, ms: performance.now() - startedAt });
 		const sent = request(url, { method: 'POST', agent, headers }, (response) =>
-			response.resume().on('close', () => end(response.statusCode)),
+			response.resume().on('close', () => end(response.statusCode!)),
 		);
 		sent
-			.on('timeout', () => sent.destroy())
-			.on('error', () => end())
+			.on('timeout', () => sent.destroy(new Error('nothing in a minute')))
+			.on('error', ({ code, message }: NodeJS.ErrnoException) => end(code ?? message))
 			.end(body);
 	});
 }

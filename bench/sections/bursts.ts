@@ -25,7 +25,7 @@ export async function burst(
 	const count = `${times.length} of ${requests.length} answered ${expected}`;
 	if (times.length < requests.length) {
 		const end = peakMiB > MOST_MIB ? ', where it was killed' : '';
-		const others = new Set(answers.map(({ status }) => status ?? 'nothing'));
+		const others = new Set(answers.map(({ status }) => status));
 		others.delete(expected);
 		const rest = `the rest ${[...others].join(' or ')}`;
 		return report.line(row, `failed: ${count}, ${rest}, ${memory}${end}`, false);

@@ -46,7 +46,7 @@ function sending(name: string, process: Process, url: string, after?: Runner['af
 		const requests = signedTo(url, events(count));
 		return async () => {
 			const [answers, usage] = await usageOf(process, () => sendAll(requests, IN_FLIGHT));
-			assert.deepEqual([...new Set(answers.map(({ status }) => status))], [200]);
+			for (const { status } of answers) assert.equal(status, 200, `${name}: ${status}`);
 			cpuMs.push(usage.cpuMs / count);
 		};
 	};
