@@ -7,7 +7,8 @@ import type { Store } from '../stores';
 
 /** The tenant of a filter that asks for all of its jobs. */
 export function wholeTenantIn({ tenant, statuses, ...rest }: JobFilter): string | undefined {
-	const conditions = [rest.text, rest.group, rest.cause, rest.error, rest.from, rest.until];
+	// That bound is not the user's. It only leaves out the jobs that came after the count.
+	const conditions = Object.values({ ...rest, enqueuedUntil: undefined });
 	const isWhole =
 		statuses.length === STATUSES.length && conditions.every((each) => each === undefined);
 	return isWhole ? tenant : undefined;

@@ -7,10 +7,12 @@ import type { Job } from './store';
 /** Each costs the store a pass over every payload. */
 const MOST_SPELLINGS = 16;
 const MOST_SPELLED = 64;
+const SHOWN_BEFORE = 40;
 
 /** A value of a job's item, and the path to it. */
 export interface Hit {
 	path: string;
+	/** A long one begins shortly before the text, so that a list shows that. */
 	value: string;
 }
 
@@ -68,10 +70,13 @@ export class SearchText {
 	}
 
 	private hitIn(value: unknown, path: string[]): Hit | undefined {
-		if (typeof value === 'string' || typeof value === 'number')
-			return this.pattern.test(fold(String(value)))
-				? { path: path.join('.'), value: String(value) }
-				: undefined;
+		if (typeof value === 'string' || typeof value === 'number') {
+			const whole = String(value);
+			const at = fold(whole).search(this.pattern);
+			if (at === -1) return undefined;
+			const shown = at > SHOWN_BEFORE ? `…${whole.slice(at - SHOWN_BEFORE)}` : whole;
+			return { path: path.join('.'), value: shown };
+		}
 		for (const [name, child] of Object.entries(value ?? {})) {
 			const hit = this.hitIn(child, [...path, name]);
 			if (hit) return hit;

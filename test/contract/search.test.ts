@@ -70,6 +70,19 @@ describe.each(STORES)('a search in %s', (name) => {
 		}
 	});
 
+	it('gives a long value from shortly before the text', async () => {
+		await queue.enqueue([jobOf('mail', { text: `${'-'.repeat(500)} order 1001` })]);
+		const { jobs } = await joinPages(pagesOf('1001'), () => false);
+		expect(jobs[0].hit).toEqual({ path: 'text', value: `…${'-'.repeat(33)} order 1001` });
+	});
+
+	it('searches the labels of a finished job whose payload is not kept', async () => {
+		await store.history.keep(queue.id, { ...HISTORY, withPayloads: false });
+		await queue.enqueue([jobOf('evt_first', { order: 1001 })]);
+		await (await queue.take()).done();
+		expect([await keysFor('1001'), await keysFor('FIRST')]).toEqual([[], ['evt_first']]);
+	});
+
 	it('reaches jobs in every state, collected items, and the items of Durable Run', async () => {
 		const item = { email: 'ann@example.com' };
 		for (const end of ['done', 'kill', 'extend'] as const) {
@@ -140,7 +153,7 @@ describe.each(STORES)('a search in %s', (name) => {
 		expect(pages.map(({ jobs }) => jobs.map(({ id }) => id))).toEqual([[1, 3, 5], [7]]);
 	});
 
-	it('changes nothing, and so needs no lock', async () => {
+	it('changes nothing, not even a job that has come due', async () => {
 		await queue.enqueue([{ ...jobOf('due', { order: 1001 }), delayMs: 1 }]);
 		await queue.clockPasses(2);
 		const { jobs } = await joinPages(pagesOf('1001'), () => false);

@@ -64,6 +64,24 @@ describe.each(STORES)('Dedup Queue on %s', (store) => {
 	);
 
 	it.concurrent(
+		"erases only those of a tenant's jobs that a search finds, and leaves it paused",
+		onSite(store, async (site) => {
+			const queue = await seedQueue(site.direct, QUEUE);
+			for (const name of ['ann', 'bob'])
+				await queue.add([name], { tenant: 'Acme', item: { email: `${name}@example.com` } });
+			await askQueue(site, 'pause', { tenant: 'Acme' });
+			const filter = { tenant: 'Acme', search: 'ann@example.com' };
+			expect(
+				await details(site, 'eraseJobs', { findBy: 'filter', filter, onlyCount: false }),
+			).toMatchObject([{ count: 1 }]);
+			expect(await site.counts(QUEUE)).toMatchObject({
+				waiting: 1,
+				heldTenants: [{ name: 'Acme' }],
+			});
+		}),
+	);
+
+	it.concurrent(
 		'warns of a mistyped tenant in Pause and in Resume',
 		onSite(store, async (site) => {
 			await (await seedQueue(site.direct, QUEUE)).add(['a'], { tenant: 'Acme' });
