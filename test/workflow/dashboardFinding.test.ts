@@ -51,7 +51,9 @@ describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (st
 			expect(await tab.text('.covered')).toContain(
 				'Looked at 50 jobs so far, back to those that finished at',
 			);
+			expect(await tab.text()).toContain('The search has not reached the end.');
 			await tab.click('Look further');
+			expect(await tab.text()).not.toContain('has not reached the end');
 			expect(await tab.rows()).toHaveLength(10);
 			expect(await tab.text('.covered')).toContain('Looked at 60 jobs, and reached the end.');
 		}),
@@ -99,6 +101,21 @@ describe.each(sized(STORES.slice(0, 1), [...STORES]))('the dashboard on %s', (st
 			await tab.click('Back');
 			await pause('acme');
 			expect((await site.counts('mail')).heldTenants).toEqual([{ name: 'acme' }]);
+		}),
+	);
+
+	it(
+		"shows a renamed workflow's queue by its new name",
+		inTab(store, async (site, tab) => {
+			const flow = await site.deploy({ ...intake(), name: 'Shop' });
+			await deliver(flow, JSON.stringify({ id: 'evt_1' }));
+			await site.drained(flow.queue);
+			const { api } = site.cluster;
+			const { versionId } = await api.request('GET', `/workflows/${flow.id}`);
+			await api.request('PATCH', `/workflows/${flow.id}`, { name: 'Orders', versionId });
+			await tab.home();
+			await tab.click('Orders / Events');
+			expect(await tab.rows()).toEqual([expect.stringMatching(/^evt_1/)]);
 		}),
 	);
 

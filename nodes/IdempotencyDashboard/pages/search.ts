@@ -156,15 +156,11 @@ export async function searchPage(request: PageRequest): Promise<Page> {
 		: await everywhere(request, keys);
 	const rows = places.flatMap((place) => place.rows);
 	const nothing = field('queue') ? 'Nothing more found' : 'Nothing found';
-	const verdict =
-		rows.length > 0
-			? 'Found'
-			: places.some(({ isPartial }) => isPartial)
-				? `${nothing} so far`
-				: nothing;
+	const isPartial = places.some((place) => place.isPartial);
+	const verdict = rows.length > 0 ? 'Found' : isPartial ? `${nothing} so far` : nothing;
 	return {
 		view: 'search',
 		title: `${verdict} for ${quote(keys[0].text)}`,
-		data: { rows, places: places.toSorted((a, b) => b.links.length - a.links.length) },
+		data: { rows, isPartial, places: places.toSorted((a, b) => b.links.length - a.links.length) },
 	};
 }
