@@ -67,7 +67,13 @@ export function heldProblem(state: State, jobCount: number, now: number): Proble
 }
 
 export function overProblem(state: State): Problem {
-	const { since, at } = state.ended!;
+	const { since, at, isUntried } = state.ended!;
+	if (isUntried)
+		return new Problem(
+			'destination_free',
+			`Calls to ${nameOf(state)} are no longer held, because no job has tried it for a while. The next call will show whether it works`,
+			'This execution has failed only so that the Error Workflow hears of it.',
+		);
 	return new Problem(
 		'destination_free',
 		`Calls to ${nameOf(state)} work again, after ${ms(at - since, { long: true })}`,

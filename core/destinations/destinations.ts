@@ -2,7 +2,14 @@ import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 
 import { idOfLimit, reserve, type CallLimit, type Count } from './limits';
-import { isStale, LONGEST_PROBE_MS, withProbe, type State, type StatedLimits } from './state';
+import {
+	afterIdle,
+	isStale,
+	LONGEST_PROBE_MS,
+	withProbe,
+	type State,
+	type StatedLimits,
+} from './state';
 import { StoreClock } from './storeClock';
 
 export interface Entries<Entry> {
@@ -25,6 +32,8 @@ export class Destinations {
 	private reading?: Promise<void>;
 	/** What this process has changed since the read began that is under way, and which may not show it. */
 	private changed = new Set<string>();
+	/** The changes that the store does not have yet. */
+	private readonly unstored = new Set<{ id: string }>();
 	private readonly followers = new Set<object>();
 	private timer?: NodeJS.Timeout;
 	private readonly turns = new LRUCache<string, Mutex>({ max: 10_000 });
@@ -50,7 +59,7 @@ export class Destinations {
 
 	read(): Promise<void> {
 		if (this.reading) return this.reading;
-		const changed = (this.changed = new Set());
+		const changed = (this.changed = new Set([...this.unstored].map(({ id }) => id)));
 		return (this.reading = this.store.states
 			.list()
 			.then((listed) => {
@@ -77,23 +86,30 @@ export class Destinations {
 		};
 	}
 
-	/** The copy changes at once, so that the calls which this process is about to send see it. */
+	/**
+	 * The copy changes at once, so that the calls which this process is about to send see it. `setsClock` is for a
+	 * change that must go by the store's own time: the clock is set before it is stored.
+	 */
 	async change(
 		id: string,
 		change: (state?: State) => State | undefined,
+		{ setsClock = false } = {},
 	): Promise<State | undefined> {
 		this.keep(id, change(this.stateOf(id)));
+		const unstored = { id };
+		this.unstored.add(unstored);
 		return await this.inTurn(id, async () => {
+			if (setsClock) await this.readClock();
 			const state = await this.store.states.change(id, (entry) =>
 				change(entry as State | undefined),
 			);
 			this.keep(id, state);
 			return state as State | undefined;
-		});
+		}).finally(() => this.unstored.delete(unstored));
 	}
 
 	/** Returns whether this process has got the probe that is due. It must then end that. */
-	async beginProbe(id: string, now: () => number): Promise<boolean> {
+	async beginProbe(id: string): Promise<boolean> {
 		let resolve!: () => void;
 		const ended = new Promise<void>((each) => (resolve = each));
 		const timer = setTimeout(() => end(), LONGEST_PROBE_MS).unref();
@@ -106,7 +122,7 @@ export class Destinations {
 		let isOwn = false;
 		try {
 			await this.change(id, (state) => {
-				const probed = withProbe(state, now());
+				const probed = withProbe(state, this.clock.now());
 				isOwn = probed !== undefined;
 				return probed ?? state;
 			});
@@ -125,21 +141,10 @@ export class Destinations {
 		);
 	}
 
-	/** Asks the store for its time, and sets the clock by it. */
-	async readClock(): Promise<number> {
-		this.clockReadAt = performance.now();
-		const time = await this.readTime();
-		this.clock.note(time);
-		return time;
-	}
-
-	async reserve(
-		limit: CallLimit,
-		now: () => number,
-		longestMs: number,
-	): Promise<{ at: number; isCounted: boolean }> {
+	async reserve(limit: CallLimit, longestMs: number): Promise<{ at: number; isCounted: boolean }> {
 		// Workers keep to one limit only as well as their clocks agree.
 		if (performance.now() - this.clockReadAt > READ_EVERY_MS) await this.readClock();
+		const { now } = this.clock;
 		let reserved!: ReturnType<typeof reserve>;
 		await this.store.counts.change(idOfLimit(limit), (count) => {
 			reserved = reserve(count, limit, { now: now(), latest: now() + longestMs });
@@ -155,11 +160,20 @@ export class Destinations {
 		return await turn.runExclusive(work);
 	}
 
-	/** Only frees space. */
+	/** Frees space, and ends the holds that no call has come to end. */
 	async sweep(now: number): Promise<void> {
-		for (const entries of Object.values(this.store) as Array<Entries<Count | State>>)
-			for (const { id } of (await entries.list()).filter((entry) => isStale(entry, now)))
-				await entries.change(id, (entry) => (entry && !isStale(entry, now) ? entry : undefined));
+		const { states, counts } = this.store;
+		for (const { id } of (await states.list()).filter((entry) => isStale(entry, now)))
+			await states.change(id, (entry) =>
+				entry && isStale(entry, now) ? afterIdle(entry, now) : entry,
+			);
+		for (const { id } of (await counts.list()).filter((entry) => isStale(entry, now)))
+			await counts.change(id, (entry) => (entry && !isStale(entry, now) ? entry : undefined));
+	}
+
+	private async readClock(): Promise<void> {
+		this.clockReadAt = performance.now();
+		this.clock.note(await this.readTime());
 	}
 
 	private keep(id: string, entry?: State | StatedLimits): void {

@@ -37,7 +37,7 @@ export interface GateTerms {
 	job: string;
 	hasTenant: boolean;
 	limits: CallLimit[];
-	/** The store's time. */
+	/** The time on the destinations' clock. */
 	now: () => number;
 	/** Absent if the job starts over, and so can only wait in place. */
 	progress?: Progress;
@@ -130,7 +130,7 @@ export class Gate {
 			if (!goesBack || !this.isPatient(hold)) return false;
 			if (destinations.probes.has(id)) await destinations.probes.get(id)!.ended;
 			else if (leftMs > 0) return this.waitFor(destination, hold);
-			else if (await destinations.beginProbe(id, terms.now)) return true;
+			else if (await destinations.beginProbe(id)) return true;
 		}
 	}
 
@@ -144,15 +144,21 @@ export class Gate {
 	}
 
 	/** A request that a busy worker sends late would crowd the later ones, so it takes another time. */
-	private async leaveAt({ at, limits }: Turn): Promise<void> {
+	private async leaveAt(
+		destination: Destination,
+		{ at, limits }: Turn,
+		isProbe: boolean,
+	): Promise<void> {
 		const { now } = this.terms;
 		const limit = limits.at(-1);
 		await this.sleepUntil(at);
 		for (let missed = 0; missed < MOST_MISSED_TURNS; missed++) {
 			if (!limit || now() - at <= marginMsOf(limit) / 2) return;
 			// The request is on record as begun, so a fault of the store must not stop it.
-			at = (await this.destinations.reserve(limit, now, Infinity).catch(ignore))?.at ?? now();
+			at = (await this.destinations.reserve(limit, Infinity).catch(ignore))?.at ?? now();
 			await this.sleepUntil(at);
+			// The API may have asked for a pause meanwhile. Waiting for its end misses this turn too.
+			if (!isProbe) await this.passHold(destination, false);
 		}
 	}
 
@@ -170,7 +176,6 @@ export class Gate {
 				terms.signal?.throwIfAborted();
 				const reserved = await destinations.reserve(
 					limit,
-					terms.now,
 					goesBack ? LONGEST_IN_PLACE_MS : Infinity,
 				);
 				if (reserved.isCounted && reserved.at - terms.now() <= LONGEST_IN_PLACE_MS)
@@ -191,7 +196,7 @@ export class Gate {
 	private passFor(destination: Destination, turn: Turn, wasProbe: boolean): Pass {
 		const { destinations, terms } = this;
 		const { now, progress } = terms;
-		const sentAt = Math.max(turn.at, now());
+		let sentAt = Math.max(turn.at, now());
 		const report = async (
 			trouble: Trouble | undefined | null,
 			isHandled = false,
@@ -212,7 +217,10 @@ export class Gate {
 			}
 		};
 		return {
-			leave: async () => await this.leaveAt(turn),
+			leave: async () => {
+				await this.leaveAt(destination, turn, wasProbe);
+				sentAt = now();
+			},
 			report: async (trouble, isHandled) => {
 				// The request has been sent, so a fault of the store must not keep its answer from the node.
 				await report(trouble, isHandled).catch(ignore);
@@ -222,13 +230,12 @@ export class Gate {
 	}
 
 	private async hold(destination: Destination, trouble: Trouble, wasProbe: boolean): Promise<void> {
-		const holdFrom = async (now: number): Promise<unknown> =>
-			await this.destinations.change(destination.id, (state) =>
-				afterTrouble(state, destination, trouble, { now, wasProbe }),
-			);
-		await holdFrom(this.terms.now());
-		// This process's clock may be behind, and a pause that the API has named would then end too soon.
-		if (trouble.pauseMs !== undefined) await holdFrom(await this.destinations.readClock());
+		await this.destinations.change(
+			destination.id,
+			(state) => afterTrouble(state, destination, trouble, { now: this.terms.now(), wasProbe }),
+			// This process's clock may be behind, and a pause that the API has named would then end too soon.
+			{ setsClock: trouble.pauseMs !== undefined },
+		);
 	}
 
 	private deadlineFor({ cause }: Hold): number {

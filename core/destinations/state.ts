@@ -38,8 +38,8 @@ export interface State extends Destination {
 	/** The jobs that have failed there since the last call that did not. */
 	failedJobs?: string[];
 	hold?: Hold;
-	/** The last hold that people were told of, once it is over. */
-	ended?: Hold & { at: number; isTold?: boolean };
+	/** The last hold that people were told of, once it is over. It is untried if no call has ended it. */
+	ended?: Hold & { at: number; isTold?: boolean; isUntried?: true };
 }
 
 /** The limits that one queue's trigger has stated. They hold for all. */
@@ -56,6 +56,8 @@ const LONGEST_PAUSE_MS = 5 * 60_000;
 /** After this, another call may probe, since this one's worker may be dead. */
 export const LONGEST_PROBE_MS = 30_000;
 const FORGET_AFTER_MS = 15 * 60_000;
+/** How long the end of a hold waits for the trigger that is to tell of it. */
+const LONGEST_UNTOLD_MS = 86_400_000;
 
 /** A quarter of the time that it has lasted, so that jobs go on soon after a short outage. */
 function pauseAfter(sinceMs: number): number {
@@ -70,6 +72,15 @@ export function isStale(
 	return now > Math.max(changedAt, hold?.until ?? 0) + FORGET_AFTER_MS;
 }
 
+/** What is left of a stale entry: only the end of a hold, while people have yet to be told of that. */
+export function afterIdle(entry: State | StatedLimits, now: number): State | undefined {
+	if ('limits' in entry) return undefined;
+	const { hold, id, address, credential } = entry;
+	const ended = hold?.toldBy ? { ...hold, at: now, isUntried: true as const } : entry.ended;
+	if (!ended || 'isTold' in ended || now - ended.at > LONGEST_UNTOLD_MS) return undefined;
+	return { id, address, credential, changedAt: now, ended };
+}
+
 /** `job` is given if that job has not failed there before. */
 export function afterTrouble(
 	state: State | undefined,
@@ -81,7 +92,7 @@ export function afterTrouble(
 		hold,
 		ended,
 		failedJobs = [],
-	} = state && !isStale(state, now) ? state : ({} as Partial<State>);
+	} = (state && isStale(state, now) ? afterIdle(state, now) : state) ?? {};
 	const base = { ...destination, changedAt: now, ended };
 	if (!hold && cause === 'outage') {
 		const failed = [...new Set([...failedJobs, ...(job ? [job] : [])])];

@@ -36,10 +36,10 @@ export async function followWaitingJobs(
 			await sleep(restMs, undefined, { signal }).catch(() => undefined);
 	});
 	tasks.repeat('limits', IDLE_MS, async () => {
-		// A hold that this trigger has told of may have ended while n8n was down.
-		follow();
 		if (callLimits.length > 0) await stateLimits();
 		await store.destinations.sweep(await store.claims.now());
+		// A hold that this trigger has told of may have ended just now, or while n8n was down.
+		follow();
 	});
 	return follow;
 }

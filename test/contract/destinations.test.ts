@@ -36,13 +36,35 @@ describe.each(STORES)('in %s,', (name) => {
 			expect(await one.change(id, fail(id, 'c'))).toMatchObject({ failedJobs: ['c'] });
 		});
 
+		it('keeps the end of a hold that people were told of, when no call has come for long', async () => {
+			const { destinations } = kit.open();
+			const [told, untold] = [1, 2].map(() => digestOf(randomToken()));
+			const hold = { cause: 'outage' as const, seen: 'was answered 503', since: 0, until: 10 };
+			for (const [id, toldBy] of [[told, 'queue'], [untold]])
+				await destinations.change(id, () => ({
+					id,
+					address: 'a',
+					changedAt: 0,
+					hold: { ...hold, toldBy },
+				}));
+			const leftAt = async (hours: number) => {
+				await destinations.sweep(hours * 3_600_000);
+				await destinations.read();
+				return [told, untold].map((id) => destinations.stateOf(id));
+			};
+			const ended = { toldBy: 'queue', at: 3_600_000, isUntried: true };
+			for (const hours of [1, 2]) expect(await leftAt(hours)).toMatchObject([{ ended }, undefined]);
+			expect(await leftAt(26)).toEqual([undefined, undefined]);
+		});
+
 		it('is probed by one process, and by another once that has been silent for too long', async () => {
 			const id = digestOf(randomToken());
 			const all = [kit.open(), kit.open(), kit.open()].map((store) => store.destinations);
 			const hold = { cause: 'outage' as const, seen: 'was answered 503', since: 0, until: 10 };
 			await all[0].change(id, () => ({ id, address: 'api.example.com', changedAt: 0, hold }));
 			const probesAt = async (now: number) => {
-				const got = await Promise.all(all.map((each) => each.beginProbe(id, () => now)));
+				for (const { clock } of all) jest.spyOn(clock, 'now').mockReturnValue(now);
+				const got = await Promise.all(all.map((each) => each.beginProbe(id)));
 				for (const each of all) each.probes.get(id)?.end();
 				return got.filter(Boolean).length;
 			};

@@ -1,45 +1,89 @@
+import { Destinations } from '../../core/destinations/destinations';
 import { Gate, type Pass } from '../../core/destinations/gate';
 
+const destination = { id: 'one', address: 'api.example.com' };
+const url = new URL('https://api.example.com/rows');
+const LIMIT = { address: 'api.example.com', calls: 10, windowMs: 1000 };
+const asked = (pauseMs: number) => ({ cause: 'asked', seen: 'was answered 429', pauseMs }) as const;
+
+/** Keeps each entry that it is given. */
+function inMemory() {
+	const writes: any[] = [];
+	return {
+		writes,
+		list: () => Promise.resolve(writes.slice(-1)),
+		change(_id: string, change: (entry: any) => any) {
+			writes.push(change(writes.at(-1)));
+			return Promise.resolve(writes.at(-1));
+		},
+	};
+}
+
+function setUp() {
+	const [states, counts, store] = [
+		inMemory(),
+		inMemory(),
+		{ aheadMs: 0, isBack: Promise.resolve() },
+	];
+	const storeTime = () => performance.now() + store.aheadMs;
+	const destinations = new Destinations({ states, counts }, () => store.isBack.then(storeTime));
+	const { clock } = destinations;
+	clock.note(storeTime());
+	const admit = async (limits = [LIMIT]) => {
+		const terms = { job: '1', hasTenant: false, limits, now: clock.now, retryForMs: 0 };
+		return (await new Gate(destinations, terms).admit(destination, url, true)) as Pass;
+	};
+	/** As if the worker had been busy for that long. */
+	const skip = (ms: number) => clock.note(clock.now() + ms);
+	return { states, counts, store, storeTime, destinations, admit, skip };
+}
+
 describe('a request under a call limit', () => {
-	/** Gives how many turns it takes if its worker gets to send it that late. */
-	async function turnsTaken(lateMs: number) {
-		let [time, turns] = [1000, 0];
-		const destinations: any = {
-			stateOf: () => undefined,
-			limits: () => [],
-			inTurn: (_id: string, work: () => unknown) => work(),
-			reserve: () => Promise.resolve({ at: time, isCounted: ++turns > 0 }),
-		};
-		const limits = [{ address: 'api.example.com', calls: 10, windowMs: 1000 }];
-		const terms = { job: '1', hasTenant: false, limits, now: () => time, retryForMs: 0 };
-		const destination: any = { id: 'one', address: 'api.example.com' };
-		const url = new URL('https://api.example.com/rows');
+	it.each([
+		['leaves in its turn if it is only a little late', 10, 1],
+		['takes another turn if it has missed its own', 200, 2],
+	])('%s', async (_promise, lateMs, turns) => {
+		const { destinations, counts } = setUp();
+		let time = 1000;
+		jest.spyOn(destinations.clock, 'now').mockImplementation(() => time);
+		const terms = { job: '1', hasTenant: false, limits: [LIMIT], now: () => time, retryForMs: 0 };
 		const pass = (await new Gate(destinations, terms).admit(destination, url, true)) as Pass;
 		time += lateMs;
 		await pass.leave();
-		return turns;
-	}
-
-	it('leaves in its turn if it is only a little late', async () => {
-		expect(await turnsTaken(10)).toBe(1);
+		expect(counts.writes).toHaveLength(turns);
 	});
 
-	it('takes another turn if it has missed its own', async () => {
-		expect(await turnsTaken(200)).toBe(2);
+	it('waits for a pause that the API has asked for since it missed its turn', async () => {
+		const { destinations, admit, skip } = setUp();
+		const [late, other] = [await admit(), await admit([])];
+		skip(200);
+		await other.report(asked(150));
+		await late.leave();
+		expect(destinations.clock.now()).toBeGreaterThanOrEqual(
+			destinations.stateOf('one')!.hold!.until,
+		);
 	});
 });
 
-it("counts a pause from the store's time, if this process's clock is behind", async () => {
-	let state: any;
-	const destinations: any = {
-		stateOf: () => state,
-		limits: () => [],
-		change: (_id: string, change: (state: any) => any) => Promise.resolve((state = change(state))),
-		readClock: () => Promise.resolve(1300),
-	};
-	const terms = { job: '1', hasTenant: false, limits: [], now: () => 1000, retryForMs: 0 };
-	const destination: any = { id: 'one', address: 'api.example.com' };
-	const pass = (await new Gate(destinations, terms).admit(destination, undefined, true)) as Pass;
-	await pass.report({ cause: 'asked', seen: 'was answered 429', pauseMs: 1000 });
-	expect(state.hold.until).toBe(2300);
+describe('a pause that an API has named', () => {
+	it("is written once, and counts from the store's time if this process's clock is behind", async () => {
+		const { states, store, storeTime, admit } = setUp();
+		const pass = await admit([]);
+		store.aheadMs = 60_000;
+		const answeredAt = Math.floor(storeTime());
+		await pass.report(asked(1000));
+		expect(states.writes).toHaveLength(1);
+		expect(states.writes[0].hold.until).toBeGreaterThanOrEqual(answeredAt + 999);
+	});
+
+	it("holds this process's calls before it is written", async () => {
+		const { states, store, destinations, admit } = setUp();
+		let answer!: () => void;
+		store.isBack = new Promise((resolve) => (answer = resolve));
+		const reported = (await admit([])).report(asked(1000));
+		await destinations.read();
+		expect([states.writes, destinations.stateOf('one')?.hold?.cause]).toEqual([[], 'asked']);
+		answer();
+		await reported;
+	});
 });

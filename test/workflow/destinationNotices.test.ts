@@ -1,5 +1,6 @@
 // How people hear of a held destination, and what they see.
 
+import { toScope } from '../../core/scope';
 import { useTabs } from '../support/dashboardTab';
 import { testOn } from '../support/jest/sites';
 import { basic } from '../support/n8n/dashboard';
@@ -12,8 +13,8 @@ import { until } from '../support/until';
 
 const inTab = useTabs();
 
-/** Has two jobs wait, and returns the address that they wait for. */
-async function hold(site: Site): Promise<string> {
+/** Has two jobs wait, and returns their workflow and the address that they wait for. */
+async function hold(site: Site) {
 	const { host } = new URL(site.provider.url);
 	const login = { name: 'X-Key', value: 'secret-in-the-header' };
 	const httpHeaderAuth = await site.cluster.api.addCredential('httpHeaderAuth', login, 'Shop <b>');
@@ -22,16 +23,17 @@ async function hold(site: Site): Promise<string> {
 		authentication: 'genericCredentialType',
 		genericAuthType: 'httpHeaderAuth',
 	});
-	await (await site.deploy(resuming(['Jobs > Work'], { Work }))).send(rows(1, 2));
+	const flow = await site.deploy(resuming(['Jobs > Work'], { Work }));
+	await flow.send(rows(1, 2));
 	await until('the jobs to wait', async () => (await site.counts(QUEUE)).delayed === 2);
-	return host;
+	return { host, flow };
 }
 
 describe.each(STORES)('a held destination, on %s,', (store) => {
 	testOn(store)('raises one alert, and one when it works again, for its queues', async (site) => {
 		let status = 401;
 		site.provider.answer = ({ path }) => (path.startsWith('/secret') ? { status } : {});
-		const host = await hold(site);
+		const { host } = await hold(site);
 		await seedQueue(site.direct, 'other');
 		for (const queue of ['other', QUEUE]) {
 			const Alerts = alertTrigger({ alertOn: 'jobs', queue, options: { pollInterval: '100 ms' } });
@@ -54,11 +56,37 @@ describe.each(STORES)('a held destination, on %s,', (store) => {
 		expect(site.provider.at('/other')).toEqual([]);
 	});
 
+	testOn(store)('is said to be over although no job calls it again', async (site) => {
+		site.provider.answer = ({ path }) => (path.startsWith('/secret') ? { status: 401 } : {});
+		const { flow } = await hold(site);
+		const Alerts = alertTrigger({ options: { pollInterval: '100 ms' } });
+		await site.deploy(workflow({ Alerts, Tell: call('/alerts') }, ['Alerts > Tell']));
+		await site.provider.waitFor('/alerts');
+		await site.direct.jobs.cancel(toScope(QUEUE, 'jobs').id, [1, 2]);
+		await site.drained(QUEUE);
+
+		// As the trigger finds it a quarter of an hour later.
+		await flow.deactivate();
+		const { destinations } = site.direct;
+		await destinations.read();
+		await destinations.change(
+			destinations.states[0].id,
+			(state) => state && { ...state, changedAt: 0, hold: { ...state.hold!, until: 0 } },
+		);
+		await flow.activate();
+		await flow.failure('are no longer held');
+		const [, over] = await site.provider.waitFor('/alerts', 2);
+		expect(over.body.idempotency).toMatchObject({
+			status: 'destination_free',
+			summary: expect.stringContaining('The next call will show whether it works'),
+		});
+	});
+
 	it(
 		'is shown in the overview, the metrics and its jobs, until "Try now" ends its pause',
 		inTab(store, async (site, tab) => {
 			site.provider.answer = () => ({ status: 429, headers: { 'retry-after': '600' } });
-			const host = await hold(site);
+			const { host } = await hold(site);
 			const name = `${host} with the credential "Shop <b>"`;
 			const [{ idempotency: job }] = await askQueue(site, 'getJob', { jobId: 1 });
 			expect(job).toMatchObject({ waitsFor: name, waitEndsBy: expect.any(String) });
