@@ -8,6 +8,7 @@ import {
 } from 'n8n-workflow';
 
 import { secretsOf } from './executionSecrets';
+import { paginationOf } from './pagination';
 import { watchRequests, type RequestHandler } from './requestHelpers';
 
 export interface CallSetup {
@@ -121,14 +122,9 @@ export function callContextOf(whole: IExecuteFunctions, setup: CallSetup): IExec
 		helpers.assertBinaryData = (_item, name) => real.assertBinaryData(index, name);
 		helpers.getBinaryDataBuffer = async (_item, name) =>
 			await real.getBinaryDataBuffer(index, name);
-		helpers.requestWithAuthenticationPaginated = async (options, _item, ...rest) =>
-			(await real.requestWithAuthenticationPaginated.call(
-				context,
-				options,
-				index,
-				...rest,
-			)) as unknown[];
 	}
+	const paginate = whole.helpers.requestWithAuthenticationPaginated;
+	helpers.requestWithAuthenticationPaginated = paginationOf(context, paginate, index);
 	context.helpers = helpers;
 	return context;
 }
