@@ -195,7 +195,9 @@ export class RemoteJobStore implements JobStore, QueueAdmin {
 	}
 
 	async findStuck(queue: string): Promise<Stuck> {
-		const { blockedSince, groups, failing } = await this.send('find_stuck', queue, { most: MOST_EXAMINED });
+		const { blockedSince, groups, failing } = await this.send('find_stuck', queue, {
+			most: MOST_EXAMINED,
+		});
 		return {
 			blockedSince,
 			groups: groups && { ...groups, job: decodeJob(groups.job) },
