@@ -434,6 +434,18 @@ describe.each(STORES)('jobs in %s', (name) => {
 		expect((await queue.take()).jobs).toEqual([]);
 	});
 
+	it('tells a trigger when the latest of its dead jobs died', async () => {
+		const lastDiedAt = async () => (await queue.store.survey(queue.id, LIMITS, [])).lastDiedAt;
+		await queue.enqueue(['x', 'y']);
+		expect(await lastDiedAt()).toBeUndefined();
+		for (const id of [1, 2]) {
+			await (await queue.take()).kill();
+			const [{ job }] = await queue.store.find(queue.id, [{ id }], false);
+			expect(await lastDiedAt()).toBe(job!.diedAt);
+			await queue.clockPasses(2);
+		}
+	});
+
 	it('finds in one look the queues that have a job which is neither dead nor due later', async () => {
 		const store = kit.open();
 		const [empty, dead, later, ready, due, running] = [1, 2, 3, 4, 5, 6].map(() => queueIn(store));

@@ -3,13 +3,14 @@
 import { signIn } from '../../scripts/editor';
 import { launchBrowser } from '../support/browser';
 import { cluster, onSite } from '../support/jest/sites';
-import { inReview, shop, tellsOfEachAttempt } from '../support/reportScenarios';
-import { until } from '../support/until';
+import { hidesEmptyWakeUps, inReview, shop, tellsOfEachAttempt } from '../support/reportScenarios';
 
 it.concurrent(
 	'a failed attempt says which it is, runs again on Retry or on publishing, and tells once',
 	onSite('postgres', tellsOfEachAttempt),
 );
+
+it.concurrent('wake-ups that take no job are not listed', onSite('redis', hidesEmptyWakeUps));
 
 it.concurrent(
 	'a review is answered in a browser, from the link in its execution',

@@ -85,6 +85,22 @@ export async function tellsOfEachAttempt(site: Site) {
 	]);
 }
 
+export async function hidesEmptyWakeUps(site: Site) {
+	const flow = await shop(site);
+	await flow.edit(({ nodes }) => nodes.slice(1).forEach((node) => (node.disabled = true)));
+	await flow.send(event('evt_1'));
+	const report = await failedWith(flow, 'No node follows "Hook"');
+
+	await flow.edit(({ nodes }) => nodes.forEach((node) => (node.disabled = false)));
+	for (let count = 2; count <= 10; count++) await flow.send(event(`evt_${count}`));
+	await site.drained(flow.queue);
+	const others = await until('a list without wake-ups', async () => {
+		const listed = await flow.outcomes(11);
+		return listed.length === 11 && listed.filter(({ id }) => id !== report.id);
+	});
+	expect(new Set(others.map(({ data }) => data.resultData.metadata.eventId)).size).toBe(10);
+}
+
 /** Has the first charge get no answer, and gives the execution that asks about it. */
 export async function inReview(site: Site, flow: Deployed, id = 'evt_1') {
 	site.provider.answer = ({ path }) =>

@@ -63,6 +63,15 @@ describe('the dispatcher', () => {
 		expect(world.wakeUps[1].id).not.toBe(world.wakeUps[0].id);
 	});
 
+	it('says once that wake-ups have long gone unanswered', async () => {
+		const onLongSilence = jest.fn();
+		const quick = { forgetAfterMs: 1, pollMs: 10, onLongSilence };
+		const world = start({ startable: 1, freeSlots: 1 }, quick);
+		await until('the report', () => onLongSilence.mock.calls.length > 0);
+		await world.look();
+		expect([world.wakeUps.length, onLongSilence.mock.calls.length]).toEqual([6, 1]);
+	});
+
 	it('backs off, and says why, while wake-ups end without taking anything', async () => {
 		const sentAt: number[] = [];
 		const world = start(

@@ -21,6 +21,7 @@ import {
 	errorWorkflow,
 	event,
 	failedWith,
+	hidesEmptyWakeUps,
 	inReview,
 	shop,
 	submit,
@@ -171,6 +172,11 @@ describe.each(STORES)('a review on %s', (store) => {
 
 describe.each(STORES)('what no execution saw on %s', (store) => {
 	const test = testOn(store);
+
+	test(
+		'a trigger that nothing follows says so, and wake-ups that take no job are not listed',
+		hidesEmptyWakeUps,
+	);
 
 	test('a wrong secret leaves one failed execution for many requests', async (site) => {
 		const flow = await shop(site);

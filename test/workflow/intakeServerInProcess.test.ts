@@ -268,6 +268,15 @@ describe.each(STORES)('the intake server on %s', (store) => {
 		expect(idsIn(await itemsRun(site, flow))).toEqual(['evt_under way']);
 	});
 
+	test('has the trigger tell of a wrong secret, and of a filter that drops everything', async (site, start) => {
+		const flow = await site.deploy(intake({}, { ...QUICK, eventTypes: 'invoice.payed' }));
+		const server = await start();
+		await answered(200, () => send(server, flow, event(1)));
+		await flow.failure('dropped every event');
+		await answered(401, () => send(server, flow, event(2), { secret: 'whsec_another' }));
+		await flow.failure('did not match the secret');
+	});
+
 	test('stores a burst of 300, and none of 100 unsigned requests', async (site, start) => {
 		const flow = await site.deploy(intake());
 		const server = await start();

@@ -162,6 +162,14 @@ export class Api {
 		return new Execution(await this.request('GET', `/executions/${id}`));
 	}
 
+	/** Leaves out an empty wake-up that has been taken off the list meanwhile. */
+	async outcomesOf(ended: Array<{ id: string }>): Promise<Execution[]> {
+		const saved = await Promise.all(
+			ended.map(({ id }) => this.request('GET', `/executions/${id}`)),
+		);
+		return saved.filter(Boolean).map((each) => new Execution(each));
+	}
+
 	/** Presses "Retry execution". */
 	async retry({ id }: { id: string }): Promise<Execution> {
 		return await this.outcome((await this.request('POST', `/executions/${id}/retry`, {})).id);

@@ -262,6 +262,6 @@ export class Deployed {
 
 	/** Waits for that many executions to end, and returns them all. */
 	async outcomes(count: number): Promise<Execution[]> {
-		return await Promise.all((await this.settled(count)).map(({ id }) => this.api.outcome(id)));
+		return await this.api.outcomesOf(await this.settled(count));
 	}
 }
