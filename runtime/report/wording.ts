@@ -27,12 +27,12 @@ export function statusOfJob(job: Job, zone: string, maxAttempts?: number): Statu
 	const repeats = progress ? 'What has finished is not done again.' : 'It runs from the top.';
 	if (needsAnswer(job))
 		return {
-			summary: `job ${id} waits for your answer`,
+			summary: `job ${id} waits for your answer; the link is in the red node`,
 			advice: `${name} goes no further until you have answered.`,
 		};
 	if (state === 'dead')
 		return {
-			summary: `${maxAttempts ? `${attempt}, ` : ''}job ${id} is dead`,
+			summary: `${maxAttempts ? `${attempt}, ` : ''}job ${id} is dead; repair the cause, then retry`,
 			advice: `${name} is kept, but is not tried again by itself. Repair the cause, publish any change, and then retry this execution to redrive the job. ${repeats}`,
 		};
 	if (timeline!.finishedAt !== undefined)

@@ -1,6 +1,6 @@
 // What n8n itself makes of our reports: its Error Workflow, its Retry button, its forms and its list.
 
-import { signIn } from '../../scripts/editor';
+import { nodeNamed, signIn } from '../../scripts/editor';
 import { launchBrowser } from '../support/browser';
 import { cluster, onSite } from '../support/jest/sites';
 import { hidesEmptyWakeUps, inReview, shop, tellsOfEachAttempt } from '../support/reportScenarios';
@@ -23,16 +23,14 @@ it.concurrent(
 			page.setDefaultTimeout(90_000);
 			await signIn(page, cluster.api.url);
 			await page.goto(`${cluster.api.url}/workflow/${flow.id}/executions/${asked.id}`);
-			const shown = page.frameLocator('iframe');
-			await shown.getByText('job 1 waits for your answer').first().waitFor();
-			await page.screenshot({ path: '/tmp/w/lead-1.png' });
+			await page.getByText('job 1 waits for your answer').first().waitFor();
+			await nodeNamed(page, 'Charge').dblclick();
 			const [form] = await Promise.all([
 				page.waitForEvent('popup'),
-				shown.getByRole('link', { name: 'Answer here' }).first().click(),
+				page.getByRole('link', { name: 'Answer here' }).first().click(),
 			]);
 			await form.getByText('Job 1 (event "evt_{{ 6 * 7 }}<b>") needs your answer').waitFor();
 			await form.locator('select').selectOption('It happened');
-			await form.screenshot({ path: '/tmp/w/lead-2.png' });
 			await form.getByRole('button', { name: 'Submit' }).click();
 			await form.getByText('Job 1 goes on.').waitFor();
 		} finally {
