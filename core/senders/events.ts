@@ -56,7 +56,7 @@ export function eventsIn(delivery: Delivery, sender: Sender): WebhookEvent[] {
 	return partsOf(value, sender).map((part, index) => {
 		const item = { headers, query, ...part };
 		const isWhole = part.body === value && !isMultipart(delivery);
-		const contentOf = (): Buffer | string => (isWhole ? bytes : textOf(part.body, files));
+		const contentOf = (): Buffer | string => (isWhole ? bytes : textOf(part, files));
 		const isEmpty = files.size === 0 && [query, part.body].every(hasNothing);
 		const arrival = { id: `${receipt}-${index + 1}`, at: receivedAt };
 		return { item, files, fault, ...identify(item, sender, { contentOf, isEmpty, arrival }) };
@@ -69,10 +69,12 @@ function hasNothing(value: unknown): boolean {
 }
 
 /** For a part of a batch, and for a multipart form, whose boundaries differ each time that it is sent. */
-function textOf(body: unknown, files: Map<string, File>): string {
+function textOf({ body, envelope }: Part, files: Map<string, File>): string {
 	return JSON.stringify([
 		body,
 		[...files].map(([name, { content }]) => [name, hash('sha256', content)]),
+		// It may be all that says whether the things on a list were created or deleted.
+		...(envelope === undefined ? [] : [envelope]),
 	]);
 }
 
@@ -102,6 +104,7 @@ function identify(
 	}
 	if (own !== undefined) return { id: own };
 	if (isEmpty) return { id: arrival.id };
+	if (sameContentMs === null) return { id: digestWith(item.query) };
 	// By the time of arrival and not by the store's clock, since a request can be stored hours later.
 	const [digest, period] = [digestWith(item.query), Math.floor(arrival.at / sameContentMs)];
 	return { id: `${digest}-${period}`, sameAs: `${digest}-${period - 1}` };

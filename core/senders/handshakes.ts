@@ -48,7 +48,8 @@ function challengeIn(request: WebhookRequest, { from, name }: EchoParts): unknow
 			fields.length > MOST_HANDSHAKE_FIELDS ||
 			fields.some(
 				([each, value]) =>
-					each !== name.split('.')[0] &&
+					// Twitch, for one, says which subscription it is trying out.
+					![name.split('.')[0], 'subscription'].includes(each) &&
 					(/^(event_?)?id$/i.test(each) || isFields(value) || Array.isArray(value)),
 			);
 		return isEvent ? undefined : valueAt(body, name);
@@ -73,8 +74,14 @@ export function echo(parts: EchoParts): UnsignedHandshake {
 
 /** A batch with no events, by which senders such as LINE see that the address works. */
 export function isEmptyBatch(request: WebhookRequest, path: string): boolean {
-	const list = path === '' ? fieldsIn(request) : valueAt(fieldsIn(request), path);
-	return Array.isArray(list) && list.length === 0;
+	const body = fieldsIn(request);
+	// Another of its lists may hold events of another kind.
+	return Array.isArray(path === '' ? body : valueAt(body, path)) && !hasEntries(body);
+}
+
+function hasEntries(value: unknown): boolean {
+	if (Array.isArray(value)) return value.length > 0;
+	return isFields(value) && Object.values(value).some(hasEntries);
 }
 
 export const slackSslCheck: UnsignedHandshake = (request) =>

@@ -49,7 +49,8 @@ export interface Sender {
 	 * any ID, and for as long as an ID is. Otherwise equal content counts only for `sameContentMs`.
 	 */
 	isUnique?: (event: EventItem) => unknown;
-	sameContentMs?: number;
+	/** Null stands for as long as an ID is remembered. */
+	sameContentMs?: number | null;
 	/** Whether an event without an ID runs even just after an equal one. */
 	isAlwaysNew?: (event: EventItem) => unknown;
 	/** For a sender that can send an event again after the usual "Remember For" has passed. */

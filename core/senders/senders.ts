@@ -12,7 +12,9 @@ const other: Sender = {
 	secretIs: 'the one that the sender signs with, or sends',
 	tellingHeaders: /(^|-)(event|event-(id|key|name|type)|topic|idempotency-key)$/,
 	isUnique: ({ headers }) =>
-		Object.keys(headers).some((name) => /(^|-)(event-id|idempotency-key)$/.test(name)),
+		Object.entries(headers).some(
+			([name, id]) => id && /(^|-)(event-id|idempotency-key)$/.test(name),
+		),
 	eventType: typeFrom(inBody('type', 'event_type', 'event')),
 	exampleTypes: 'order.paid, refund.*',
 	givesUp: true,

@@ -16,7 +16,7 @@ export interface Parts {
 	splitAt?: string;
 	/** Whether every request is a new event. */
 	isAlwaysNew?: boolean;
-	sameContentMs?: number;
+	sameContentMs?: Sender['sameContentMs'];
 	answer?: Answer;
 }
 

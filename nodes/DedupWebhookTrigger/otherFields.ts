@@ -180,7 +180,7 @@ const identityFields: INodeProperties[] = [
 			default: SAME_CONTENT_FOR,
 			hint: 'Make it longer only if two real events can never be equal',
 			description:
-				'An equal request is a duplicate for at least this long, and at most twice as long',
+				'An equal request is a duplicate for at least this long and at most twice as long, but never longer than Remember For',
 		},
 	),
 ];

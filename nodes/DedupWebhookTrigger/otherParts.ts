@@ -8,6 +8,7 @@ import type { Check, Parts } from '../../core/senders/settings';
 import type { TimePlace } from '../../core/senders/signatures';
 import { HAS_TIME } from '../../core/senders/signedText';
 import { labelOf, type Settings } from '../../n8n/settings';
+import { readJobRules } from '../../runtime/queue/jobRules';
 import { ALGORITHMS, SAME_CONTENT_FOR } from './otherFields';
 
 export const HANDSHAKE_METHODS = ['GET', 'HEAD'];
@@ -79,6 +80,12 @@ function readAnswer(settings: Settings): Answer | undefined {
 	};
 }
 
+function readSameContentMs(settings: Settings): Parts['sameContentMs'] {
+	const ms = settings.duration('duplicateWithin', SAME_CONTENT_FOR, 1000);
+	const { keepMs } = readJobRules(settings, false, 'options.');
+	return keepMs && ms >= keepMs ? null : ms;
+}
+
 export function readParts(settings: Settings): Parts {
 	const identifyBy = settings.choice('identifyBy', ['id', 'content', 'nothing'], 'id');
 	const isList = settings.choice('holds', ['one', 'list'], 'one') === 'list';
@@ -87,10 +94,7 @@ export function readParts(settings: Settings): Parts {
 		echo: readEcho(settings),
 		splitAt: isList ? readPath(settings, 'listField') : undefined,
 		isAlwaysNew: identifyBy === 'nothing',
-		sameContentMs:
-			identifyBy === 'content'
-				? settings.duration('duplicateWithin', SAME_CONTENT_FOR, 1000)
-				: undefined,
+		sameContentMs: identifyBy === 'content' ? readSameContentMs(settings) : undefined,
 		answer: readAnswer(settings),
 	};
 }

@@ -5,7 +5,7 @@ import { SENDERS } from '../../core/senders/senders';
 import { Verifier } from '../../core/senders/verifier';
 import { Settings } from '../../n8n/settings';
 import { testIdempotencyWebhookSecret } from '../../nodes/DedupWebhookTrigger/secrets';
-import { readRules } from '../../nodes/DedupWebhookTrigger/verifier';
+import { readRules, readSender } from '../../nodes/DedupWebhookTrigger/verifier';
 import { SECRET, signed } from '../support/senders';
 
 const URL = 'https://n8n.example/webhook/a';
@@ -210,10 +210,56 @@ describe('an event with no ID', () => {
 		},
 	);
 
-	it('from Zoom, which holds its time, keeps the ID that users have stored, whatever query is added', () => {
-		const stored = 'a1274b5ac987921d419d03e4c18d57c5';
-		expect(namesAt('zoom', '{"event_ts":1}', HOUR_MS)).toEqual([stored]);
-		expect(namesAt('zoom', '{"event_ts":1}', 0, { x: '1' })).toContain(stored);
+	it('from Zoom, which holds its time, is the same whatever query is added', () => {
+		const [id] = namesAt('zoom', '{"event_ts":1}', HOUR_MS);
+		expect(namesAt('zoom', '{"event_ts":1}', 0, { x: '1' })).toContain(id);
+	});
+});
+
+describe('an event keeps the ID that the earlier release stored', () => {
+	const FORM = { 'content-type': 'application/x-www-form-urlencoded' };
+	const idOf = (sender, body: string, headers = {}) =>
+		eventsIn({ headers, query: {}, bytes: Buffer.from(body) }, sender)[0].id;
+	const whatsApp = (value) => JSON.stringify({ entry: [{ changes: [{ value }] }] });
+
+	it.each([
+		['github', '{"action":"opened","issue":{"id":1}}', { 'x-github-delivery': 'd' }, 'd'],
+		['hubspot', '[{"eventId":1,"attemptNumber":2}]', {}, '66b3e43be6888a8f962163e37a65c846'],
+		['linear', '{"webhookTimestamp":1}', { 'linear-delivery': 'd' }, 'd'],
+		[
+			'slack',
+			'payload={"type":"view_closed","user":"é"}',
+			FORM,
+			'c9082294cd4b41f75d5e0de67bc7a7d4',
+		],
+		['twilio', 'MessageSid=SM1&SmsStatus=received', FORM, '3e2378d237209b825c0374919aa9571d'],
+		[
+			'whatsapp',
+			whatsApp({ statuses: [{ id: 'wamid.a', status: 'read' }] }),
+			{},
+			'["wamid.a","read"]',
+		],
+		['whatsapp', whatsApp({ event: 'APPROVED' }), {}, 'd16f1cfc356a2592a2c0e0d211c236d7'],
+		[
+			'woocommerce',
+			'{"id":1}',
+			{ 'x-wc-webhook-topic': 'order.created' },
+			'bdc9d0fc6a64ddcbb14bd859bb4fb388',
+		],
+		['zoom', '{"event_ts":1}', {}, 'a1274b5ac987921d419d03e4c18d57c5'],
+		['other', '{"a":1}', { 'idempotency-key': 'k' }, '27676239c38046ecb7bc44eed175a466'],
+	])('from %s: %s', (sender, body, headers, stored) => {
+		expect(idOf(SENDERS[sender], body, headers)).toBe(stored);
+	});
+
+	it('from Other, if equal content is a duplicate for as long as IDs are remembered', () => {
+		const isAsStored = (duplicateWithin: string) => {
+			const typed = { sender: 'other', check: 'none', identifyBy: 'content', duplicateWithin };
+			return (
+				idOf(readSender(Settings.ofValues(typed)), '{"a":1}') === 'fc3a9b43dc9a9c280bd5ed71bb50fb28'
+			);
+		};
+		expect(['30 days', '29 days'].map(isAsStored)).toEqual([true, false]);
 	});
 });
 

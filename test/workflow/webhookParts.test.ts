@@ -47,7 +47,7 @@ describe.each(STORES)('on %s', (store) => {
 			{ listField: ' {{ $json.body.data.events }}', eventId: ID },
 			(events) => ({ id: 1, data: { events } }),
 		],
-		[{ listField: 'events', identifyBy: 'content' }, (events) => ({ events, sent: Math.random() })],
+		[{ listField: 'events', identifyBy: 'content' }, (events) => ({ events, shop: 1 })],
 	])('each event of overlapping lists runs once: %j', (parameters, wrap) =>
 		onSite(store, async (site) => {
 			const flow = await site.deploy(other({ holds: 'list', ...parameters }));
@@ -59,6 +59,21 @@ describe.each(STORES)('on %s', (store) => {
 			if (parameters.listField.includes('data'))
 				expect(items[0].envelope).toEqual({ id: 1, data: {} });
 		})(),
+	);
+
+	it.concurrent(
+		'what stands around a list tells its events apart, and is kept if the list is empty',
+		onSite(store, async (site) => {
+			const flow = await site.deploy(other({ holds: 'list', listField: 'orders' }));
+			for (const action of ['created', 'deleted', 'created'])
+				await flow.send({ action, orders: [{ id: 1 }] });
+			await flow.send({ orders: [], refunds: [] });
+			await flow.send({ orders: [], refunds: [{ id: 2 }] });
+			const items = await itemsRun(site, flow);
+			expect(
+				items.map(({ envelope, body }) => envelope?.action ?? body.refunds[0].id).sort(),
+			).toEqual([2, 'created', 'deleted']);
+		}),
 	);
 
 	it.concurrent(
@@ -185,6 +200,11 @@ describe('another sender', () => {
 			{ handshake: 'header', headerToSendBack: 'X-Hook-Secret' },
 			['', '', { 'x-hook-secret': 'h' }],
 			'h',
+		],
+		[
+			{ handshake: 'body', bodyToSendBack: 'challenge' },
+			['', '{"challenge":"c","subscription":{"id":"s"}}'],
+			'c',
 		],
 		[{ handshake: 'ping' }, ['', undefined, {}, 'HEAD'], ''],
 	])(

@@ -3,10 +3,11 @@
 import { shopifyId, stripeId } from '../eventIds';
 import { wooCommercePing } from '../handshakes';
 import { HOUR_MS } from '../ownSignatures';
-import { inBody, inHeaders, TYPED_SECRET, typeFrom, type Sender } from '../sender';
+import { inBody, inHeaders, TYPED_SECRET, typeFrom, type EventItem, type Sender } from '../sender';
 import { hmacSignature } from '../signatures';
 
 const shopifyTopic = inHeaders('x-shopify-topic', 'shopify-topic');
+const wooCommerceTopic = ({ headers }: EventItem): string => headers['x-wc-webhook-topic'] ?? '';
 
 export const COMMERCE = {
 	mollie: {
@@ -88,9 +89,10 @@ export const COMMERCE = {
 		unsignedHandshake: wooCommercePing,
 		// Its delivery ID is the same for all events of one second.
 		tellingHeaders: /^x-wc-webhook-(topic|source)$/,
+		isUnique: (event) => inBody('id')(event) && wooCommerceTopic(event).endsWith('.created'),
 		// Such a body has only the action's name and its first argument.
-		isAlwaysNew: ({ headers }) => headers['x-wc-webhook-topic']?.startsWith('action.'),
-		eventType: typeFrom(inHeaders('x-wc-webhook-topic')),
+		isAlwaysNew: (event) => wooCommerceTopic(event).startsWith('action.'),
+		eventType: typeFrom(wooCommerceTopic),
 		exampleTypes: 'order.created, customer.*',
 		givesUp: true,
 	},

@@ -51,7 +51,8 @@ export const WORK = {
 	},
 	calendly: {
 		name: 'Calendly',
-		secretIs: 'the "signing_key" that you gave the webhook subscription',
+		secretIs:
+			'the "signing_key" that you gave the webhook subscription, or your OAuth app\'s webhook signing key',
 		isApiKey: /^eyJ[\w-]+\.[\w-]+\./,
 		afterFailures:
 			'Calendly tries again for 24 hours. If nothing has got through by then, it switches the webhook off, and you must make it anew.',
