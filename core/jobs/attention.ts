@@ -1,7 +1,7 @@
 // When a job that has not finished needs a person.
 
 import { needsReview } from '../calls/review';
-import type { Job, JobReason } from './store';
+import type { Attempt, Job, JobReason } from './store';
 
 export const LONG_FAILING_MS = 15 * 60_000;
 
@@ -27,13 +27,24 @@ export function isBackingOff({ state, timeline }: Job): boolean {
 	return state === 'delayed' && timeline!.attempts.at(-1)?.outcome === 'failed';
 }
 
-/** Whether the attempt that has just failed is the first to do so a quarter of an hour after the job began to fail. */
-export function hasFailedTooLong({ attempts, timeline, enqueuedAt }: Job): boolean {
-	const latest = timeline!.attempts.slice(-attempts);
-	const failed = latest.slice(latest.findLastIndex(({ outcome }) => outcome !== 'failed') + 1);
+/** The attempts that a job has failed in a row. Those from before a redrive are in its timeline too. */
+function failuresOf({ attempts, timeline }: Job): Attempt[] {
+	const latest = attempts > 0 ? timeline!.attempts.slice(-attempts) : [];
+	return latest.slice(latest.findLastIndex(({ outcome }) => outcome !== 'failed') + 1);
+}
+
+/** Gives nothing unless the job's last attempt has failed. */
+export function failingSince(job: Job): number | undefined {
+	const failed = failuresOf(job);
+	if (failed.length === 0) return undefined;
 	// A timeline keeps only its latest attempts.
-	const isCut = failed.length === timeline!.attempts.length && failed.length < attempts;
-	const since = (isCut ? enqueuedAt : failed.at(0)?.endedAt) ?? Infinity;
+	const isCut = failed.length === job.timeline!.attempts.length && failed.length < job.attempts;
+	return isCut ? job.enqueuedAt : failed[0].endedAt;
+}
+
+/** Whether the attempt that has just failed is the first to do so a quarter of an hour after the job began to fail. */
+export function hasFailedTooLong(job: Job): boolean {
+	const [failed, since = Infinity] = [failuresOf(job), failingSince(job)];
 	// An attempt whose worker died has told nobody.
 	const late = failed.filter(
 		({ endedAt = 0, reason }) => endedAt - since >= LONG_FAILING_MS && reason !== 'crashed',

@@ -16,7 +16,7 @@ export function quietProblem(queueLabel: string, quietMs: number): Problem {
 	return new Problem(
 		'quiet_webhook',
 		`The webhook of ${quote(queueLabel)} has had no event for ${lengthOf(quietMs)}`,
-		"See in the sender's settings that the webhook is switched on, has this node's Production URL, and that its deliveries succeed.",
+		"In the sender's settings, check that the webhook is switched on and has the trigger's Production URL, and that its deliveries succeed.",
 	);
 }
 

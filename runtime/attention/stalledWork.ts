@@ -1,6 +1,7 @@
 // Decides whether the jobs of a queue that are not dead are moving.
 
 import type { Counts, Stuck } from '../../core/jobs/admin';
+import { failingSince, LONG_FAILING_MS } from '../../core/jobs/attention';
 import { causeOf } from '../../core/jobs/jobFilter';
 import type { Job } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
@@ -8,7 +9,6 @@ import { countOf, DAY_MS, lengthOf, type Finding } from './finding';
 
 /** Long enough to publish a queue's trigger after the workflow that fills it. */
 const LONGEST_WITHOUT_TRIGGER_MS = 300_000;
-const LONGEST_FAILING_MS = 900_000;
 /** Jobs of a queue that is well can wait this long for a worker, or for a short Wait in their group. */
 const USUAL_WAIT_MS = 60_000;
 
@@ -102,13 +102,6 @@ function backlog({
 	};
 }
 
-/** When the first of the attempts ended that a delayed job has failed in a row. */
-function failingSince({ state, attempts, timeline }: Job): number | undefined {
-	// Those from before a redrive are still in the timeline.
-	const latest = state === 'delayed' && attempts > 0 ? timeline!.attempts.slice(-attempts) : [];
-	return latest[latest.findLastIndex(({ outcome }) => outcome !== 'failed') + 1]?.endedAt;
-}
-
 function stoppageOf(job: Job): { reason: string; what: string; remedy: string } {
 	if (job.state === 'dead')
 		return {
@@ -140,13 +133,14 @@ function stuckGroups({ label, now, backlogAgeMs, groups }: QueueFacts): Finding 
 	const { job, behind, since, count } = groups;
 	const { reason, what, remedy } = stoppageOf(job);
 	if (reason === 'delayed' && now - since < Math.min(backlogAgeMs, USUAL_WAIT_MS)) return undefined;
+	const failsSince = reason === 'failing' ? failingSince(job)! : Infinity;
 	const others = count > 1 ? `. At least ${countOf(count - 1)} more group(s) are stuck` : '';
 	return {
 		status: 'stuck_group',
 		summary: `A group of the queue ${quote(label)} is stuck: ${countOf(behind)} job(s) have waited for up to ${lengthOf(now - since)} behind job ${job.id}, which ${what}${others}`,
 		...{ remedy, reason, since, job, count: behind },
 		occasion: ['stuck_group', reason],
-		alertsAt: Math.min(since + backlogAgeMs, (failingSince(job) ?? Infinity) + LONGEST_FAILING_MS),
+		alertsAt: Math.min(since + backlogAgeMs, failsSince + LONG_FAILING_MS),
 	};
 }
 
@@ -160,7 +154,7 @@ function failingJobs({
 	if (!failing || failing.job.id === groups?.job.id) return undefined;
 	const { job, count } = failing;
 	const since = failingSince(job) ?? now;
-	if (now - since < Math.min(backlogAgeMs, LONGEST_FAILING_MS)) return undefined;
+	if (now - since < Math.min(backlogAgeMs, LONG_FAILING_MS)) return undefined;
 	const others =
 		count > 1 ? `. At least ${countOf(count - 1)} more job(s) wait to be tried again` : '';
 	return {

@@ -11,6 +11,7 @@ describe('a queue', () => {
 		state,
 		attempts,
 		reason: 'failed',
+		enqueuedAt: ago(30),
 		timeline: { attempts: log },
 	});
 	const ready = (minutes: number, more = {}) => ({
@@ -75,6 +76,11 @@ describe('a queue', () => {
 			'stuck_group 10',
 		],
 		['a job keeps failing', failing(ended('failed', 16), ended('failed', 1)), 'failing 0'],
+		[
+			'a job has failed more often than its timeline keeps',
+			failing(ended('failed', 1)),
+			'failing 0',
+		],
 		['it has no trigger', { ...ready(90), withoutTriggerSince: ago(1) }, 'no_trigger 4'],
 	])('needs attention if %s', (_state, facts, expected) =>
 		expect(judge(facts)).toEqual([expected]),

@@ -167,7 +167,7 @@ describe.each(STORES)('on %s, an alert and the first line of the overview tell o
 			await watch(site, version1(Alerts({ backlogAge: '1 second' })));
 			const alert = await alertWith(site, 'stuck_group');
 			expect(alert).toMatchObject({
-				summary: stuck,
+				summary: expect.stringMatching(stuck),
 				count: 2,
 				job: { jobId: 1, group: 'customer-a' },
 			});
