@@ -39,11 +39,14 @@ async function startBare({
 	return { process: bare, url: `http://${HOST}:${/on (\d+)/.exec(bare.log)![1]}/` };
 }
 
+type Extras = Pick<Runner, 'after'> & { headers?: Record<string, string> };
+
 /** Sends signed requests, and notes the CPU time that each round takes of the process for each. */
-function sending(name: string, process: Process, url: string, after?: Runner['after']) {
+function sending(name: string, process: Process, url: string, { after, headers }: Extras = {}) {
 	const cpuMs: number[] = [];
 	const round: Runner['round'] = (count) => {
 		const requests = signedTo(url, events(count));
+		for (const each of requests) Object.assign(each.headers, headers);
 		return async () => {
 			const [answers, usage] = await usageOf(process, () => sendAll(requests, IN_FLIGHT));
 			for (const { status } of answers) assert.equal(status, 200, `${name}: ${status}`);
@@ -86,12 +89,15 @@ async function measureOn(server: Server, cluster: Cluster, report: Report): Prom
 	const runners = [
 		sending('the intake server', ours.process, ours.urlOf(alone)),
 		sending('a bare server', bare.process, bare.url),
-		sending('ours while n8n makes the jobs', ours.process, ours.urlOf(followed), moved),
+		sending('ours while n8n makes the jobs', ours.process, ours.urlOf(followed), { after: moved }),
 	];
 	const [rate, bareRate, beside] = await ratesOf(runners, IN_A_ROUND.server, 5);
 	const stored = BURSTS[0] + BURSTS[1] + 6 * IN_A_ROUND.server;
 	assert.equal((await site.counts(alone.queue)).inInbox, stored);
-	const inN8n = sending('inside n8n', cluster.main, followed.url());
+	// An n8n that is busy for five seconds takes a kept connection for idle, and resets it with its next request.
+	const inN8n = sending('inside n8n', cluster.main, followed.url(), {
+		headers: { connection: 'close' },
+	});
 	const [n8nRate] = await ratesOf([inN8n], IN_A_ROUND.n8n, 1);
 	report.row(`intake-server-${store}`, 40, [rate, n8nRate], [beside]);
 	report.row(`intake-server-limit-${store}`, 0.6, [rate, bareRate]);
