@@ -5,6 +5,7 @@ import { installLikeThePanel, packCommit } from '../../test/support/n8n/install'
 import { Site } from '../../test/support/n8n/site';
 import { noOp, webhookTrigger, workflow } from '../../test/support/n8n/workflow';
 import type { Process } from '../../test/support/process';
+import { until } from '../../test/support/until';
 import { events, percentile } from '../measure';
 import { figure, type Report } from '../report';
 import { sendAll, signedTo, unsignedTo, type Request } from '../requests';
@@ -17,7 +18,7 @@ export async function burst(
 	row: string,
 	process: Process,
 	requests: Request[],
-	expected = 200,
+	{ expected = 200, mayFail = false } = {},
 ): Promise<void> {
 	const [answers, { cpuMs, beforeMiB, peakMiB }] = await usageOf(process, () => sendAll(requests));
 	const times = answers.filter(({ status }) => status === expected).map(({ ms }) => ms);
@@ -28,7 +29,7 @@ export async function burst(
 		const others = new Set(answers.map(({ status }) => status));
 		others.delete(expected);
 		const rest = `the rest ${[...others].join(' or ')}`;
-		return report.line(row, `failed: ${count}, ${rest}, ${memory}${end}`, false);
+		return report.line(row, `failed: ${count}, ${rest}, ${memory}${end}`, mayFail);
 	}
 	const cpu = `${figure(cpuMs / requests.length)} ms of CPU each`;
 	report.line(row, `${count}, 99% within ${figure(percentile(times, 0.99))} ms, ${cpu}, ${memory}`);
@@ -67,9 +68,16 @@ export async function requestCost(stage: Stage, report: Report): Promise<void> {
 		`${figure(perSecond)}/s, ${figure(cpuMs / answers.length)} ms of CPU each`,
 	);
 
+	const isWell = async () => (await sendAll(signedTo(url, events(1))))[0].status === 200;
+	const burstOf = async (row: string, requests: () => Request[], expected = 200) => {
+		// After a burst that was too much, n8n answers 503 until it has found its database again.
+		await until('n8n to answer', async () => !main.isRunning || (await isWell()));
+		if (!main.isRunning) return report.line(row, 'not sent, since n8n has ended');
+		await burst(report, row, main, requests(), { expected, mayFail: true });
+	};
 	// The smallest first, since n8n keeps much of the memory that a burst has taken.
-	await burst(report, 'n8n-unsigned-100', main, unsignedTo(url, events(100)), 401);
+	await burstOf('n8n-burst-50', () => signedTo(url, events(50)));
+	await burstOf('n8n-unsigned-100', () => unsignedTo(url, events(100)), 401);
 	for (const count of [300, 3000])
-		if (main.isRunning)
-			await burst(report, `n8n-burst-${count}`, main, signedTo(url, events(count)));
+		await burstOf(`n8n-burst-${count}`, () => signedTo(url, events(count)));
 }
