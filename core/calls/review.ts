@@ -89,6 +89,6 @@ export function reviewProblem(
 	return new Problem(
 		first.outcome === 'unknown' ? 'unknown_outcome' : 'partly_done',
 		`The call for ${nameOfCall(first)} may have happened${others}: ${first.seen}`,
-		`Job ${jobId} has stopped for review, so that nothing is done twice. Check at the provider whether the work was done. Then answer "It happened" or "It did not" ${where}, or with the operation Resolve Call of the Dedup Queue node.${meaning} If repeating this node does no harm, add it to the trigger's option "Safe to Repeat".`,
+		`Job ${jobId} has stopped for review, so that nothing is done twice. Check at the provider whether the work was done. Then answer "It happened" or "It did not" ${where}, or with the operation Resolve Call of the Dedup Queue node.${meaning} If repeating this node does no harm, type its name into "Safe to Repeat", under Retries in the trigger or in Durable Run.`,
 	);
 }

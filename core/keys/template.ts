@@ -24,13 +24,17 @@ const TRACE_OF_NOTHING = /undefined|\[object Object\]|(?<![a-zA-Z\d])(NaN|null)(
  */
 export function compileTemplate(
 	parts: TemplatePart[],
+	label = 'Key',
 ): (json: unknown, evaluate: Evaluate) => string {
-	const readers = parts.map(({ type, text }) => (type === 'text' ? () => text : codeReader(text)));
+	const lead = label === 'Key' ? "The key's part" : `In "${label}",`;
+	const readers = parts.map(({ type, text }) =>
+		type === 'text' ? () => text : codeReader(text, lead),
+	);
 	return (json, evaluate) => readers.map((read) => read(json, evaluate)).join('');
 }
 
-function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string {
-	const subject = `The key's part {{ ${code.trim()} }}`;
+function codeReader(code: string, lead: string): (json: unknown, evaluate: Evaluate) => string {
+	const subject = `${lead} {{ ${code.trim()} }}`;
 	const shortcut = shortcutFor(code);
 	let reads: FieldRead[] | undefined;
 	return (json, evaluate) => {
@@ -45,7 +49,7 @@ function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string
 		reads ??= fieldReadsIn(code).filter((read) => read.code !== code.trim());
 		for (const read of reads) {
 			if (read.isFirstChoice)
-				refuseBadPart(read, shortcutFor(read.code)(json) ?? evaluate(read.code));
+				refuseBadPart(read, shortcutFor(read.code)(json) ?? evaluate(read.code), lead);
 		}
 		if (LONG_NUMBER.test(text)) {
 			refuseRoundedIn(
@@ -57,12 +61,16 @@ function codeReader(code: string): (json: unknown, evaluate: Evaluate) => string
 	};
 }
 
-function refuseBadPart({ code, isPart, isJoined, isWhole }: FieldRead, value: unknown): void {
+function refuseBadPart(
+	{ code, isPart, isJoined, isWhole }: FieldRead,
+	value: unknown,
+	lead: string,
+): void {
 	if (isWhole) refuseChangingHeaders(value);
 	for (const part of isJoined && Array.isArray(value) ? (value as unknown[]) : [value]) {
 		if (isRounded(part)) throw roundedNumber(part, code);
 		if (isPart && (typeof part === 'string' ? part.trim() : (part ?? '')) === '')
-			throw emptyKey(isJoined ? `An entry of the list ${code}` : `The key's part ${code}`);
+			throw emptyKey(isJoined ? `An entry of the list ${code}` : `${lead} ${code}`);
 	}
 }
 

@@ -42,9 +42,15 @@ export class DedupWebhookTrigger implements INodeType {
 		credentials: [...storeCredentials, secretCredential],
 		triggerPanel: {
 			// While it listens, n8n locks the form, and shows the address only for its own Webhook node.
-			header: 'Open "Webhook URLs" and give the sender the Test URL. Then listen for an event.',
+			header:
+				'Open "Webhook URLs" and give the sender the Test URL. Then press the button, and have it send an event.',
 			executionsHelp:
-				'To test, press the button and have the sender call the Test URL. Once the workflow is published, each new event at the Production URL starts an execution. Duplicates and refused requests start none.',
+				'To test, press the button and have the sender call the Test URL. Once the workflow is published, each new event at the Production URL starts an execution. Duplicates start none.',
+			activationHint: {
+				inactive: 'The Production URL answers 404 until you publish the workflow.',
+				active:
+					'Events at the Production URL are under Executions. Publish again after each change.',
+			},
 		},
 		hints: [responderHint],
 		webhooks: [address],

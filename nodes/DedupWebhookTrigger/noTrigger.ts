@@ -46,10 +46,10 @@ export async function failWithoutTrigger(run: NodeRun): Promise<void> {
 		if (performance.now() < giveUpAt) return false;
 		throw new Problem(
 			'no_trigger',
-			`Events are stored in the queue ${quote(target.label ?? queue.name)}, but no trigger is running them`,
+			`Events are stored in the queue ${quote(target.label ?? queue.name)}, but nothing is running them`,
 			isWired(context)
-				? "They wait until one does. Publish this workflow again and read any error, and see that n8n's main process is running."
-				: 'They wait until one does. Connect a node to this one, or publish the workflow that takes from this queue.',
+				? "They are kept, and wait. Publish this workflow again and read any error, and see that n8n's main process is running."
+				: 'They are kept, and wait. Connect a node to this one, and publish. If another workflow is to run them, publish that one.',
 		);
 	}, context.getExecutionCancelSignal());
 }

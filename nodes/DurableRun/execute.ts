@@ -17,6 +17,7 @@ import { answerIfUnfinished, keepAnswer } from './answers';
 import { begin } from './begin';
 import { finishAtEnding, stoppingAtPages } from './pages';
 import { queueOf, runsEachItem, withDefaults } from './settings';
+import { checkItems } from './storeRun';
 
 export async function execute(run: NodeRun): Promise<void> {
 	const { engine, context } = run;
@@ -39,13 +40,18 @@ export async function execute(run: NodeRun): Promise<void> {
 		return passThrough(run, 'This run is durable already, so the items only pass through.');
 	}
 	refuseMisplaced(run);
-	if (engine.isEditorRun)
+	if (engine.isEditorRun) {
+		await checkItems(run, withDefaults(run.settings));
 		return passThrough(
 			run,
 			'In the editor the items only pass through. Runs of the published workflow are stored and retried.',
 		);
+	}
 	if (engine.graph.isConnected(engine.node, 0) && !hasNothingToRun(run)) return await begin(run);
-	passThrough(run, 'No node follows this one, so there is nothing to retry.');
+	passThrough(
+		run,
+		'No node follows the output "Run", so there is nothing to retry. Connect your work to it.',
+	);
 }
 
 export async function detour(run: NodeRun): Promise<void> {

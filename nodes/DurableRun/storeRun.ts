@@ -44,13 +44,21 @@ export interface Stored {
 	isWhole: boolean;
 }
 
+const isEventIdSet = (settings: Settings): boolean => (settings.raw('eventId') ?? '') !== '';
+
+/** Refuses the items that `storeRun` could not read, so that a mistyped field shows before the workflow is published. */
+export async function checkItems(run: NodeRun, settings: Settings): Promise<void> {
+	const arrivals = await readArrivals(run, settings, isEventIdSet(settings));
+	if (!runsEachItem(settings)) refuseMixed(arrivals);
+}
+
 export async function storeRun(
 	run: NodeRun,
 	settings: Settings,
 	{ jobs: store }: Store,
 	queue: Scope,
 ): Promise<Stored> {
-	const hasEventId = (settings.raw('eventId') ?? '') !== '';
+	const hasEventId = isEventIdSet(settings);
 	const rules = {
 		...readJobRules(settings, false, 'options.'),
 		...(!hasEventId && { keepMs: REMEMBER_EXECUTION_MS }),

@@ -16,7 +16,8 @@ export const plainTextMark = (
 	editorMark({
 		name: `${path.replace('.', '_')}Mark`,
 		needs: `An expression in ${label}`,
-		remedy: `Switch ${label} to Expression`,
+		// Switching the field to Expression is not enough, since the text stays as it is.
+		remedy: `Write ${label} as {{ $json.… }}`,
 		hint: 'Plain text would be the same for every event',
 		show: { ...show, ...hasText(path) },
 		hide: { ...hide, ...matches(path, '^=[^]*\\{\\{') },

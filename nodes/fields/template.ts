@@ -36,7 +36,7 @@ export function readTemplate(
 		if (!allowPlainText || /\{\{\s*\$/.test(text)) throw plainText(text, label, remedy);
 	}
 
-	const read = compileTemplate(chunks);
+	const read = compileTemplate(chunks, label);
 	return (json, evaluate) =>
 		read(json, (text) =>
 			evaluate(ExpressionParser.joinExpression([{ type: 'code', text, hasClosingBrackets: true }])),

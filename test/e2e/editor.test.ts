@@ -105,6 +105,7 @@ it(
 			.click();
 
 		await see('Open "Webhook URLs"');
+		await see('answers 404 until you publish');
 		await page.getByText('Webhook URLs', { exact: true }).click();
 		await editor.part('trigger-execute-button').first().click();
 		await see('Listening for test event');

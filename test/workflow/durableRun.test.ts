@@ -382,6 +382,13 @@ describe('Durable Run', () => {
 		]);
 	});
 
+	test('names an Event ID that gives nothing, already in the editor', async (site) => {
+		const flow = await deploy(site, 'Webhook > Durable > Work', { Durable: durable(byId) });
+		for (const { error } of [await flow.runInEditor({ no: 1 }), await flow.run({ no: 1 })])
+			expect(error?.message).toBe('In "Event ID", {{ $json.body.id }} is empty or missing');
+		expect(site.provider.calls).toEqual([]);
+	});
+
 	test('goes on with a waiting run after nodes are renamed and it is drawn again', async (site) => {
 		const Durable = durable({ options: { queue: '', delay: '1 s' } });
 		const Work = withParameters(call('/Work'), { jsonBody: "={{ $('Webhook').item.json.body }}" });

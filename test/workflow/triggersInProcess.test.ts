@@ -123,7 +123,7 @@ describe.each(STORES)('a published trigger on %s', (store) => {
 			await expect(other.activate()).rejects.toThrow('rejected the');
 			await site.changeCredential({});
 			expect((await other.send({ id: 'evt_2' })).status).toBe(200);
-			await other.failure('no trigger is running them');
+			await other.failure('nothing is running them');
 			await other.activate();
 			expect(await itemsRun(site, other)).toHaveLength(2);
 		}),
