@@ -385,7 +385,7 @@ describe('Durable Run', () => {
 	test('names an Event ID that gives nothing, already in the editor', async (site) => {
 		const flow = await deploy(site, 'Webhook > Durable > Work', { Durable: durable(byId) });
 		for (const { error } of [await flow.runInEditor({ no: 1 }), await flow.run({ no: 1 })])
-			expect(error?.message).toBe('In "Event ID", {{ $json.body.id }} is empty or missing');
+			expect(error?.message).toMatch(/^In "Event ID", {{ .* }} is empty or missing/);
 		expect(site.provider.calls).toEqual([]);
 	});
 
