@@ -16,7 +16,8 @@ export const OPTION_LISTS = {
 	],
 	tuning: [
 		...['keepHistory', 'historyLimit', 'historySize', 'historyWithPayloads'],
-		...['lease', 'longestWait', 'graceAfterWait', 'pollInterval', 'signatureTolerance'],
+		...['lease', 'longestWait', 'graceAfterWait', 'pollInterval'],
+		...['signatureTolerance', 'answerStatus'],
 	],
 };
 

@@ -92,7 +92,7 @@ export const eventOptions: INodeProperties[] = [
 		placeholder: 'e.g. OK',
 		hint: 'Leave it empty for an empty answer',
 		description:
-			'The text, JSON or XML that the sender is answered with, in place of {"received":true}',
+			'The text, JSON or XML that the sender is answered with, in place of {"received":true}. The status is under Tuning, on the Settings tab.',
 		displayOptions: { show: { '/sender': ['other'] } },
 	},
 ];

@@ -15,7 +15,7 @@ const LISTS: Record<keyof typeof OPTION_LISTS, Partial<INodeProperties>> = {
 	limits: { displayName: 'Limits', placeholder: 'Add limit on jobs' },
 	tuning: {
 		displayName: 'Tuning',
-		placeholder: 'Add history or time setting',
+		placeholder: 'Add advanced setting',
 		isNodeSetting: true,
 	},
 };

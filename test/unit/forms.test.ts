@@ -58,7 +58,7 @@ const listsOf = (form, typed) =>
 	namesOf(form.shown(typed).filter(({ type }) => type === 'collection'));
 
 describe.each(starters)('the form of %s', (_name, form) => {
-	const typed = { mode: 'debounce', tuning: { longestWait: '1 day' } };
+	const typed = { sender: 'other', mode: 'debounce', tuning: { longestWait: '1 day' } };
 	const moved = listsOf(form, typed)
 		.filter((list) => list !== 'options')
 		.flatMap((list) => form.listed(typed, list).map((field) => ({ ...field, list })))
