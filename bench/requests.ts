@@ -1,7 +1,7 @@
 import { Agent, request } from 'node:http';
 
 import { signed } from '../test/support/senders';
-import type { Event } from './measure';
+import { events, type Event } from './measure';
 
 export interface Request {
 	url: string;
@@ -40,6 +40,12 @@ export async function sendAll(requests: Request[], inFlight = requests.length): 
 	await Promise.all(Array.from({ length: inFlight }, send));
 	agent.destroy();
 	return answers;
+}
+
+/** After more than it can take, n8n answers 503 until it has found its database again. */
+export async function isAccepting(url: string): Promise<boolean> {
+	const [{ status }] = await sendAll(signedTo(url, events(1)));
+	return status === 200;
 }
 
 function post({ url, body, headers }: Request, agent: Agent): Promise<Answer> {

@@ -8,7 +8,7 @@ import type { Process } from '../../test/support/process';
 import { until } from '../../test/support/until';
 import { events, percentile } from '../measure';
 import { figure, type Report } from '../report';
-import { sendAll, signedTo, unsignedTo, type Request } from '../requests';
+import { isAccepting, sendAll, signedTo, unsignedTo, type Request } from '../requests';
 import type { Stage } from '../stage';
 import { MOST_MIB, usageOf } from '../usage';
 
@@ -68,10 +68,8 @@ export async function requestCost(stage: Stage, report: Report): Promise<void> {
 		`${figure(perSecond)}/s, ${figure(cpuMs / answers.length)} ms of CPU each`,
 	);
 
-	const isWell = async () => (await sendAll(signedTo(url, events(1))))[0].status === 200;
 	const burstOf = async (row: string, requests: () => Request[], expected = 200) => {
-		// After a burst that was too much, n8n answers 503 until it has found its database again.
-		await until('n8n to answer', async () => !main.isRunning || (await isWell()));
+		await until('n8n to answer', async () => !main.isRunning || (await isAccepting(url)));
 		if (!main.isRunning) return report.line(row, 'not sent, since n8n has ended');
 		await burst(report, row, main, requests(), { expected, mayFail: true });
 	};

@@ -11,13 +11,15 @@ import { HOST, STORES, type Server } from '../../test/support/servers';
 import { until } from '../../test/support/until';
 import { events, median, race, type Rate, type Runner } from '../measure';
 import { figure, type Report } from '../report';
-import { sendAll, signedTo } from '../requests';
+import { isAccepting, sendAll, signedTo } from '../requests';
 import type { Stage } from '../stage';
 import { usageOf } from '../usage';
 import { burst } from './bursts';
 
 const IN_FLIGHT = 50;
-const IN_A_ROUND = { server: 4000, n8n: 100 };
+const IN_A_ROUND = 4000;
+const ROUNDS = 5;
+const TO_N8N = 200;
 
 /** A webhook whose queue is paused, so that only intake is measured. */
 async function pausedWebhook(site: Site): Promise<Deployed> {
@@ -39,14 +41,11 @@ async function startBare({
 	return { process: bare, url: `http://${HOST}:${/on (\d+)/.exec(bare.log)![1]}/` };
 }
 
-type Extras = Pick<Runner, 'after'> & { headers?: Record<string, string> };
-
 /** Sends signed requests, and notes the CPU time that each round takes of the process for each. */
-function sending(name: string, process: Process, url: string, { after, headers }: Extras = {}) {
+function sending(name: string, process: Process, url: string, after?: Runner['after']) {
 	const cpuMs: number[] = [];
 	const round: Runner['round'] = (count) => {
 		const requests = signedTo(url, events(count));
-		for (const each of requests) Object.assign(each.headers, headers);
 		return async () => {
 			const [answers, usage] = await usageOf(process, () => sendAll(requests, IN_FLIGHT));
 			for (const { status } of answers) assert.equal(status, 200, `${name}: ${status}`);
@@ -56,15 +55,23 @@ function sending(name: string, process: Process, url: string, { after, headers }
 	return { name, round, after, cpuMs };
 }
 
-async function ratesOf(
-	runners: Array<ReturnType<typeof sending>>,
-	count: number,
-	rounds: number,
-): Promise<Rate[]> {
-	return (await race(runners, count, rounds)).map(({ name, perSecond }, at) => ({
+async function ratesOf(runners: Array<ReturnType<typeof sending>>): Promise<Rate[]> {
+	return (await race(runners, IN_A_ROUND, ROUNDS)).map(({ name, perSecond }, at) => ({
 		name: `${name} (${figure(median(runners[at].cpuMs.slice(1)))} ms of CPU each)`,
 		perSecond,
 	}));
+}
+
+/** Counts only what is stored, since an n8n that is short of CPU answers some with an error. */
+async function rateOfN8n({ main }: Cluster, url: string): Promise<Rate> {
+	await sendAll(signedTo(url, events(20)), 1);
+	const [requests, startedAt] = [signedTo(url, events(TO_N8N)), performance.now()];
+	const [answers, { cpuMs }] = await usageOf(main, () => sendAll(requests, IN_FLIGHT));
+	const stored = answers.filter(({ status }) => status === 200).length;
+	const perSecond = (1000 * stored) / (performance.now() - startedAt);
+	await until('n8n to answer', () => isAccepting(url));
+	const name = `inside n8n (${stored} of ${TO_N8N} stored, ${figure(cpuMs / TO_N8N)} ms of CPU each)`;
+	return { name, perSecond };
 }
 
 async function measureOn(server: Server, cluster: Cluster, report: Report): Promise<void> {
@@ -89,18 +96,18 @@ async function measureOn(server: Server, cluster: Cluster, report: Report): Prom
 	const runners = [
 		sending('the intake server', ours.process, ours.urlOf(alone)),
 		sending('a bare server', bare.process, bare.url),
-		sending('ours while n8n makes the jobs', ours.process, ours.urlOf(followed), { after: moved }),
+		sending('ours while n8n makes the jobs', ours.process, ours.urlOf(followed), moved),
 	];
-	const [rate, bareRate, beside] = await ratesOf(runners, IN_A_ROUND.server, 5);
-	const stored = BURSTS[0] + BURSTS[1] + 6 * IN_A_ROUND.server;
+	const [rate, bareRate, beside] = await ratesOf(runners);
+	const stored = BURSTS[0] + BURSTS[1] + (1 + ROUNDS) * IN_A_ROUND;
 	assert.equal((await site.counts(alone.queue)).inInbox, stored);
-	// An n8n that is busy for five seconds takes a kept connection for idle, and resets it with its next request.
-	const inN8n = sending('inside n8n', cluster.main, followed.url(), {
-		headers: { connection: 'close' },
-	});
-	const [n8nRate] = await ratesOf([inN8n], IN_A_ROUND.n8n, 1);
-	report.row(`intake-server-${store}`, 40, [rate, n8nRate], [beside]);
 	report.row(`intake-server-limit-${store}`, 0.6, [rate, bareRate]);
+	report.row(
+		`intake-server-${store}`,
+		40,
+		[rate, await rateOfN8n(cluster, followed.url())],
+		[beside],
+	);
 
 	await Promise.all([ours.stop(), bare.process.stop()]);
 	await site.close();
