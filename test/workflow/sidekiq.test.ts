@@ -1,4 +1,4 @@
-// The mappings in docs/modes.md for people who come from sidekiq-unique-jobs.
+// The mappings in docs/other-queues.md for people who come from sidekiq-unique-jobs.
 
 import { onSite } from '../support/jest/sites';
 import {
