@@ -180,6 +180,14 @@ describe.each(STORES)('checkpoints in %s', (name) => {
 		expect(await replace(changed, 'again')).toBe(true);
 	});
 
+	it('gives progress to a dead job that had none', async () => {
+		await queue.enqueue(['x']);
+		await (await queue.take()).kill();
+		const [job] = await queue.dead();
+		expect(await queue.store.replaceProgress(queue.id, job, PROGRESS)).toBe(true);
+		expect((await queue.dead())[0].progress).toEqual(PROGRESS);
+	});
+
 	it('shortens the pause after a failure that asks for it', async () => {
 		await queue.enqueue(['job']);
 		const attempt = await queue.take({ policy: { ...POLICY, backoffMs: LONG_MS } });

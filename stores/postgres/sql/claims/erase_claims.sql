@@ -14,7 +14,7 @@ BEGIN
   LOOP
     -- An expired row may since have been claimed by somebody else.
     CONTINUE WHEN claim.tenant_claimed_at <> claim.claimed_at;
-    IF (request -> 'forgets')::boolean AND (idempotency_current(claim)).state IS DISTINCT FROM 'running' THEN
+    IF NOT idempotency_exists(claim) OR ((request -> 'forgets')::boolean AND (idempotency_current(claim)).state <> 'running') THEN
       DELETE FROM idempotency_claims WHERE digest = claim.digest AND scope = in_scope;
     ELSIF claim.state = 'done' THEN
       UPDATE idempotency_claims SET result = NULL WHERE digest = claim.digest AND scope = in_scope;

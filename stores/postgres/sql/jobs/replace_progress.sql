@@ -7,6 +7,6 @@ DECLARE
 BEGIN
   UPDATE idempotency_jobs SET progress = request ->> 'progress'
   WHERE id = job_id AND queue = in_queue AND state = 'dead'
-    AND progress IN (request ->> 'before', request ->> 'progress');
+    AND (progress IS NOT DISTINCT FROM request ->> 'before' OR progress = request ->> 'progress');
   RETURN to_json(FOUND);
 END $$;

@@ -14,7 +14,7 @@
 local FIELDS = {
   'state', 'token', 'holder', 'attempt', 'duplicates', 'claimedAt', 'finishedAt', 'expiresAt',
   'sighting', 'fingerprint', 'lease', 'leaseUntil', 'suspended', 'ephemeral', 'reason',
-  'interruptedHolder', 'interruptedAt', 'turnAt', 'keepMs', 'isListed',
+  'interruptedHolder', 'interruptedAt', 'turnAt', 'keepMs', 'isListed', 'tenant',
 }
 
 local claimPrefix = base .. 'c:'
@@ -76,11 +76,16 @@ local function current(digest)
   return claim
 end
 
--- The claim behind an entry of a tenant's, unless it has ceased to count or its key has been claimed anew.
-local function loadAssigned(text)
+local function listForTenant(digest, claim)
+  redis.call('ZADD', base .. 'tenant:' .. claim.tenant, now, entry('a', claim.claimedAt, digest))
+end
+
+-- Whether an entry of the request's tenant still stands for a stored claim of theirs. A claim's tenant is
+-- empty once it has been erased, and absent from the records of format 5.
+local function isAssigned(text)
   local claimedAt, digest = parseEntry(text)
-  local claim = current(digest)
-  return claim and claim.claimedAt == claimedAt and claim or nil
+  local claim = load(digest)
+  return claim and claim.claimedAt == claimedAt and (claim.tenant or request.tenant) == request.tenant
 end
 
 -- The head that a claim gets when it is completed.
@@ -88,7 +93,7 @@ local function doneRecordOf(claim, token, holder)
   return {
     state = 'done', token = token, holder = holder, finishedAt = now, expiresAt = after(claim.keepMs),
     attempt = claim.attempt, duplicates = claim.duplicates, claimedAt = claim.claimedAt,
-    sighting = claim.sighting, fingerprint = claim.fingerprint,
+    sighting = claim.sighting, fingerprint = claim.fingerprint, tenant = claim.tenant,
   }
 end
 
@@ -171,6 +176,6 @@ local function describe(claim, withInput)
     claim.key, claim.input = keyAndInputOf(claim)
   end
   claim.body, claim.sighting, claim.leaseUntil, claim.ephemeral = nil, nil, nil, nil
-  claim.turnAt, claim.keepMs, claim.isListed = nil, nil, nil
+  claim.turnAt, claim.keepMs, claim.isListed, claim.tenant = nil, nil, nil, nil
   return claim
 end

@@ -3,20 +3,21 @@
 
 evenWhenFull()
 
+local function erase(digest)
+  local claim = current(digest)
+  if not claim or (request.forgets and claim.state ~= 'running') then return delete(digest) end
+  if claim.state ~= 'done' then
+    reindex(digest, nil)
+    claim = doneRecordOf(claim, request.token, claim.holder)
+  end
+  claim.body, claim.tenant = '', ''
+  save(digest, claim)
+end
+
 local assigned, digests = base .. 'tenant:' .. request.tenant, {}
 for position, text in ipairs(redis.call('ZRANGE', assigned, 0, request.most - 1)) do
   local _, digest = parseEntry(text)
-  local claim = loadAssigned(text)
-  if claim and request.forgets and claim.state ~= 'running' then
-    delete(digest)
-  elseif claim then
-    if claim.state ~= 'done' then
-      reindex(digest, nil)
-      claim = doneRecordOf(claim, request.token, claim.holder)
-    end
-    claim.body = ''
-    save(digest, claim)
-  end
+  if isAssigned(text) then erase(digest) end
   redis.call('ZREM', assigned, text)
   digests[position] = digest
 end

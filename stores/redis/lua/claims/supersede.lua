@@ -8,6 +8,7 @@ for _, ticket in ipairs(request.keys) do
     if claim.state == 'done' then
       claim.expiresAt = request.keepMs and math.min(claim.expiresAt or math.huge, after(request.keepMs)) or claim.expiresAt
       save(ticket.movesTo, claim)
+      if presence(claim.tenant) then listForTenant(ticket.movesTo, claim) end
     end
     delete(ticket.digest)
   end
