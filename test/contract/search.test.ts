@@ -70,6 +70,17 @@ describe.each(STORES)('a search in %s', (name) => {
 		}
 	});
 
+	it('is not sent a running job that has been erased', async () => {
+		await queue.enqueue([jobOf('mail', { text: 'order' })]);
+		await queue.take();
+		await store.jobs.erase(queue.id, [1]);
+		const request = { text: '', spellings: ['order'], limit: 9, withPayloads: true };
+		expect(await store.history.list(queue.id, { ...request, list: 'running' })).toMatchObject({
+			jobs: [],
+			looked: 1,
+		});
+	});
+
 	it('gives a long value from shortly before the text', async () => {
 		await queue.enqueue([jobOf('mail', { text: `${'-'.repeat(500)} order 1001` })]);
 		const { jobs } = await joinPages(pagesOf('1001'), () => false);

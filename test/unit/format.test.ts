@@ -21,7 +21,7 @@ describe('the stored format', () => {
 			7: '7d8f2c12291b36f2e9540df805357e0d',
 			8: 'cc926e4b5791a2f0d1adfe968679e55c',
 			9: '85064dcc2956cdcafb281be2cbddc68c',
-			10: '3a88a006d03437bb2845a0b16983354a',
+			10: 'a238f0855a9170ccbb70e09436d9f4d4',
 		};
 		expect(digestOf(...migrations, ...routines)).toBe(released[migrations.length]);
 	});

@@ -18,7 +18,7 @@ BEGIN
     erased := array_append(erased, job.id);
   END LOOP;
   UPDATE idempotency_jobs SET
-    labels = '{"key":"erased"}', payload = '{"json":{}}', message = NULL, log = NULL, merged = NULL,
+    labels = '{"key":"erased"}', payload = E'{"json":{}\t}', message = NULL, log = NULL, merged = NULL,
     checkpoint_parts = 0, progress = NULL, result = NULL
   WHERE id = ANY (erased) AND queue = in_queue;
   DELETE FROM idempotency_parts AS parts WHERE parts.job = ANY (erased) AND queue = in_queue;
