@@ -2,6 +2,7 @@
 
 import { parseArgs } from 'node:util';
 
+import { groupBy } from '../core/groupBy';
 import { foldName } from '../core/ids';
 import { FAULTS, type Fault } from '../test/chaos/faults';
 import { runChaos, WORKERS, type Verdict } from '../test/chaos/run';
@@ -12,7 +13,7 @@ import { cleanUp } from '../test/support/process';
 import { runScript } from '../test/support/script';
 import { STORES } from '../test/support/servers';
 
-const VIOLATIONS = ['duplicated', 'lost', 'misordered'] as const;
+const VIOLATIONS = ['duplicated', 'lost', 'misordered', 'needless'] as const;
 
 function wholeNumber(option: string, typed: string, least: number): number {
 	if (/^\d+$/.test(typed.trim()) && Number(typed) >= least) return Number(typed);
@@ -64,8 +65,17 @@ function readOptions() {
 	};
 }
 
+/** Counts together the texts that differ only in an event or a long number. */
+function tally(title: string, texts: string[]): void {
+	const alike = groupBy(texts, (text) =>
+		text.replace(/evt_\d+|(?<=[Jj]ob )\d+|\d{4,}/g, '…').slice(0, 200),
+	);
+	console.log(`${title}: ${texts.length}`);
+	for (const [text, { length }] of alike) console.log(`${String(length).padStart(6)} ${text}`);
+}
+
 function print(verdicts: Verdict[]): void {
-	const rows = verdicts.map(({ strand, causes, ...verdict }) => [
+	const rows = verdicts.map(({ strand, causes, doubts: _, ...verdict }) => [
 		strand,
 		{
 			...verdict,
@@ -74,17 +84,22 @@ function print(verdicts: Verdict[]): void {
 		},
 	]);
 	console.table(Object.fromEntries(rows));
-	for (const verdict of verdicts) {
-		for (const cause of [...new Set(verdict.causes)].slice(0, 5))
-			console.log(`${verdict.strand} has dead jobs, as ${cause}`);
+	tally(
+		'Calls in doubt',
+		verdicts.flatMap(({ doubts }) => doubts),
+	);
+	tally(
+		'Dead jobs',
+		verdicts.flatMap(({ strand, causes }) => causes.map((cause) => `${strand}, ${cause}`)),
+	);
+	for (const verdict of verdicts)
 		for (const kind of VIOLATIONS)
 			for (const text of verdict[kind].slice(0, 5)) console.log(`${verdict.strand}: ${text}`);
-	}
 }
 
 void runScript(async () => {
 	const { stores, json, upgrades, ...options } = readOptions();
-	const totals = { events: 0, faults: 0, duplicated: 0, lost: 0, misordered: 0 };
+	const totals = { events: 0, faults: 0, duplicated: 0, lost: 0, misordered: 0, needless: 0 };
 	for (const store of stores) {
 		console.log(
 			`\n${options.events} events and ${options.faults} faults on ${store}, seed ${options.seed}`,
@@ -124,7 +139,7 @@ void runScript(async () => {
 			? JSON.stringify(totals)
 			: failed
 				? 'FAILED'
-				: 'Nothing was duplicated, lost or misordered.',
+				: 'Nothing was duplicated, lost or misordered, and no review was needless.',
 	);
 	process.exitCode = failed ? 1 : 0;
 });

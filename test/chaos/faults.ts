@@ -70,7 +70,11 @@ export class Saboteur {
 		private readonly proxy: Proxy,
 		private readonly provider: Provider,
 		private readonly random: Random,
-		private readonly setting: { schema: string; upgradeTo?: string; intake: IntakeServers },
+		private readonly setting: {
+			schema: string;
+			upgrade: () => Promise<Process[]>;
+			intake: IntakeServers;
+		},
 	) {
 		this.healthy = [...cluster.workers];
 	}
@@ -194,7 +198,7 @@ export class Saboteur {
 
 	private async upgrade(): Promise<void> {
 		this.healthy.length = 0;
-		this.healthy.push(...(await this.cluster.upgrade(this.setting.upgradeTo!)));
+		this.healthy.push(...(await this.setting.upgrade()));
 	}
 
 	private async tellRedis(command: string, ...args: string[]): Promise<void> {

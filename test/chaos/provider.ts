@@ -6,6 +6,8 @@ import type { Answer, Call, Receiver } from '../support/receiver';
 import { receiptFor, type Effect } from './judge';
 import type { Strand } from './strands';
 
+const LOST_ANSWERS: Answer[] = [{ breaks: 'before' }, { breaks: 'within' }, { status: 504 }];
+
 /** The receiver's side: slow, now and then failing or losing an answer, and honouring the key on the recovered strand. */
 export class Provider {
 	/** By event, the keys under which it has been charged. */
@@ -51,6 +53,7 @@ export class Provider {
 		const { path, body, headers } = call;
 		if (path.startsWith('/lookups/'))
 			return { body: { charged: this.chargedKeys.has(path.split('/')[2]) } };
+		if (path === '/read') return await this.read();
 		if (body.step && this.refusal) {
 			const { status = 200 } = this.refusal;
 			this.refused[status] = (this.refused[status] ?? 0) + 1;
@@ -61,14 +64,14 @@ export class Provider {
 		if (path === '/recovered') this.charge(body.body.id, body.idempotency.providerKey);
 		if (path === '/charges') this.charge(body.event, headers['idempotency-key'] as string);
 		await sleep(this.random.integer(0, 400));
-		if (body.step && this.random.bool(0.01))
-			return this.random.pick<Answer>([
-				{ breaks: 'before' },
-				{ breaks: 'within' },
-				{ status: 504 },
-			]);
+		if (body.step && this.random.bool(0.01)) return this.random.pick(LOST_ANSWERS);
 		if (call.endedAt === undefined) this.answered.add(call);
 		return body.step ? { body: { receipt: receiptFor(body.body.id, body.step, body.line) } } : {};
+	}
+
+	private async read(): Promise<Answer> {
+		await sleep(this.random.integer(0, 400));
+		return this.random.bool(0.02) ? this.random.pick(LOST_ANSWERS) : {};
 	}
 
 	private charge(event: string, key: string): void {

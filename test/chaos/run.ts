@@ -26,10 +26,10 @@ import {
 } from './judge';
 import { plan } from './plan';
 import { Provider } from './provider';
-import { answerReviews } from './reviewer';
+import { answerReviews, type Asked } from './reviewer';
 import { Sender } from './sender';
-import { LINES, WORKFLOWS, type Strand } from './strands';
-import { RELEASED } from './upgrade';
+import { hasQueue, LINES, needsNoReview, WORKFLOWS, type Strand } from './strands';
+import { RELEASED, upgrade as upgradeRelease } from './upgrade';
 
 export const WORKERS = 3;
 
@@ -57,6 +57,10 @@ export interface Verdict extends Findings {
 	causes: string[];
 	/** Jobs that stopped for review, and were answered. */
 	reviewed: number;
+	/** What was seen of each call that they asked about. */
+	doubts: string[];
+	/** The reads, keyed writes and Waits among those. */
+	needless: string[];
 	/** Calls from a worker that thawed after its lease had lapsed. */
 	late: number;
 }
@@ -93,7 +97,7 @@ export async function runChaos(
 	);
 	const saboteur = new Saboteur(cluster, server, proxy, provider, striker, {
 		schema,
-		upgradeTo,
+		upgrade: () => upgradeRelease(site, [...flows.keys()].filter(hasQueue), upgradeTo!),
 		intake,
 	});
 	const rounds = plan(planner, { strands, events, faults, kinds, upgrade });
@@ -109,17 +113,14 @@ export async function runChaos(
 	await Promise.all([sender.finish(), saboteur.allMended()]);
 
 	// Only now, since a frozen worker may still make a call that the ledger would not show.
-	const reviewed = new Map(strands.map((strand) => [strand, new Set<number>()]));
+	const asked = new Map(strands.map((strand): [Strand, Asked[]] => [strand, []]));
 	const reviewAll = async (strand: Strand) => {
 		for (;;) {
 			await atRest(site.direct, strand, new Map());
-			const ids = await answerReviews(
-				site.direct,
-				toScope(strand, 'jobs').id,
-				provider.effects(strand),
-			);
-			if (ids.length === 0) return;
-			for (const id of ids) reviewed.get(strand)!.add(id);
+			const queue = toScope(strand, 'jobs').id;
+			const calls = await answerReviews(site.direct, queue, provider.effects(strand));
+			if (calls.length === 0) return;
+			asked.get(strand)!.push(...calls);
 		}
 	};
 	await Promise.all(strands.filter((strand) => LINES[strand]).map(reviewAll));
@@ -137,6 +138,7 @@ export async function runChaos(
 		const late = new Set(
 			evidence.effects.filter((effect) => freezes.some((freeze) => sleptThrough(effect, freeze))),
 		);
+		const doubts = asked.get(strand)!;
 		verdicts.push({
 			strand,
 			accepted: accepted.size,
@@ -144,7 +146,11 @@ export async function runChaos(
 			cutShort: evidence.effects.filter(({ answered }) => !answered).length,
 			listed: listed.size,
 			causes,
-			reviewed: reviewed.get(strand)!.size,
+			reviewed: new Set(doubts.map(({ jobId }) => jobId)).size,
+			doubts: doubts.map(({ seen }) => seen),
+			needless: doubts
+				.filter(({ node }) => needsNoReview(strand, node))
+				.map(({ jobId, node, seen }) => `job ${jobId} asked about ${node}: ${seen}`),
 			late: late.size,
 			...judge(strand, evidence, provider, late),
 		});

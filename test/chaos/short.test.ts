@@ -27,7 +27,7 @@ describe('a short chaos run', () => {
 			});
 			expect(Object.keys(struck).sort()).toEqual(kinds.toSorted());
 			for (const verdict of verdicts) {
-				expect(verdict).toMatchObject({ duplicated: [], lost: [], misordered: [] });
+				expect(verdict).toMatchObject({ duplicated: [], lost: [], misordered: [], needless: [] });
 				expect(Math.min(verdict.accepted, verdict.calls)).toBeGreaterThan(0);
 			}
 		},

@@ -8,6 +8,7 @@ import {
 	enqueue,
 	guard,
 	queueTrigger,
+	read,
 	released,
 	removeDuplicates,
 	respond,
@@ -48,6 +49,9 @@ export const strandsOn = (store: string, strands: readonly Strand[] = OURS) =>
 	strands.filter((strand) => strand !== 'outbox' || store === 'postgres');
 
 export type Strand = (typeof OURS)[number] | 'removeDuplicates';
+
+export const hasQueue = (strand: Strand) =>
+	!['guard', 'recovered', 'removeDuplicates'].includes(strand);
 
 const lease = `${LEASE_MS} ms`;
 const key = '={{ $json.body.id }}';
@@ -153,7 +157,13 @@ function keyOf(strand: Strand, step: number): string | undefined {
 	return step % 2 === 0 ? '={{ $idempotencyKey }}' : undefined;
 }
 
-/** Unguarded calls in a row after the node "Jobs". Each passes on what the one before it returned. */
+/** Only a write without a key may stop a job for review. */
+export function needsNoReview(strand: Strand, node: string): boolean {
+	const [, step] = /^Step (\d)$/.exec(node) ?? [];
+	return !step || keyOf(strand, Number(step)) !== undefined;
+}
+
+/** A read, and then unguarded writes in a row, after the node "Jobs". Each write passes on what the one before it returned. */
 function steps(strand: Strand): [Record<string, Node>, string] {
 	const calls = upTo(STEPS).map((step) => {
 		const jsonBody = `={{ JSON.stringify({ ...$('Jobs').item.json, body: [$('Jobs').item.json.body].flat()[0], step: ${step}, line: $('Lines').item.json.body, received: $json.receipt }) }}`;
@@ -163,6 +173,7 @@ function steps(strand: Strand): [Record<string, Node>, string] {
 		return [`Step ${step}`, value ? withHeader(node, 'Idempotency-Key', value) : node] as const;
 	});
 	const nodes = {
+		Read: read('/read'),
 		Order: set(`{ body: ${JSON.stringify(upTo(LINES[strand]!))} }`),
 		Lines: splitOut(),
 		...Object.fromEntries(calls),
