@@ -38,34 +38,6 @@ export const inBatches = (
 	},
 });
 
-/** A runner with that many callers, each of which is given one new event after another. */
-const concurrently = (
-	name: string,
-	callers: number,
-	handle: (batch: Event[]) => Promise<unknown>,
-): Runner => ({
-	name,
-	round(count) {
-		const left = batches(count, 1);
-		const work = async () => {
-			while (left.length > 0) await handle(left.pop()!);
-		};
-		return () => Promise.all(Array.from({ length: callers }, work));
-	},
-});
-
-/** One caller with batches of that size, or that many callers with one event each. */
-export interface Load {
-	size: number;
-	callers: number;
-}
-
-export const under = (
-	name: string,
-	{ size, callers }: Load,
-	handle: (batch: Event[]) => Promise<unknown>,
-) => (callers === 1 ? inBatches(name, size, handle) : concurrently(name, callers, handle));
-
 export function percentile(values: number[], share: number): number {
 	return values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 }
@@ -103,9 +75,4 @@ export async function race(runners: Runner[], count: number, rounds = 7): Promis
 		name,
 		perSecond: (1000 * count) / median(spans[index].slice(1)),
 	}));
-}
-
-export function heapBytes(): number {
-	gc!();
-	return process.memoryUsage().heapUsed;
 }

@@ -18,25 +18,25 @@ import type { Store } from '../stores';
 import type { Event } from './measure';
 
 export const KEEP_MS = 30 * 86_400_000;
-export const HOLDER = { workflowId: 'Zq3vT8kLm2Xw9RbN', executionId: '1048576' };
+const HOLDER = { workflowId: 'Zq3vT8kLm2Xw9RbN', executionId: '1048576' };
 const LEASES = { leaseMs: 30_000, longestWaitMs: 0, graceMs: 0 };
 const POLICY = { maxAttempts: 5, backoffMs: 10_000, maxBackoffMs: 3_600_000, retryCrashed: true };
 const SUCCESS = { kind: 'success', partial: false } as const;
 
-export const keyOf = ({ id }: Event) => toKey(identifyingText(id, 'The key'), false);
+const keyOf = ({ id }: Event) => toKey(identifyingText(id, 'The key'), false);
 
 /** A Guard claims new events, and the execution's success completes them. */
 export async function guardEvents(
 	store: Store,
 	events: Event[],
-	{ keepInput = false, keepMs = KEEP_MS } = {},
+	{ keepInput = false } = {},
 ): Promise<void> {
 	const terms: ClaimPolicy = {
 		...LEASES,
 		scope: toScope('bench', 'claims'),
 		doneBy: 'success',
 		ephemeral: false,
-		keepMs,
+		keepMs: KEEP_MS,
 	};
 	const keys = events.map((event) => ({
 		...keyOf(event),
@@ -56,7 +56,7 @@ export async function guardEvents(
 			holder: HOLDER,
 			lease: tracker.lease,
 			leaseMs: terms.leaseMs,
-			keepMs,
+			keepMs: KEEP_MS,
 			ephemeral: false,
 			takeOver: [],
 			extendOnSight: true,
@@ -76,13 +76,7 @@ export async function guardEvents(
 export const queueNamed = (name: string) => toScope(name, 'jobs');
 
 /** Dedup Enqueue stores new events, in its default mode. */
-export async function enqueueEvents(
-	store: Store,
-	name: string,
-	events: Event[],
-	changes: Partial<NewJob> | ((event: Event) => Partial<NewJob>) = {},
-	keepMs = KEEP_MS,
-): Promise<void> {
+export async function enqueueEvents(store: Store, name: string, events: Event[]): Promise<void> {
 	const queue = queueNamed(name);
 	await store.connection.ready();
 	const jobs = events.map((event): NewJob => {
@@ -93,14 +87,13 @@ export async function enqueueEvents(
 			priority: 0,
 			delayMs: 0,
 			...encodePayload({ json: event as never, files: new Map() }),
-			...(typeof changes === 'function' ? changes(event) : changes),
 		};
 	});
 	await store.queues.add(queue);
 	const request: EnqueueRequest = {
 		token: randomToken(),
 		rule: 'append',
-		keepMs,
+		keepMs: KEEP_MS,
 		blocksGroup: false,
 		jobs,
 	};

@@ -21,14 +21,6 @@ export class Report {
 		);
 	}
 
-	/** Of two pairs of rates, one for each store, compares the pair with the lower ratio. */
-	worseRow(name: string, target: number, rates: Rate[]): void {
-		const [worse, better] = [rates.slice(0, 2), rates.slice(2)].sort(
-			(a, b) => a[0].perSecond / a[1].perSecond - b[0].perSecond / b[1].perSecond,
-		);
-		this.row(name, target, worse, better);
-	}
-
 	line(name: string, text: string, meetsTarget = true): void {
 		if (!meetsTarget) this.misses.push(name);
 		console.log(`${name.padEnd(23)} ${text}`);

@@ -6,51 +6,29 @@ import { parseArgs } from 'node:util';
 import { withProgress } from '../test/support/progress';
 import { runScript } from '../test/support/script';
 import { Report } from './report';
-import { backlog } from './sections/backlog';
 import { requestCost } from './sections/bursts';
-import { commits } from './sections/commits';
-import { callLimit, outage } from './sections/destinations';
+import { destinations } from './sections/destinations';
 import { dispatch } from './sections/dispatch';
 import { drain } from './sections/drain';
-import { durable } from './sections/durable';
 import { enqueue } from './sections/enqueue';
-import { growth } from './sections/growth';
 import { guard } from './sections/guard';
-import { history } from './sections/history';
-import { intake, lazySandbox, legacyEngine } from './sections/intake';
 import { intakeServer } from './sections/intakeServer';
-import { items } from './sections/items';
-import { n8n, resume } from './sections/n8n';
-import { scale } from './sections/scale';
+import { n8n } from './sections/n8n';
 import { search } from './sections/search';
-import { tenants } from './sections/tenants';
-import { unfinished } from './sections/unfinished';
+import { space } from './sections/space';
 import { Stage } from './stage';
 
 const SECTIONS = {
 	guard,
 	enqueue,
-	commits,
 	drain,
-	tenants,
 	dispatch,
-	scale,
-	growth,
-	backlog,
-	history,
+	space,
 	search,
-	unfinished,
-	resume,
-	durable,
-	items,
-	outage,
-	callLimit,
-	intake,
+	n8n,
+	destinations,
 	intakeServer,
 	requestCost,
-	lazySandbox,
-	legacyEngine,
-	n8n,
 };
 
 void runScript(async () => {

@@ -14,7 +14,6 @@ async function main(): Promise<void> {
 	);
 	// ts-node compiles as the build does. tsx would add a cost to every function that is created.
 	const args = [
-		'--expose-gc',
 		'--require',
 		'./bench/node_modules/ts-node/register/transpile-only',
 		'bench/run.ts',

@@ -10,11 +10,7 @@ import { KEEP_MS } from '../ours';
 import type { Stage } from '../stage';
 
 /** It is given the ID itself, which spares it a JMESPath search. */
-export async function powertools(
-	stage: Stage,
-	{ port }: Server,
-	inFlight: number,
-): Promise<Runner> {
+export async function powertools(stage: Stage, { port }: Server): Promise<Runner> {
 	const client = await createClient({ socket: { host: HOST, port }, password: PASSWORD }).connect();
 	stage.defer(() => client.destroy());
 	const config = new IdempotencyConfig({ expiresAfterSeconds: KEEP_MS / 1000 });
@@ -28,13 +24,10 @@ export async function powertools(
 	return {
 		name: 'Powertools',
 		round(count) {
-			const left = events(count);
+			const all = events(count);
 			calls = 0;
-			const work = async () => {
-				while (left.length > 0) await handle(left.pop()!.id);
-			};
 			return async () => {
-				await Promise.all(Array.from({ length: inFlight }, work));
+				for (const { id } of all) await handle(id);
 				assert.equal(calls, count);
 			};
 		},

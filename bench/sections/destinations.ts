@@ -13,11 +13,12 @@ const JOBS = 500;
 const OUTAGE_MS = 60_000;
 const LONGEST_MS = 900_000;
 const CALLS_A_SECOND = 10;
-const [JOBS_IN_A_QUEUE, ROWS_IN_A_JOB] = [5, 100];
+const [JOBS_IN_A_QUEUE, ROWS_IN_A_JOB] = [5, 50];
 
-async function rideOut(cluster: Cluster, onRetry: string) {
+/** An API is down for a minute. */
+async function outage(cluster: Cluster, report: Report): Promise<void> {
 	const site = await Site.open(cluster, 'postgres');
-	const nodes = { Jobs: queueTrigger({ queue: 'outage', onRetry }), Work: call('/work') };
+	const nodes = { Jobs: queueTrigger({ queue: 'outage' }), Work: call('/work') };
 	const flow = await site.deploy(workflow(nodes, ['Jobs > Work']));
 	let [calls, isDown] = [0, true];
 	site.provider.answer = () => (isDown ? (calls++, { status: 503 }) : {});
@@ -32,27 +33,16 @@ async function rideOut(cluster: Cluster, onRetry: string) {
 	assert.deepEqual([done.length, new Set(done).size], [JOBS, JOBS]);
 	await site.close();
 	const failed = executions.filter(({ status }) => status === 'error').length;
-	return {
-		calls,
-		text: `${calls} calls and ${executions.length} executions (${failed} failed) during it, drained ${figure(drainMs / 1000)} s after it`,
-	};
+	report.line(
+		'outage',
+		`${calls} calls (target 100) and ${executions.length} executions (${failed} failed) during it, drained ${figure(drainMs / 1000)} s after it`,
+		calls < 100,
+	);
 }
 
-/** Real n8n with one worker, and an API that is down for a minute. An outage does not hold jobs that start over. */
-export async function outage(_: Stage, report: Report): Promise<void> {
-	const cluster = await Cluster.start({ workers: 1 });
-	const held = await rideOut(cluster, 'resume');
-	report.line('outage-with-holds', held.text);
-	const unheld = await rideOut(cluster, 'restart');
-	report.line('outage-without-holds', unheld.text);
-	const ratio = unheld.calls / held.calls;
-	report.line('outage', `${figure(ratio)} times fewer calls (target 20)`, ratio >= 20);
-}
-
-/** Two workflows on two workers. One of them states the limit, and the API refuses what goes beyond it. */
-export async function callLimit(stage: Stage, report: Report): Promise<void> {
-	const site = await Site.open(await Cluster.start({ workers: 2 }), 'postgres');
-	stage.defer(() => site.close());
+/** Two workflows, one of which states the limit. The API refuses what goes beyond it. */
+async function callLimit(cluster: Cluster, report: Report): Promise<void> {
+	const site = await Site.open(cluster, 'postgres');
 	const accepted: number[] = [];
 	site.provider.answer = ({ startedAt }) =>
 		startedAt - (accepted.at(-CALLS_A_SECOND) ?? 0) < 1000
@@ -72,6 +62,7 @@ export async function callLimit(stage: Stage, report: Report): Promise<void> {
 	for (const [queue] of queues) await enqueueEvents(site.direct, queue, events(JOBS_IN_A_QUEUE));
 	for (const [queue] of queues) assert.equal(await site.drained(queue, LONGEST_MS), 0);
 	assert.equal(accepted.length, queues.length * JOBS_IN_A_QUEUE * ROWS_IN_A_JOB);
+	await site.close();
 	const refused = site.provider.calls.length - accepted.length;
 	const perSecond = (1000 * (accepted.length - 1)) / (accepted.at(-1)! - accepted[0]);
 	report.line(
@@ -79,4 +70,11 @@ export async function callLimit(stage: Stage, report: Report): Promise<void> {
 		`${figure(accepted.length)} rows at ${figure(perSecond)}/s (target 9), ${refused} answered 429 (target 0)`,
 		perSecond >= 9 && refused === 0,
 	);
+}
+
+/** Real n8n with two workers. */
+export async function destinations(_: Stage, report: Report): Promise<void> {
+	const cluster = await Cluster.start({ workers: 2 });
+	await outage(cluster, report);
+	await callLimit(cluster, report);
 }

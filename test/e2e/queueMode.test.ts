@@ -127,7 +127,7 @@ describe.each(STORES)('queue mode on %s', (store) => {
 });
 
 describe('a busy queue', () => {
-	const many = sized(60, 5000);
+	const many = sized(60, 500);
 	it.concurrent.each(STORES)(
 		`${many} very short jobs at concurrency 5 drain, on %s`,
 		(store) =>

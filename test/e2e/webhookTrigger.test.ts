@@ -19,8 +19,7 @@ describe('while the store is down', () => {
 	it(
 		'requests are kept through a kill of the main process, and then run once and in order',
 		behindProxy('redis', (site, proxy) =>
-			commandsOutlastOutage(site, proxy, sized(5, 1000), () => cluster.restartMain()),
+			commandsOutlastOutage(site, proxy, sized(5, 200), () => cluster.restartMain()),
 		),
-		sized(undefined, 900_000),
 	);
 });

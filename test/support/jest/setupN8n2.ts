@@ -2,10 +2,10 @@ import { Cluster } from '../n8n/cluster';
 import { QUICK_START } from '../n8n/quickStart';
 import { setUpWith } from './setup';
 
-const { FULL_SIZE, REAL_N8N, TEST_N8N, TEST_N8N_IMAGE: image } = process.env;
+const { REAL_N8N, TEST_N8N, TEST_N8N_IMAGE: image } = process.env;
 
 // n8n refuses the name of a module that it no longer has.
 const env = { ...QUICK_START.env, N8N_DISABLED_MODULES: 'mcp-registry' };
-const installed = FULL_SIZE || REAL_N8N || TEST_N8N ? {} : QUICK_START;
+const installed = REAL_N8N || TEST_N8N ? {} : QUICK_START;
 
 export default setUpWith(() => Cluster.start(image ? { image, env } : installed));
