@@ -123,7 +123,7 @@ export function callContextOf(whole: IExecuteFunctions, setup: CallSetup): IExec
 		helpers.getBinaryDataBuffer = async (_item, name) =>
 			await real.getBinaryDataBuffer(index, name);
 	}
-	const paginate = whole.helpers.requestWithAuthenticationPaginated;
+	const paginate = whole.helpers.requestWithAuthenticationPaginated.bind(context);
 	helpers.requestWithAuthenticationPaginated = paginationOf(context, paginate, index);
 	context.helpers = helpers;
 	return context;

@@ -43,7 +43,7 @@ export function paginationOf(context: IExecuteFunctions, real: Paginate, index?:
 	return async (options, item, ...rest) => {
 		// Read first, since n8n then sets it for every request.
 		const neverFails = options.simple === false;
-		const pages = (await real.call(context, options, index ?? item, ...rest)) as Page[];
+		const pages = (await real(options, index ?? item, ...rest)) as Page[];
 		const last = pages.at(-1)!;
 		if (neverFails || last.statusCode < 400 || endsList(context, last)) return pages;
 		const { statusCode: status, statusMessage: statusText, headers, body = '' } = last;
