@@ -150,7 +150,8 @@ export class Gate {
 		isProbe: boolean,
 	): Promise<void> {
 		const { now } = this.terms;
-		const limit = limits.at(-1);
+		// Under a longer window it would wait that long in place, and be counted twice among its few calls.
+		const limit = limits.findLast(({ windowMs }) => windowMs <= LONGEST_IN_PLACE_MS);
 		await this.sleepUntil(at);
 		for (let missed = 0; missed < MOST_MISSED_TURNS; missed++) {
 			if (!limit || now() - at <= marginMsOf(limit) / 2) return;

@@ -40,13 +40,20 @@ function setUp() {
 
 describe('a request under a call limit', () => {
 	it.each([
-		['leaves in its turn if it is only a little late', 10, 1],
-		['takes another turn if it has missed its own', 200, 2],
-	])('%s', async (_promise, lateMs, turns) => {
+		['leaves in its turn if it is only a little late', 10, 1000, 1],
+		['takes another turn if it has missed its own', 200, 1000, 2],
+		['leaves late if another turn could be an hour away', 2000, 3_600_000, 1],
+	])('%s', async (_promise, lateMs, windowMs, turns) => {
 		const { destinations, counts } = setUp();
 		let time = 1000;
 		jest.spyOn(destinations.clock, 'now').mockImplementation(() => time);
-		const terms = { job: '1', hasTenant: false, limits: [LIMIT], now: () => time, retryForMs: 0 };
+		const terms = {
+			job: '1',
+			hasTenant: false,
+			limits: [{ ...LIMIT, windowMs }],
+			now: () => time,
+			retryForMs: 0,
+		};
 		const pass = (await new Gate(destinations, terms).admit(destination, url, true)) as Pass;
 		time += lateMs;
 		await pass.leave();

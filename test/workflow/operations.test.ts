@@ -155,7 +155,7 @@ describe.each(STORES)('an operator on %s', (store) => {
 				['recover', { scope: 'a', limit: 'many' }, '"Limit" is "many"'],
 				['recover', {}, 'This workflow has no Guard'],
 				['markDone', { scope: 'a', key: 'K' }, 'has no record of the key "K"'],
-				['releaseKey', {}, '"Scope" is empty for this item'],
+				['releaseKey', {}, 'This workflow has no Guard'],
 			];
 			for (const [operation, parameters, cause] of causes) {
 				await expect(askGuard(site, operation, parameters)).rejects.toThrow(cause);
