@@ -6,12 +6,12 @@ import { findClaim } from '../../admin/findClaims';
 import { jobDetails } from '../../admin/jobDetails';
 import type { ClaimRecord } from '../../core/claims/store';
 import { cursorAt, unfinishedPages } from '../../core/claims/unfinished';
+import { countOf } from '../../core/countOf';
 import { causeOf, DEAD, jobPages } from '../../core/jobs/jobFilter';
 import type { Job } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
 import { toScope } from '../../core/scope';
 import { isoTime, withoutGaps, type Details } from '../../n8n/details';
-import { countOf } from '../../runtime/attention/finding';
 import { retriedClaims } from '../../runtime/attention/retriedClaims';
 import type { Store } from '../../stores';
 

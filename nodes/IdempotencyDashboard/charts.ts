@@ -1,7 +1,7 @@
 import { DateTime } from 'luxon';
 
+import { countOf } from '../../core/countOf';
 import { BUCKET_MS, type Counter } from '../../core/jobs/history';
-import { countOf } from './display';
 import { tabsOf, type PageRequest, type Query } from './pageRequest';
 
 const HOUR_MS = 3_600_000;

@@ -4,6 +4,7 @@ import ms from 'ms';
 
 import { destinationAwaitedBy } from '../../admin/jobDetails';
 import type { ClaimRecord } from '../../core/claims/store';
+import { countOf } from '../../core/countOf';
 import { statusOf, timeOf, type FoundJob } from '../../core/jobs/jobFilter';
 import type { Job, JobReason } from '../../core/jobs/store';
 import { isoTime } from '../../n8n/details';
@@ -64,10 +65,6 @@ export function shorten(text: string, longest = LONGEST_NAME): string {
 
 export function ageOf({ now }: PageRequest, at?: number): string {
 	return at === undefined ? '' : ms(Math.max(now - at, 1000), { long: true });
-}
-
-export function countOf(count: number): string {
-	return count.toLocaleString('en-US');
 }
 
 export function contentOf(value: unknown): string {

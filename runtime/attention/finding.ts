@@ -31,10 +31,6 @@ export interface Finding {
 
 export const DAY_MS = 86_400_000;
 
-export function countOf(count: number): string {
-	return count.toLocaleString('en-US');
-}
-
 export function lengthOf(spanMs: number): string {
 	return ms(Math.max(spanMs, 1000), { long: true });
 }

@@ -1,11 +1,12 @@
 // Decides whether the jobs of a queue that are not dead are moving.
 
+import { countOf } from '../../core/countOf';
 import type { Counts, Stuck } from '../../core/jobs/admin';
 import { failingSince, LONG_FAILING_MS } from '../../core/jobs/attention';
 import { causeOf } from '../../core/jobs/jobFilter';
 import type { Job } from '../../core/jobs/store';
 import { quote } from '../../core/problem';
-import { countOf, DAY_MS, lengthOf, type Finding } from './finding';
+import { DAY_MS, lengthOf, type Finding } from './finding';
 
 /** Long enough to publish a queue's trigger after the workflow that fills it. */
 const LONGEST_WITHOUT_TRIGGER_MS = 300_000;

@@ -1,9 +1,9 @@
 // A button for the selected interrupted claims of a scope, or for all of them.
 
 import { unfinishedPages, type Listed } from '../../../core/claims/unfinished';
+import { countOf } from '../../../core/countOf';
 import { groupBy } from '../../../core/groupBy';
 import { quote } from '../../../core/problem';
-import { countOf } from '../display';
 import { entryOf, linkTo, notFound, numberIn, picked, type PageRequest } from '../pageRequest';
 import { TIME_LIMITS_MS, type Question, type Result } from './action';
 import type { ClaimButton } from './claimButtons';

@@ -1,9 +1,10 @@
 import { callsOfJob, type JobCall } from '../../../admin/jobCalls';
 import { nameOfCall } from '../../../core/calls/review';
+import { countOf } from '../../../core/countOf';
 import { groupBy } from '../../../core/groupBy';
 import type { Job } from '../../../core/jobs/store';
 import { StoreFault } from '../../../core/problem';
-import { countOf, shorten } from '../display';
+import { shorten } from '../display';
 import type { PageRequest } from '../pageRequest';
 
 const MOST_LINES = 100;

@@ -1,8 +1,9 @@
 import ms from 'ms';
 
 import { heldDestinations, waitingFor } from '../../../admin/destinations';
+import { countOf } from '../../../core/countOf';
 import type { Cause, Hold } from '../../../core/destinations/state';
-import { ageOf, countOf } from '../display';
+import { ageOf } from '../display';
 import type { PageRequest } from '../pageRequest';
 
 const WHY: Record<Cause, string> = {

@@ -1,5 +1,6 @@
 import { listRenamed } from '../../../admin/renames';
 import { firstUnfinished } from '../../../core/claims/unfinished';
+import { countOf } from '../../../core/countOf';
 import type { RequestCounts } from '../../../core/senders/requestCounts';
 import type { Finding } from '../../../runtime/attention/finding';
 import {
@@ -12,7 +13,7 @@ import { retriedClaims } from '../../../runtime/attention/retriedClaims';
 import { settleEndedClaims, watchSuspendedClaims } from '../../../runtime/session/endedWaits';
 import type { CatalogEntry } from '../../../stores/catalog';
 import { chartsOf } from '../charts';
-import { ageOf, claimRow, countOf, jobRow, type Row } from '../display';
+import { ageOf, claimRow, jobRow, type Row } from '../display';
 import { linkTo, type Page, type PageRequest } from '../pageRequest';
 import { destinationLines } from './destinations';
 

@@ -1,12 +1,13 @@
 import { wholeTenantIn } from '../../../admin/eraseTenant';
 import { coverageOf, historyNote } from '../../../admin/searchCoverage';
 import { needsReview } from '../../../core/calls/review';
+import { countOf } from '../../../core/countOf';
 import type { Counts } from '../../../core/jobs/admin';
 import type { Counters } from '../../../core/jobs/history';
 import { causeOf, jobPages, LIVE, type JobFilter } from '../../../core/jobs/jobFilter';
 import { JOB_BUTTONS } from '../actions/jobButtons';
 import { chartsOf } from '../charts';
-import { causeLabel, countOf, momentOf } from '../display';
+import { causeLabel, momentOf } from '../display';
 import { findPage, jobRows } from '../jobLists';
 import { conditionsIn, FILTER_FIELDS, filterIn, TABS } from '../jobQuery';
 import {

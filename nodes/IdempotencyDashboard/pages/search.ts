@@ -2,12 +2,13 @@ import { findClaims } from '../../../admin/findClaims';
 import { findByIds, findByKeys, jobsIn } from '../../../admin/findJobs';
 import { coverageOf, historyNote } from '../../../admin/searchCoverage';
 import { firstUnfinished } from '../../../core/claims/unfinished';
+import { countOf } from '../../../core/countOf';
 import { foldName } from '../../../core/ids';
 import { STATUSES, type FoundJob } from '../../../core/jobs/jobFilter';
 import { toKey, type Key } from '../../../core/keys/key';
 import { quote } from '../../../core/problem';
 import type { CatalogEntry } from '../../../stores/catalog';
-import { claimRow, countOf, shorten, type Row } from '../display';
+import { claimRow, shorten, type Row } from '../display';
 import { findPage, jobRows } from '../jobLists';
 import { entryOf, linkTo, PAGE_SIZE, SEARCH_MS, type Page, type PageRequest } from '../pageRequest';
 
