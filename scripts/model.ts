@@ -2,7 +2,7 @@
 
 import { parseArgs } from 'node:util';
 
-import { checkModel } from '../test/model/check';
+import { checkModel, FAMILIES } from '../test/model/check';
 import { openPostgres, openRedis } from '../test/model/subjects';
 import { runScript } from '../test/support/script';
 
@@ -23,7 +23,7 @@ void runScript(async () => {
 	let operations = 0;
 	try {
 		for (let seed = firstSeed; operations < wanted; seed++) {
-			for (const family of ['claims', 'jobs'] as const)
+			for (const family of FAMILIES)
 				operations += await checkModel(subjects, family, seed, SEQUENCES_FOR_A_SEED);
 			console.log(`Seed ${seed}: ${operations.toLocaleString('en-US')} operations so far`);
 		}

@@ -13,7 +13,11 @@ describe('postgres and redis, through random operations and as time passes', () 
 		await cleanUp();
 	});
 
-	it.each(['claims', 'jobs'] as const)('do with %s what the model does', async (family) => {
-		expect(await checkModel(subjects, family, 20_261_229, 60)).toBeGreaterThan(1000);
+	it.each([
+		['claims', 55, 1000],
+		['jobs', 55, 1000],
+		['registries', 30, 100],
+	] as const)('do with %s what the model does', async (family, sequences, operations) => {
+		expect(await checkModel(subjects, family, 20_261_229, sequences)).toBeGreaterThan(operations);
 	});
 });

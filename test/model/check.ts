@@ -1,8 +1,12 @@
 import fc from 'fast-check';
 
-import { checkClaims, claimSequence } from './claimSteps';
-import { checkJobs, jobSequence } from './jobSteps';
+import { checkClaims, claimSequence } from './claims/check';
+import { checkJobs } from './jobs/check';
+import { jobSequence } from './jobs/sequence';
+import { checkRegistry, registrySequence } from './registry';
 import type { Subject } from './subjects';
+
+export const FAMILIES = ['claims', 'jobs', 'registries'] as const;
 
 /**
  * Runs random sequences of operations on the model and on the stores, and returns how many operations each
@@ -10,7 +14,7 @@ import type { Subject } from './subjects';
  */
 export async function checkModel(
 	subjects: Subject[],
-	family: 'claims' | 'jobs',
+	family: (typeof FAMILIES)[number],
 	seed: number,
 	numRuns: number,
 ): Promise<number> {
@@ -24,8 +28,11 @@ export async function checkModel(
 			await check(subjects, sequence);
 		});
 	const options = { seed, numRuns, includeErrorInReport: true };
-	await (family === 'claims'
-		? fc.assert(property(claimSequence, checkClaims), options)
-		: fc.assert(property(jobSequence, checkJobs), options));
+	const properties: Record<typeof family, fc.IAsyncProperty<unknown>> = {
+		claims: property(claimSequence, checkClaims),
+		jobs: property(jobSequence, checkJobs),
+		registries: property(registrySequence, checkRegistry),
+	};
+	await fc.assert(properties[family], options);
 	return subjects[0].operations - before;
 }

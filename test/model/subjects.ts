@@ -1,12 +1,15 @@
-// Both stores with their own SQL and Lua, on a clock that can be moved forward.
+// Both stores with their own SQL and Lua, on a clock that can be moved forward. Each operation moves it by a
+// millisecond, so that no two fall into the same one in one store only.
 
 import { Redis } from 'ioredis';
 import { Client } from 'pg';
 
 import { toStoreSettings } from '../../stores/credentials';
 import { createStore } from '../../stores';
+import { BusyQueues } from '../../stores/busyQueues';
 import { RemoteClaimStore } from '../../stores/claimStore';
 import { HistoryStore } from '../../stores/historyStore';
+import { Inbox } from '../../stores/inbox';
 import { RemoteJobStore } from '../../stores/jobStore';
 import { scripts } from '../../stores/redis/driver';
 import { HOST, PASSWORD, startServer } from '../support/servers';
@@ -39,6 +42,9 @@ function subjectOf(
 		},
 	};
 	return Object.assign(subject, {
+		transport,
+		inbox: new Inbox(transport),
+		busyQueues: new BusyQueues(transport, false),
 		claims: new RemoteClaimStore(transport),
 		jobs: new RemoteJobStore(transport),
 		history: new HistoryStore(transport),
@@ -62,18 +68,17 @@ export async function openPostgres() {
 				EXECUTE format('ALTER FUNCTION %s SET search_path = idempotency, pg_catalog', routine);
 			END LOOP;
 		END $$;
+		ALTER TABLE idempotency.idempotency_inbox ALTER received_at SET DEFAULT idempotency.now();
 		SET timezone = 'UTC'; SET model.ahead = '0'`);
 	let aheadMs = 0;
 	const run: Run = async (name, scope, request) => {
-		const text = `SELECT idempotency.idempotency_${name}($1, $2) AS reply`;
-		return (await client.query({ name, text, values: [scope, JSON.stringify(request)] })).rows[0]
-			.reply;
+		const text = `SELECT idempotency.idempotency_${name}($1, $2) AS reply FROM set_config('model.ahead', $3, true)`;
+		const values = [scope, JSON.stringify(request), `${++aheadMs} milliseconds`];
+		return (await client.query({ name, text, values })).rows[0].reply;
 	};
-	const moveTo = (ms: number) =>
-		client.query(`SET model.ahead = '${(aheadMs = ms) / 1000} seconds'`);
 	return subjectOf('postgres', run, {
-		tick: () => moveTo(aheadMs + TICK_MS),
-		clear: () => moveTo(0),
+		tick: () => Promise.resolve((aheadMs += TICK_MS)),
+		clear: () => Promise.resolve((aheadMs = 0)),
 		close: () => client.end(),
 	});
 }
@@ -89,7 +94,7 @@ export async function openRedis(): Promise<Subject> {
 	let aheadMs = 0;
 	const run: Run = async (name, scope, request) =>
 		JSON.parse(
-			await client[`run_${name}`](`model:{${scope}}:`, '', JSON.stringify(request), aheadMs),
+			await client[`run_${name}`](`model:{${scope}}:`, '', JSON.stringify(request), ++aheadMs),
 		);
 	// Keys expire by the real clock, so their times to live are cut instead.
 	const age = `for _, key in ipairs(redis.call('KEYS', '*')) do

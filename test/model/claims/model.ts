@@ -1,8 +1,10 @@
 // What a store must do with claims, as plainly as it can be put. Times are in ticks.
 
-import type { Reason } from '../../core/claims/store';
+import type { Reason } from '../../../core/claims/store';
 
 export const [LEASE, KEEP] = [2, 3];
+/** Stands for the random token under which erasing completes a claim. */
+export const ERASER = 'eraser';
 
 interface Claim {
 	state: 'running' | 'interrupted' | 'done';
@@ -11,6 +13,7 @@ interface Claim {
 	reason?: Reason;
 	result?: string;
 	lease?: string;
+	tenant?: string;
 	/** When its lease runs out unless renewed, or when it is forgotten once it is done. */
 	until: number;
 }
@@ -67,6 +70,7 @@ export class ClaimModel {
 			state: 'done',
 			token,
 			result,
+			tenant: claim?.tenant,
 			attempt: claim?.attempt ?? 1,
 			until: this.now + KEEP,
 		});
@@ -110,6 +114,21 @@ export class ClaimModel {
 		const claim = this.own(key, token);
 		if (!claim || claim.state === 'done' || (claim.state === 'interrupted' && !heir)) return true;
 		return !Object.assign(claim, this.running(heir ?? token), { token: heir ?? token });
+	}
+
+	assign(key: string, token: string, tenant: string): void {
+		const claim = this.own(key, token);
+		if (claim) claim.tenant = tenant;
+	}
+
+	/** Acts on all of a tenant's keys. */
+	erase(tenant: string, forgets: boolean): void {
+		for (const [key, claim] of this.claims) {
+			if (claim.tenant !== tenant) continue;
+			Object.assign(claim, { tenant: undefined, result: undefined });
+			if (forgets && this.look(key)!.state !== 'running') this.claims.delete(key);
+			else this.complete(key, ERASER, undefined, false);
+		}
 	}
 
 	renew(lease: string): void {

@@ -2,12 +2,12 @@ import assert from 'node:assert/strict';
 
 import fc from 'fast-check';
 
-import { REASONS, type Reason } from '../../core/claims/store';
-import { cursorAt } from '../../core/claims/unfinished';
-import { digestOf, randomToken } from '../../core/ids';
-import { ClaimModel, KEEP, LEASE } from './claimModel';
-import { agree } from './agree';
-import { TICK_MS, type Subject } from './subjects';
+import { REASONS, type Reason } from '../../../core/claims/store';
+import { cursorAt } from '../../../core/claims/unfinished';
+import { digestOf, randomToken } from '../../../core/ids';
+import { ClaimModel, ERASER, KEEP, LEASE } from './model';
+import { agree } from '../agree';
+import { TICK_MS, type Subject } from '../subjects';
 
 const KEYS = ['a', 'b', 'c'].map((key) => digestOf(key));
 const beside = (digest: string) => digestOf('beside', digest);
@@ -41,9 +41,10 @@ const KINDS = [
 		'look',
 		'look',
 	],
+	...['assign', 'assign', 'assign', 'erase'],
 ] as const;
 /** A lapsed lock is gone, whether a store has deleted it yet or not. */
-const NOT_FOR_LOCKS = ['renew', 'interrupt', 'inherit'];
+const NOT_FOR_LOCKS = ['renew', 'interrupt', 'inherit', 'assign'];
 
 const step = fc.record({
 	kind: fc.constantFrom(...KINDS),
@@ -51,7 +52,8 @@ const step = fc.record({
 	/** Counted back from the latest. */
 	caller: fc.nat(2),
 	takeOver: fc.constantFrom<readonly Reason[]>([], ['failed'], REASONS),
-	/** Mark done at once, complete only one's own, or fail and not stop. */
+	tenant: fc.constantFrom(digestOf('a'), digestOf('b')),
+	/** Complete only one's own, fail and not stop, or erase and forget. */
 	variant: fc.boolean(),
 	stutters: fc.constantFrom(false, false, false, true),
 });
@@ -77,13 +79,22 @@ export async function checkClaims(
 				const { records } = await claims.inspect(scope, all);
 				return all.map((key) => {
 					const { state, token, attempt, interruption, result } = records.get(key) ?? {};
-					return state && { state, token, attempt, reason: interruption?.reason, result };
+					const isKnown = [...tokens, 'stranger'].includes(token!);
+					return (
+						state && {
+							state,
+							token: isKnown ? token : ERASER,
+							attempt,
+							reason: interruption?.reason,
+							result,
+						}
+					);
 				});
 			},
 		);
 	};
 
-	for (const { kind, keys, caller, takeOver, variant, stutters } of steps) {
+	for (const { kind, keys, caller, takeOver, tenant, variant, stutters } of steps) {
 		for (const subject of subjects) subject.stutters = stutters;
 		const [token, fresh] = [tokens[caller] ?? 'stranger', randomToken()];
 		const tickets = keys.map((digest) => ({ digest, token }));
@@ -194,6 +205,17 @@ export async function checkClaims(
 					() => model.renew(token),
 					(claims) => claims.renew(scope, { lease: token, leaseMs }),
 				);
+				break;
+			case 'assign':
+				await names(
+					(key) => model.assign(key, token, tenant),
+					(claims) => claims.assign(scope, tickets, tenant),
+				);
+				break;
+			case 'erase':
+				model.erase(tenant, variant);
+				await Promise.all(subjects.map(({ claims }) => claims.erase(scope, tenant, variant)));
+				await look();
 				break;
 			case 'notice': {
 				for (const key of KEYS) model.notice(key);
