@@ -7,7 +7,9 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { resultOfStatus } from '../core/calls/outcome';
 
-type Paginate = IExecuteFunctions['helpers']['requestWithAuthenticationPaginated'];
+type Paginate = OmitThisParameter<
+	IExecuteFunctions['helpers']['requestWithAuthenticationPaginated']
+>;
 
 interface Page {
 	statusCode: number;

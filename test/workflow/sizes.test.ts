@@ -16,6 +16,7 @@ describe.each(STORES)('text within the size limit, on %s', (store) => {
 			const flow = await site.deploy(workflow(nodes, ['Events > Work', 'Events > Enqueue']));
 			const csv = Buffer.alloc(9 * 2 ** 20, '"","",""""\n');
 			expect((await deliver(flow, csv, { 'content-type': 'text/csv' })).status).toBe(200);
+			await site.provider.waitFor('/work');
 			expect(await site.drained(flow.queue)).toBe(0);
 			expect(site.provider.at('/work').map(({ body }) => body.length)).toEqual([csv.length]);
 			expect(await site.counts(QUEUE)).toMatchObject({ waiting: 1 });
