@@ -1,4 +1,4 @@
-// Makes the pictures of the README's examples and the dashboard, on a real n8n.
+// Makes the pictures of the examples, a failed execution and the dashboard, on a real n8n.
 
 import type { Page } from 'playwright-core';
 
@@ -9,9 +9,10 @@ import { PACKAGE } from '../test/support/n8n/install';
 import { upTo } from '../test/support/n8n/pipeline';
 import { Site, type Deployed } from '../test/support/n8n/site';
 import { example } from '../test/support/n8n/workflow';
+import { failedWith } from '../test/support/reportScenarios';
 import { runScript } from '../test/support/script';
 import { seedClaims } from '../test/support/seeds';
-import { imagePath, shootRow, signIn } from './editor';
+import { imagePath, nodeNamed, shootRow, signIn } from './editor';
 
 /** Orders of which some come twice, one is mailed at the second attempt, three end as dead jobs, and one stops for review. */
 async function runOrders(site: Site): Promise<Deployed> {
@@ -44,6 +45,14 @@ async function openExample(
 	const imported = example(name);
 	imported.nodes.find(({ type }) => type.startsWith(PACKAGE))!.credentials = credentials;
 	await page.goto(`${api.url}/workflow/${await api.save(imported)}`);
+}
+
+async function shootQuestion(page: Page, { cluster }: Site, flow: Deployed): Promise<void> {
+	const { id } = await failedWith(flow, 'waits for your answer');
+	await page.goto(`${cluster.api.url}/workflow/${flow.id}/executions/${id}`);
+	await nodeNamed(page, 'Ship').dblclick();
+	await page.getByRole('link', { name: 'Answer here' }).first().waitFor();
+	await page.screenshot({ path: imagePath('answer') });
 }
 
 async function shootDashboard(page: Page, url: string): Promise<void> {
@@ -80,6 +89,7 @@ void runScript(async () => {
 	await shootRow(page, 'canvas', 'Events', 'Mail');
 	await openExample(page, site, 'nightly-mailing', site.credentials);
 	await shootRow(page, 'durable-run', 'Every Night', 'Mail Each');
+	await shootQuestion(page, site, flow);
 	await shootDashboard(page, await deployDashboard(site));
 	await browser.close();
 });

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 
-import { selectors, type Page } from 'playwright-core';
+import { selectors } from 'playwright-core';
 
 import { launchBrowser } from '../test/support/browser';
 import { Editor } from '../test/support/editor';
@@ -12,6 +12,7 @@ import { until } from '../test/support/until';
 import { imagePath, nodeNamed, shootRow, signIn } from './editor';
 
 const TRIGGER = 'Dedup Webhook Trigger';
+const RECEIVED = '{"received":true}';
 
 /** Undoes the test cluster's haste in noticing a dead worker. */
 const N8N_DEFAULTS = {
@@ -22,6 +23,10 @@ const N8N_DEFAULTS = {
 
 /** What a reader of the tutorial does in the editor. */
 class Reader extends Editor {
+	get executions() {
+		return this.page.locator('.execution-card');
+	}
+
 	async add(text: string): Promise<void> {
 		await (await this.search(text)).click();
 	}
@@ -69,23 +74,35 @@ async function drawTheWork(reader: Reader): Promise<string> {
 	return pathname.split('/')[2];
 }
 
-async function order({ api }: Cluster, number: number): Promise<void> {
-	const response = await fetch(`${api.url}/webhook/orders?order=${number}`);
-	assert.equal(await response.text(), '{"received":true}');
+/** Opens an order's address in a new tab, and reloads that so many times. */
+async function order({ page }: Reader, number: number, reloads = 0): Promise<void> {
+	const tab = await page.context().newPage();
+	const address = new URL(`/webhook/orders?order=${number}`, page.url()).href;
+	assert.equal(await (await tab.goto(address))!.text(), RECEIVED);
+	for (let count = 0; count < reloads; count++)
+		assert.equal(await (await tab.reload())!.text(), RECEIVED);
+	await tab.close();
 }
 
-const statusesOf = (executions: Array<{ status: string }>) =>
-	executions.map(({ status }) => status);
-
-async function sendTwice(cluster: Cluster, workflowId: string): Promise<void> {
-	await order(cluster, 1);
-	await order(cluster, 1);
-	assert.deepEqual(statusesOf(await cluster.api.settled(workflowId, 1)), ['success']);
+/** Waits until the Executions list has just these, newest first. */
+async function seeExecutions(reader: Reader, ...statuses: RegExp[]): Promise<void> {
+	const listed = async () => {
+		const cards = await reader.executions.allInnerTexts();
+		return cards.length === statuses.length && cards.every((card, at) => statuses[at].test(card));
+	};
+	await until(`the executions ${statuses.join(', ')}`, listed, 300_000);
 }
 
-async function killTheWorker(cluster: Cluster, page: Page, workflowId: string): Promise<void> {
+async function sendTwice(reader: Reader): Promise<void> {
+	await order(reader, 1, 1);
+	await reader.page.getByText('Executions', { exact: true }).first().click();
+	await seeExecutions(reader, /Succeeded/);
+}
+
+async function killTheWorker(reader: Reader, cluster: Cluster, workflowId: string): Promise<void> {
 	const { api } = cluster;
-	await order(cluster, 2);
+	const { page } = reader;
+	await order(reader, 2);
 	const killed = await until('an execution', async () => (await api.executionsOf(workflowId))[1]);
 	await cluster.workerOf(killed.id);
 	// About as long as it takes to turn to a terminal.
@@ -94,13 +111,13 @@ async function killTheWorker(cluster: Cluster, page: Page, workflowId: string): 
 	await cluster.killWorkers();
 	await cluster.restoreWorkers();
 
-	const executions = await api.settled(workflowId, 3, 300_000);
+	await seeExecutions(reader, /Succeeded/, /Error/, /Succeeded/);
 	console.log(`All had ended ${Math.round((Date.now() - killedAt) / 1000)} s after the kill.`);
-	assert.match(statusesOf(executions).join(), /^success,(error|crashed),success$/);
-	const resumed = await api.outcome(executions[2].id);
+	const resumed = await api.outcome((await api.executionsOf(workflowId))[2].id);
 	assert.ok(Date.parse(resumed.items('Date & Time')[0].json.currentDate) < killedAt);
 
-	await page.goto(`${api.url}/workflow/${workflowId}/executions/${resumed.id}`);
+	await reader.executions.first().click();
+	await page.getByText(`ID#${resumed.id}`).waitFor();
 	await nodeNamed(page, 'Date & Time').dblclick();
 	await page.getByText('Restored from the checkpoint').waitFor();
 	await page.screenshot({
@@ -113,14 +130,15 @@ void runScript(async () => {
 	const cluster = await Cluster.start({ env: N8N_DEFAULTS });
 	selectors.setTestIdAttribute('data-test-id');
 	const browser = await launchBrowser();
-	const page = await browser.newPage({ viewport: { width: 1300, height: 800 } });
+	const context = await browser.newContext({ viewport: { width: 1300, height: 800 } });
+	const page = await context.newPage();
 	page.setDefaultTimeout(90_000);
 	await signIn(page, cluster.api.url);
 	const reader = new Reader(page);
 	await takeOrders(reader, cluster);
 	const workflowId = await drawTheWork(reader);
-	await sendTwice(cluster, workflowId);
-	await killTheWorker(cluster, page, workflowId);
+	await sendTwice(reader);
+	await killTheWorker(reader, cluster, workflowId);
 	await browser.close();
 	console.log('The tutorial holds.');
 });

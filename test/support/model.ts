@@ -1,14 +1,16 @@
 import type { Answer, Call } from './receiver';
 
+type Rounds = Array<Array<[tool: string, args: object]>>;
+
+const roundAfter = (answers: unknown[], rounds: Rounds) =>
+	rounds.find((_, at) => rounds.slice(0, at).flat().length === answers.length);
+
 /** Stands in for OpenAI's chat API: makes the planned calls to tools, a round at a time, then gives their answers as its own. */
-export function modelAnswer(
-	{ body }: Call,
-	rounds: Array<Array<[tool: string, args: object]>>,
-): Answer {
+export function modelAnswer({ body }: Call, rounds: Rounds): Answer {
 	const answers = body.messages
 		.filter(({ role }: any) => role === 'tool')
 		.map(({ content }: any) => content);
-	const round = rounds.find((_, at) => rounds.slice(0, at).flat().length === answers.length);
+	const round = roundAfter(answers, rounds);
 	const tool_calls = round?.map(([name, args], at) => ({
 		id: `call_${answers.length + at}`,
 		type: 'function',
@@ -38,5 +40,24 @@ export function modelAnswer(
 			choices: [{ ...choice, message }],
 			usage: { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 },
 		},
+	};
+}
+
+/** The same for OpenAI's Responses API, which n8n's model node uses by default from version 1.3. */
+export function modelResponse({ body }: Call, rounds: Rounds): Answer {
+	const answers = body.input
+		.filter(({ type }: any) => type === 'function_call_output')
+		.map(({ output }: any) => output);
+	const content = [{ type: 'output_text', text: JSON.stringify(answers), annotations: [] }];
+	const output = roundAfter(answers, rounds)?.map(([name, args], at) => ({
+		type: 'function_call',
+		id: `fc_${answers.length + at}`,
+		call_id: `call_${answers.length + at}`,
+		name,
+		arguments: JSON.stringify(args),
+	})) ?? [{ type: 'message', id: 'msg', role: 'assistant', content }];
+	const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
+	return {
+		body: { id: 'resp', object: 'response', status: 'completed', model: body.model, output, usage },
 	};
 }

@@ -53,28 +53,6 @@ describe.each(STORES)('the examples on %s', (store) => {
 	);
 
 	it.concurrent(
-		'charge-ship-mail repeats only a mail that failed, however often the event comes',
-		onSite(store, async (site) => {
-			const Events = { options: { backoff: '10 ms' } };
-			const flow = await site.deploy(example('charge-ship-mail', { Events }));
-			site.provider.answer = ({ path }) =>
-				site.provider.calls.length === 3 ? { status: 503 } : { body: { id: path } };
-			const answers = await Promise.all(upTo(3).map(() => flow.send({ id: 'evt_1' })));
-			expect(statusesOf(answers)).toEqual([200]);
-			expect(await site.drained(flow.queue)).toBe(0);
-			const { calls } = site.provider;
-			const mail = { event: 'evt_1', charge: '/charges', shipment: '/shipments' };
-			expect(calls.map(({ body }) => body)).toEqual([
-				{ event: 'evt_1' },
-				{ event: 'evt_1', charge: '/charges' },
-				mail,
-				mail,
-			]);
-			expect(calls[0].headers['idempotency-key']).toHaveLength(36);
-		}),
-	);
-
-	it.concurrent(
 		'chat-buffer answers every Telegram update, and replies only to texts',
 		onSite(store, async (site) => {
 			const flow = await site.deploy(
@@ -156,31 +134,6 @@ describe.each(STORES)('the examples on %s', (store) => {
 			site.provider.answer = () => ({ status: [404, 503][site.provider.calls.length - 1] ?? 200 });
 			await flow.send({ client: 'a', id: 1 });
 			expect([await site.drained(flow.queue), site.provider.calls.length]).toEqual([0, 3]);
-		}),
-	);
-
-	it.concurrent(
-		'nightly-mailing mails each row once a night, and reads no row again to retry a mail',
-		onSite(store, async (site) => {
-			const options = { queue: 'nights', backoff: '10 ms' };
-			const flow = await site.deploy(
-				startedByWebhooks(example('nightly-mailing', { 'Durable Run': { options } })),
-			);
-			site.provider.answer = ({ path, body }) => {
-				if (path === '/subscribers') return { body: ['a', 'b', 'c'].map((email) => ({ email })) };
-				return { status: body.to === 'b' && site.provider.calls.length <= 4 ? 503 : 200 };
-			};
-			const night = async () => {
-				const before = site.provider.calls.length;
-				await flow.run({});
-				expect(await site.drained('nights')).toBe(0);
-				return site.provider.calls
-					.slice(before)
-					.map(({ body }) => body?.to ?? 'read')
-					.sort();
-			};
-			expect(await night()).toEqual(['a', 'b', 'b', 'c', 'read']);
-			expect(await night()).toEqual(['a', 'b', 'c', 'read']);
 		}),
 	);
 

@@ -154,7 +154,12 @@ export class Deployed {
 
 	/** The name of the first webhook node's own queue. */
 	get queue(): string {
-		return `${this.id}/${this.webhookNode().id}`;
+		return this.queueOf(this.webhookNode().name!);
+	}
+
+	/** The name of that node's own queue. */
+	queueOf(name: string): string {
+		return `${this.id}/${this.workflow.nodes.find((each) => each.name === name)!.id}`;
 	}
 
 	private webhookNode(name?: string) {

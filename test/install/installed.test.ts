@@ -1,12 +1,13 @@
 import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import execa from 'execa';
 
 import { IntakeServer } from '../support/intakeServer';
 import { Cluster } from '../support/n8n/cluster';
-import { installOldestNpm, npm, PACKAGE, ROOT } from '../support/n8n/install';
+import { installOldestNpm, npm, pack, PACKAGE, ROOT } from '../support/n8n/install';
 import { intake, itemsRun } from '../support/n8n/intake';
 import { Site } from '../support/n8n/site';
 import { released } from '../support/n8n/workflow';
@@ -32,38 +33,36 @@ async function snapshot(): Promise<string> {
 	return `git+${pathToFileURL(cwd).href}`;
 }
 
-/** Runs `npm install` with no flag that changes what it installs, and returns the names of the packages. */
-async function install(source: string, folder: string, path?: string): Promise<string[]> {
+/** Runs `npm install` with no flag that changes what it installs. */
+async function install(source: string, folder: string, path?: string): Promise<void> {
 	writeFileSync(join(folder, 'package.json'), '{ "private": true }');
 	await npm(['install', '--prefer-offline', source], folder, path);
-	return readdirSync(join(folder, 'node_modules'));
 }
 
-const ofN8n = (packages: string[]) => packages.filter((name) => name.includes('n8n'));
+const INSTALLS: Record<string, (folder: string) => Promise<void>> = {
+	'a git URL': async (folder) => await install(await snapshot(), folder, await installOldestNpm()),
+	'its tarball': async (folder) => await install(await pack(), folder),
+};
+
+let cluster: Cluster;
+afterAll(cleanUp);
 
 // Every other end-to-end test installs as the panel does, in queue mode.
-describe('installed from a git URL into single-process n8n', () => {
-	let cluster: Cluster;
-	let installed: string[];
+describe.each(Object.keys(INSTALLS))('installed from %s into single-process n8n', (source) => {
 	beforeAll(async () => {
-		cluster = await Cluster.start({
-			workers: 0,
-			install: async (folder) =>
-				(installed = await install(await snapshot(), folder, await installOldestNpm())),
-		});
+		const folder = scratchFolder('nodes');
+		await INSTALLS[source](folder);
+		// A restart takes much less time than a new n8n's migrations.
+		if (cluster) await cluster.upgrade(folder);
+		else cluster = await Cluster.start({ workers: 0, install: (nodes) => rename(folder, nodes) });
 	}, 900_000);
-	afterAll(cleanUp);
 
-	it("the package brings no second copy of n8n's packages, nor does its tarball", async () => {
-		expect(ofN8n(installed)).toEqual([PACKAGE]);
-
-		const folder = scratchFolder('tarball');
-		const built = join(cluster.nodesFolder, 'node_modules', PACKAGE);
-		await execa('tar', ['-czf', 'package.tgz', '-C', dirname(built), PACKAGE], { cwd: folder });
-		expect(ofN8n(await install('./package.tgz', folder))).toEqual([PACKAGE]);
+	it("the package brings no second copy of n8n's packages", () => {
+		const installed = readdirSync(join(cluster.nodesFolder, 'node_modules'));
+		expect(installed.filter((name) => name.includes('n8n'))).toEqual([PACKAGE]);
 	});
 
-	it('its command starts the intake server with no n8n, and the trigger runs what that stores', async () => {
+	it('its command starts the intake server with no n8n, and the trigger runs a job for each event that it stores', async () => {
 		const site = await Site.open(cluster, 'postgres');
 		const flow = await site.deploy(intake({}, { eventId: '={{ $json.body.order }}' }));
 		const command = join(cluster.nodesFolder, 'node_modules/.bin/idempotency-intake');
