@@ -84,6 +84,7 @@ void runScript(async () => {
 		viewport: { width: 1300, height: 800 },
 		httpCredentials: { username: LOGIN.user, password: LOGIN.password },
 	});
+	page.setDefaultTimeout(90_000);
 	await signIn(page, cluster.api.url);
 	await openExample(page, site, 'charge-ship-mail', flow.workflow.nodes[1].credentials);
 	await shootRow(page, 'canvas', 'Events', 'Mail');
