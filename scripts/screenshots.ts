@@ -52,7 +52,10 @@ async function shootQuestion(page: Page, { cluster }: Site, flow: Deployed): Pro
 	await page.goto(`${cluster.api.url}/workflow/${flow.id}/executions/${id}`);
 	await nodeNamed(page, 'Ship').dblclick();
 	await page.getByRole('link', { name: 'Answer here' }).first().waitFor();
-	await page.screenshot({ path: imagePath('answer') });
+	await page.screenshot({
+		path: imagePath('answer'),
+		clip: { x: 862, y: 66, width: 412, height: 372 },
+	});
 }
 
 async function shootDashboard(page: Page, url: string): Promise<void> {
@@ -66,7 +69,7 @@ async function shootDashboard(page: Page, url: string): Promise<void> {
 	await shoot('queue');
 	await page.goto(`${url}?find=1001`);
 	await follow('evt_1001');
-	await page.setViewportSize({ width: 1100, height: 700 });
+	await page.setViewportSize({ width: 1100, height: 640 });
 	await page.screenshot({ path: imagePath('job') });
 	await page.goto(`${url}?find=1015`);
 	await follow('evt_1015');
