@@ -1,4 +1,6 @@
+import { startOrder } from '../support/callScenarios';
 import { behindProxy, onSite } from '../support/jest/sites';
+import { Mailbox } from '../support/mailbox';
 import { deadJobs, pipeline, QUEUE, through, upTo } from '../support/n8n/pipeline';
 import { Site, type Deployed } from '../support/n8n/site';
 import { call, enqueue, guard, noOp, splitOut, webhook, workflow } from '../support/n8n/workflow';
@@ -14,6 +16,19 @@ const ids = upTo(2600).map((number) => `row-${number}`);
 const batch = ids.map((id) => ({ id }));
 
 describe.each(STORES)('when %s fails halfway', (store) => {
+	it.concurrent(
+		'a write does not leave until its record is stored',
+		behindProxy(store, async (site, proxy) => {
+			const { mailbox, Mail } = await Mailbox.open(site);
+			mailbox.answer = () => void (proxy.isDown = true);
+			const flow = await startOrder(site, ['Jobs > Rows > Mail'], 3, { Mail });
+			await flow.failure('');
+			expect(mailbox.received).toEqual(['1@example.com']);
+			proxy.isDown = false;
+			mailbox.close();
+		}),
+	);
+
 	it.concurrent(
 		'Dedup Enqueue reports each item as stored or not, and a rerun stores the rest',
 		behindProxy(store, async (site, proxy) => {
