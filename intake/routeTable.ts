@@ -53,7 +53,8 @@ export class RouteTable {
 
 	private serve(routes: Route[], now: number): void {
 		const before = this.byId;
-		[this.byId, this.byAddress] = [new Map(), new Map()];
+		this.byId = new Map();
+		this.byAddress = new Map();
 		routeAges.reset();
 		// The oldest last, so that it keeps an address which two have published at the same moment.
 		for (const route of routes.sort((a, b) => b.since - a.since)) {

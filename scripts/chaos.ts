@@ -75,10 +75,11 @@ function tally(title: string, texts: string[]): void {
 }
 
 function print(verdicts: Verdict[]): void {
-	const rows = verdicts.map(({ strand, causes, doubts: _, ...verdict }) => [
+	const rows = verdicts.map(({ strand, causes, doubts, ...verdict }) => [
 		strand,
 		{
 			...verdict,
+			inDoubt: doubts.length,
 			dead: causes.length,
 			...Object.fromEntries(VIOLATIONS.map((kind) => [kind, verdict[kind].length])),
 		},

@@ -15,7 +15,7 @@ describe.each(STORES)("erasing a tenant's claims in %s", (name) => {
 		return {
 			claims,
 			scope,
-			async claimFor(tenant: string, changes: Partial<ClaimRequest> = {}) {
+			claimFor: async (tenant: string, changes: Partial<ClaimRequest> = {}) => {
 				const request = claimOf(['key'], changes);
 				await claims.claim(scope, request);
 				await claims.assign(scope, ticketsOf(request), tenant);

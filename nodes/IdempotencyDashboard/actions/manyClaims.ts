@@ -18,10 +18,12 @@ function digestsIn({ fields }: PageRequest): string[] {
 	return digests;
 }
 
-async function* chosenPages(request: PageRequest, scope: string): AsyncGenerator<Claim[]> {
+async function* chosenPages(request: PageRequest, scope: string): AsyncGenerator<Claim[], void> {
 	const { claims } = request.store;
-	if (request.field('which') === 'all')
-		return yield* unfinishedPages(claims, scope, { list: 'turns' });
+	if (request.field('which') === 'all') {
+		yield* unfinishedPages(claims, scope, { list: 'turns' });
+		return;
+	}
 	const { records } = await claims.inspect(scope, digestsIn(request));
 	yield [...records].map(([digest, record]) => ({ digest, record }));
 }
