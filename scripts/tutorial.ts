@@ -8,6 +8,7 @@ import { launchBrowser } from '../test/support/browser';
 import { Editor } from '../test/support/editor';
 import { Cluster } from '../test/support/n8n/cluster';
 import { runScript } from '../test/support/script';
+import { startServer } from '../test/support/servers';
 import { until } from '../test/support/until';
 import { imagePath, nodeNamed, shootRow, signIn } from './editor';
 
@@ -37,14 +38,16 @@ class Reader extends Editor {
 	}
 }
 
-async function takeOrders(reader: Reader, { api, stores }: Cluster): Promise<void> {
+async function takeOrders(reader: Reader, { api }: Cluster): Promise<void> {
+	// The cluster's own does not flush to disk, so it fails the credential's test.
+	const postgres = await startServer('postgres', { durable: true });
 	await reader.page.goto(`${api.url}/workflow/new`);
 	await reader.page.getByTestId('canvas-plus-button').click();
 	await reader.add(TRIGGER);
 	await reader.press('Add to workflow');
 	await reader.press('Connect to Idempotency Postgres');
 	for (const field of ['host', 'database', 'user', 'password', 'port'])
-		await reader.type(field, stores.postgres.credential[field]);
+		await reader.type(field, postgres.credential[field]);
 	await reader.press('Save');
 	await reader.page.getByTestId('editCredential-modal').waitFor({ state: 'hidden' });
 	await reader.choose('sender', 'Other');
