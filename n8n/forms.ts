@@ -48,12 +48,21 @@ export class Forms {
 			},
 			waitFor(form, secret),
 			{ ...receiver, typeVersion: 1 },
+			// The form's page shows no other answer.
+			{
+				name: 'Show the Outcome',
+				type: 'n8n-nodes-base.respondToWebhook',
+				typeVersion: 1.1,
+				parameters: { respondWith: 'firstIncomingItem', options: {} },
+			},
 		].map((node, index): INode => ({ ...node, id: randomToken(), position: [240 * index, 0] }));
 		const connections = Object.fromEntries(
-			[0, 1].map((at) => [
-				nodes[at].name,
-				{ main: [[{ node: nodes[at + 1].name, type: 'main', index: 0 }]] },
-			]),
+			nodes
+				.slice(1)
+				.map((next, at) => [
+					nodes[at].name,
+					{ main: [[{ node: next.name, type: 'main', index: 0 }]] },
+				]),
 		);
 		const settings = { executionOrder: 'v1', callerPolicy: 'any', executionTimeout: -1 };
 		const code = { id, name, nodes, connections, settings } as unknown as IWorkflowBase;
@@ -86,7 +95,7 @@ function waitFor(
 			formTitle: title,
 			formDescription: paragraphs.map((text) => `<p>${escapeHtml(text)}</p>`).join('<br>'),
 			formFields: { values },
-			responseMode: 'lastNode',
+			responseMode: 'responseNode',
 			...{ limitWaitTime: true, resumeAmount: FORM_WAITS_DAYS, resumeUnit: 'days' },
 			options: { webhookSuffix: secret, appendAttribution: false },
 		},

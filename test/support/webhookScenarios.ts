@@ -23,7 +23,9 @@ export async function requestsArriveAsSent(site: Site): Promise<void> {
 	expect(await itemsRun(site, flow)).toMatchObject([
 		{ query: { a: 'b c' }, idempotency: { group: '1555' } },
 	]);
-	expect(await flow.executions()).toHaveLength(1);
+	// One for the event, and one for each kind of refusal.
+	const statuses = (await flow.outcomes(3)).map(({ status }) => status);
+	expect(statuses.sort()).toEqual(['error', 'error', 'success']);
 
 	const stripe = await site.deploy(intake());
 	expect((await deliver(stripe, '{"id":')).status).toBe(200);

@@ -110,13 +110,13 @@ export class Runner {
 	}
 
 	/** Goes on after a Wait. `items` are what its webhook received. */
-	async resume(id: string, items?: object[]) {
+	async resume(id: string, items?: object[], listeners = {}) {
 		const saved = this.executions.get(id);
 		if (saved?.status !== 'waiting') return;
 		const data = parse(saved.data);
 		if (items) data.executionData.nodeExecutionStack[0].data.main = [items];
 		saved.data = stringify(data);
-		return await this.run(saved, {});
+		return await this.run(saved, listeners);
 	}
 
 	retry(id: string) {

@@ -69,10 +69,11 @@ async function submitForm(runner: Runner, id: string, request: any): Promise<Res
 			sent.get(`field-${at}`),
 		]),
 	);
-	const { data } = await runner.resume(id, [
-		{ json: { ...json, submittedAt: new Date().toJSON() } },
-	]);
-	return await finalResponse(runner, data.resultData, 'firstEntryJson');
+	const items = [{ json: { ...json, submittedAt: new Date().toJSON() } }];
+	// n8n answers a form with nothing, unless a Respond to Webhook node gives the answer.
+	return await new Promise((onResponse, reject) => {
+		runner.resume(id, items, { onResponse }).then(() => onResponse({ statusCode: 200 }), reject);
+	});
 }
 
 async function itemsIn(request: IncomingMessage): Promise<object[]> {
