@@ -13,10 +13,10 @@ import type {
 } from 'n8n-workflow';
 import { jsonParse } from 'n8n-workflow';
 
+import { CREDENTIAL_TYPES } from '../core/credentialTypes';
 import { scalarsIn } from '../core/keys/canonical';
 import { redactorOf, requestSecretsIn, type Redaction } from '../core/redaction/redact';
 import { secretsInSettings } from '../core/redaction/secretNames';
-import { CREDENTIAL_TYPES } from '../stores/credentials';
 import type { HttpRequest } from './requestHelpers';
 
 interface Internals {

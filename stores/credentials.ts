@@ -1,13 +1,12 @@
 import { isIP } from 'node:net';
 
+import type { CREDENTIAL_TYPES } from '../core/credentialTypes';
 import { foldName } from '../core/ids';
 import type { Fields } from '../core/keys/canonical';
 import { Problem } from '../core/problem';
 import { withConnectionString } from './connectionString';
 import type { Address, StoreSettings, Topology } from './index';
 import type { Endpoint } from './driver';
-
-export const CREDENTIAL_TYPES = { postgres: 'idempotencyPostgres', redis: 'idempotencyRedis' };
 
 export type StoreName = keyof typeof CREDENTIAL_TYPES;
 

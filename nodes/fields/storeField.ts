@@ -1,6 +1,6 @@
+import { CREDENTIAL_TYPES } from '../../core/credentialTypes';
 import type { INodeCredentialDescription, INodeProperties } from 'n8n-workflow';
 
-import { CREDENTIAL_TYPES } from '../../stores/credentials';
 
 export const storeField: INodeProperties = {
 	displayName: 'Store',

@@ -1,9 +1,10 @@
 import type { ICredentialDataDecryptedObject } from 'n8n-workflow';
 
+import { CREDENTIAL_TYPES } from '../../core/credentialTypes';
 import type { Settings } from '../../n8n/settings';
 import { sharedStore, type Store } from '../../stores';
 import { refuseCopy } from './copies';
-import { CREDENTIAL_TYPES, toStoreSettings, type StoreName } from '../../stores/credentials';
+import { toStoreSettings, type StoreName } from '../../stores/credentials';
 import type { NodeRun } from './nodeRun';
 import { storeIdOf } from './storeId';
 

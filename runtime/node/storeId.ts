@@ -1,6 +1,7 @@
 import type { INode } from 'n8n-workflow';
 
-import { CREDENTIAL_TYPES, type StoreName } from '../../stores/credentials';
+import { CREDENTIAL_TYPES } from '../../core/credentialTypes';
+import type { StoreName } from '../../stores/credentials';
 
 /** Equal for nodes that use the same store through the same credential. Holds nothing secret. */
 export function storeIdOf(node: INode): string {
