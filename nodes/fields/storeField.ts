@@ -1,7 +1,6 @@
 import { CREDENTIAL_TYPES } from '../../core/credentialTypes';
 import type { INodeCredentialDescription, INodeProperties } from 'n8n-workflow';
 
-
 export const storeField: INodeProperties = {
 	displayName: 'Store',
 	name: 'store',

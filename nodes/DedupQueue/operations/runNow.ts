@@ -8,7 +8,7 @@ export const runNow: Operation = {
 		name: 'Run Now',
 		value: 'runNow',
 		action: 'Run delayed jobs now',
-		description: "Start a job that waits for its time, or for its next attempt",
+		description: 'Start a job that waits for its time, or for its next attempt',
 	},
 	fields: findFields({ withFilter: true }),
 	execute: async (run) =>
