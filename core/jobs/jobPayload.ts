@@ -1,3 +1,5 @@
+import { configure } from 'safe-stable-stringify';
+
 import { excessOf, tooDeep } from '../limits';
 import {
 	redactionsIn,
@@ -8,6 +10,7 @@ import {
 } from '../payloads';
 import { redactItem, restore } from '../redaction/redact';
 import type { Job } from './store';
+import { restoreTypes, typeNotesOf, type TypeNote } from './valueTypes';
 
 /** An item with its files, as a job carries it. */
 export interface JobPayload {
@@ -24,6 +27,8 @@ interface Stored {
 	files?: Array<{ name: string; about: File['about']; base64: string }>;
 	/** Set if `json` has the item and `before` side by side, so that both are kept without their secrets. */
 	hasBefore?: true;
+	/** Of the values in those two, since the nodes after Durable Run must get what they would without it. */
+	types?: TypeNote[];
 }
 
 /**
@@ -32,8 +37,11 @@ interface Stored {
  */
 const END_OF_ITEM = '\t';
 
+/** Unlike JSON.stringify, it takes a big integer. */
+const jsonOf = configure({ deterministic: false });
+
 const sideBySide = ({ json, before }: Pick<JobPayload, 'json' | 'before'>): string =>
-	`{"json":${JSON.stringify(json)}${END_OF_ITEM},"before":${JSON.stringify(before)}}`;
+	`{"json":${jsonOf(json)}${END_OF_ITEM},"before":${jsonOf(before)}}`;
 
 /** Takes any size, since that is checked where an item or a request comes in. */
 export function encodePayload({ json, files, secrets, before }: JobPayload): {
@@ -52,22 +60,28 @@ export function encodePayload({ json, files, secrets, before }: JobPayload): {
 		about,
 		base64: content.toString('base64'),
 	}));
+	const types = before ? typeNotesOf({ json, before }) : [];
 	// Put together by hand, so that the item is serialised once.
 	const rest =
 		(stored.length > 0 ? `,"files":${JSON.stringify(stored)}` : '') +
-		(before ? ',"hasBefore":true' : '');
+		(before ? ',"hasBefore":true' : '') +
+		(types.length > 0 ? `,"types":${JSON.stringify(types)}` : '');
 	return { payload: `{"json":${item}${END_OF_ITEM}${rest}}${text.slice(item.length)}`, bytes };
 }
 
-/** A job's item. A collecting job's is a list, with each file named for its payload's index. */
+/**
+ * A job's item. A collecting job's is a list, with each file named for its payload's index.
+ * With its secrets it is for the work, and so has its types back too.
+ */
 export function decodePayload(
 	{ payloads, collects }: Pick<Job, 'payloads' | 'collects'>,
 	{ withSecrets = false } = {},
 ): JobPayload {
 	const parts = payloads.map((payload): Stored & Pick<JobPayload, 'before'> => {
-		const { json: stored, files, hasBefore } = JSON.parse(withoutSecrets(payload)) as Stored;
+		const { json: stored, files, hasBefore, types } = JSON.parse(withoutSecrets(payload)) as Stored;
 		// An earlier release left the secrets in the item.
 		const json = withSecrets ? restore(stored, redactionsIn(payload)) : redactItem(stored).redacted;
+		if (types && withSecrets) restoreTypes(json, types);
 		return hasBefore
 			? { files, ...(json as Pick<JobPayload, 'json' | 'before'>) }
 			: { files, json };

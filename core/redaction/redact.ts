@@ -7,7 +7,7 @@ export const REDACTED = '[redacted]';
 /** A shorter one would be found in texts that have nothing to do with it. */
 const SHORTEST_SOUGHT = 8;
 
-type Path = string[];
+export type Path = string[];
 
 /** A text as it was, and where in its item. This is a stored format. */
 export type Redaction = [path: Path, original: string];
@@ -34,7 +34,7 @@ export function redactMessage(message: string, secrets: Iterable<string>): strin
 	return redactorOf([...secrets, ...secretsInText(message)])(message);
 }
 
-function isPlain(value: unknown): value is Fields {
+export function isPlain(value: unknown): value is Fields {
 	const isObject = Object.prototype.toString.call(value) === '[object Object]';
 	return Array.isArray(value) || (isObject && typeof (value as Fields).toJSON !== 'function');
 }
@@ -59,7 +59,7 @@ export function mapTexts<Value>(
 	return (copy ?? value) as Value;
 }
 
-const valueAt = (item: unknown, path: Path): unknown =>
+export const valueAt = (item: unknown, path: Path): unknown =>
 	path.reduce((parent, name) => (parent as Fields)[name], item);
 
 /** The secrets in the headers and the query of a webhook's request, which may be the item or lie just inside it. */

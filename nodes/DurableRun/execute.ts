@@ -31,6 +31,7 @@ export async function execute(run: NodeRun): Promise<void> {
 	if (!engine.source && !engine.isEditorRun)
 		return await stoppingAtPages(run, async () => await goOn(run));
 
+	refuseOnlyDuplicate(run);
 	if (state.keeper) {
 		refuseOwnJobs(
 			run,
@@ -95,6 +96,16 @@ async function goOn(run: NodeRun): Promise<void> {
 function passThrough(run: NodeRun, why: string): void {
 	run.hint(why);
 	for (const index of run.items.keys()) run.send(0, index, () => ({ status: 'passed' }));
+}
+
+/** Without a node after "Run" nothing is stored, so no item would ever leave by "Duplicate". */
+function refuseOnlyDuplicate({ engine: { graph, node } }: NodeRun): void {
+	if (graph.isConnected(node, 0) || !graph.isConnected(node, 1)) return;
+	throw new Problem(
+		'unsafe_wiring',
+		`Only the output "Duplicate" of ${quote(node.name)} is connected, so no work would ever run`,
+		'Connect your work to the output "Run".',
+	);
 }
 
 function refuseMisplaced(run: NodeRun): void {

@@ -4,6 +4,7 @@ import { MAX_CHECKPOINT_BYTES } from '../../core/limits';
 import { toScope } from '../../core/scope';
 import { resolve, startOrder } from '../support/callScenarios';
 import { cluster, testOn } from '../support/jest/sites';
+import { behindWebhook, durable } from '../support/n8n/durable';
 import {
 	askQueue,
 	deadJobs,
@@ -29,6 +30,7 @@ import {
 	workflow,
 } from '../support/n8n/workflow';
 import { STORES } from '../support/servers';
+import { until } from '../support/until';
 
 const MB = 1_000_000;
 const small = (path: string) =>
@@ -36,29 +38,39 @@ const small = (path: string) =>
 const storedBytes = async (site: Site) =>
 	(await site.direct.jobs.readCheckpoint(toScope(QUEUE, 'jobs').id, 1)).join('').length;
 
+/** A Postgres node that reads a date and bytes, and an If that sees whether they still are that. */
+async function typedRow() {
+	const postgres = await cluster.api.addCredential('postgres', cluster.stores.postgres.credential);
+	// Not a timestamp: once version 2.1 of the node has run, the whole process gets those as text.
+	const query = "SELECT date '2030-01-02' AS at, 'abc'::bytea AS bytes";
+	return {
+		Read: builtIn('postgres', 2)(
+			{ operation: 'executeQuery', query, options: {} },
+			{ credentials: { postgres } },
+		),
+		If: branch(
+			"typeof $('Read').item.json.at === 'object' && $('Read').item.json.at.getTime() > 0 && $('Read').item.json.bytes.length === 3",
+		),
+	};
+}
+
 describe.each(STORES)('a checkpoint on %s', (store) => {
 	const test = testOn(store, it);
 
 	test("gives back the Postgres node's dates and bytes as such", async (site) => {
-		const postgres = await cluster.api.addCredential(
-			'postgres',
-			cluster.stores.postgres.credential,
-		);
-		// Not a timestamp: once version 2.1 of the node has run, the whole process gets those as text.
-		const query = "SELECT date '2030-01-02' AS at, 'abc'::bytea AS bytes";
-		const nodes = {
-			Read: builtIn('postgres', 2)(
-				{ operation: 'executeQuery', query, options: {} },
-				{ credentials: { postgres } },
-			),
-			If: branch(
-				"typeof $('Read').item.json.at === 'object' && $('Read').item.json.at.getTime() > 0 && $('Read').item.json.bytes.length === 3",
-			),
-		};
+		const nodes = await typedRow();
 		failFirst(site, '/Log');
 		await startOrder(site, ['Jobs > Read > Log > If > Typed', 'If:1 > Text'], 1, nodes);
 		expect(await site.drained(QUEUE)).toBe(0);
 		expect(trail(site)).toBe('Log Log Typed');
+	});
+
+	test('gives them to a job of Durable Run that begins in an execution of its own', async (site) => {
+		const nodes = { ...(await typedRow()), Durable: durable({ options: { delay: '10 ms' } }) };
+		const chains = ['Webhook > Read > Durable > If > Typed', 'If:1 > Text'];
+		await (await site.deploy(behindWebhook(chains, nodes))).send({});
+		await until('a call', () => site.provider.calls.length > 0);
+		expect(trail(site)).toBe('Typed');
 	});
 
 	test('holds a 10 MB answer once, through Split Out, If and No Operation', async (site) => {

@@ -364,11 +364,16 @@ describe('Durable Run', () => {
 			await errorOf(site, 'Webhook > Rows > Guard > Durable > Work', nodes),
 			await errorOf(site, 'Webhook > Rows > Sub', { Sub: callWorkflow(sub.id) }),
 			await errorOf(site, 'Webhook > Rows > Durable > Work', { Durable: grouped }),
+			await errorOf(site, 'Webhook > Rows > Durable:1 > Work', nodes),
 		].map((error) => error?.description);
 		expect(remedies).toEqual(
-			['before the loop', 'before that node', 'Move it to that workflow', 'Once for Each Item'].map(
-				(text) => expect.stringContaining(text),
-			),
+			[
+				'before the loop',
+				'before that node',
+				'Move it to that workflow',
+				'Once for Each Item',
+				'Connect your work',
+			].map((text) => expect.stringContaining(text)),
 		);
 		expect(site.provider.calls).toEqual([]);
 	});
