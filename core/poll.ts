@@ -3,6 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 250;
 
+/** Waits, unless the signal aborts first. Says whether it has waited the whole time. */
+export async function rest(ms: number, signal: AbortSignal): Promise<boolean> {
+	return await sleep(ms, true, { signal }).catch(() => false);
+}
+
 /** Asks until the answer is yes, pausing before each question. Rejects once the signal aborts. */
 export async function pollUntil(ask: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
 	let pauseMs = FIRST_PAUSE_MS;

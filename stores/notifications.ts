@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-
+import { rest } from '../core/poll';
 import type { BusyQueues } from './busyQueues';
 import { Subscriptions } from './subscriptions';
 
@@ -30,7 +29,7 @@ export function notificationsFrom(listen: Listen, busy: BusyQueues): Subscriptio
 		const poll = async (): Promise<void> => await busy.poll(subscriptions);
 		while (!signal.aborted) {
 			await listen({ onQueue, onReady, poll, signal }).catch(() => undefined);
-			await sleep(RECONNECT_MS, undefined, { signal }).catch(() => undefined);
+			await rest(RECONNECT_MS, signal);
 		}
 	});
 }

@@ -3,16 +3,14 @@
 import type { FunctionsBase, IDataObject } from 'n8n-workflow';
 
 import { digestOf } from '../../core/ids';
-import { pollUntil } from '../../core/poll';
 import { Problem, quote, quoteList } from '../../core/problem';
 import { detourItem } from '../../n8n/detours';
 import type { Settings } from '../../n8n/settings';
 import { lately } from '../../runtime/node/lately';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
-import { graceMsOf } from '../../runtime/queue/supervisor';
 import type { Store } from '../../stores';
-import { readWakeOptions } from '../fields/triggerOptions';
+import { passesInGrace } from './grace';
 import type { ReadEvents } from './intake';
 import { WebhookQueue } from './queue';
 import { isReportDue } from './reports';
@@ -48,16 +46,13 @@ export async function failWithoutMatch(run: NodeRun, types: string[]): Promise<v
 	const store = await openStore(run);
 	const { id: queue } = await new WebhookQueue(context, settings).in(store);
 	const id = digestOf(queue, context.getNode().id);
-	const giveUpAt = performance.now() + graceMsOf(readWakeOptions(settings).pollMs);
-	await pollUntil(async () => {
-		if (await hasMatched(store, queue, id, digestOf(filterIn(settings)))) return true;
-		if (performance.now() < giveUpAt) return false;
-		throw new Problem(
-			'no_match',
-			`"Event Types" has dropped every event so far, the latest of the type ${quoteList(types)}`,
-			`It lets only ${quote(filterIn(settings))} through. If that is mistyped, correct it, publish, and have the sender send those events again. If it is right, do nothing: these reports end with the first event that matches.`,
-		);
-	}, context.getExecutionCancelSignal());
+	const filter = digestOf(filterIn(settings));
+	if (await passesInGrace(run, async () => await hasMatched(store, queue, id, filter))) return;
+	throw new Problem(
+		'no_match',
+		`"Event Types" has dropped every event so far, the latest of the type ${quoteList(types)}`,
+		`It lets only ${quote(filterIn(settings))} through. If that is mistyped, correct it, publish, and have the sender send those events again. If it is right, do nothing: these reports end with the first event that matches.`,
+	);
 }
 
 async function hasMatched(

@@ -2,7 +2,6 @@
 
 import type { IDataObject, IWebhookFunctions } from 'n8n-workflow';
 
-import { pollUntil } from '../../core/poll';
 import { Problem, quote } from '../../core/problem';
 import type { Scope } from '../../core/scope';
 import { detourItem } from '../../n8n/detours';
@@ -10,9 +9,8 @@ import type { Settings } from '../../n8n/settings';
 import { lately } from '../../runtime/node/lately';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
-import { graceMsOf } from '../../runtime/queue/supervisor';
 import type { Store } from '../../stores';
-import { readWakeOptions } from '../fields/triggerOptions';
+import { passesInGrace } from './grace';
 import { isWired, WebhookQueue } from './queue';
 import { mayStartExecution } from './reports';
 
@@ -40,18 +38,14 @@ export async function failWithoutTrigger(run: NodeRun): Promise<void> {
 	const store = await openStore(run);
 	const target = new WebhookQueue(context, settings);
 	const queue = await target.in(store);
-	const giveUpAt = performance.now() + graceMsOf(readWakeOptions(settings).pollMs);
-	await pollUntil(async () => {
-		if (await hasTrigger(store, queue)) return true;
-		if (performance.now() < giveUpAt) return false;
-		throw new Problem(
-			'no_trigger',
-			`Events are stored in the queue ${quote(target.label ?? queue.name)}, but nothing is running them`,
-			isWired(context)
-				? "They are kept, and wait. Publish this workflow again and read any error, and see that n8n's main process is running."
-				: 'They are kept, and wait. Connect a node to this one, and publish. If another workflow is to run them, publish that one.',
-		);
-	}, context.getExecutionCancelSignal());
+	if (await passesInGrace(run, async () => await hasTrigger(store, queue))) return;
+	throw new Problem(
+		'no_trigger',
+		`Events are stored in the queue ${quote(target.label ?? queue.name)}, but nothing is running them`,
+		isWired(context)
+			? "They are kept, and wait. Publish this workflow again and read any error, and see that n8n's main process is running."
+			: 'They are kept, and wait. Connect a node to this one, and publish. If another workflow is to run them, publish that one.',
+	);
 }
 
 async function hasTrigger(store: Store, { id }: Scope): Promise<boolean> {

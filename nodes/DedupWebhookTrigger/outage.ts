@@ -4,17 +4,15 @@ import type { IDataObject, IWebhookFunctions } from 'n8n-workflow';
 
 import { randomToken } from '../../core/ids';
 import type { NewJob } from '../../core/jobs/newJob';
-import { pollUntil } from '../../core/poll';
 import { asProblem, Problem, StoreFault } from '../../core/problem';
 import { detourItem } from '../../n8n/detours';
 import { usesEngine2 } from '../../n8n/host';
 import type { Settings } from '../../n8n/settings';
 import type { NodeRun } from '../../runtime/node/nodeRun';
 import { openStore } from '../../runtime/node/openStore';
-import { graceMsOf } from '../../runtime/queue/supervisor';
 import type { Tasks } from '../../runtime/queue/tasks';
 import type { Store } from '../../stores';
-import { readWakeOptions } from '../fields/triggerOptions';
+import { passesInGrace } from './grace';
 import { storeJobs } from './intake';
 import { KeptRequests, nextArrival } from './keptRequests';
 import { logSparingly, mayStartExecution } from './reports';
@@ -117,12 +115,7 @@ export async function failWhileKept(run: NodeRun): Promise<void> {
 		const [first] = await kept.keys(1);
 		return first === undefined || first > oldest;
 	};
-	const giveUpAt = performance.now() + graceMsOf(readWakeOptions(settings).pollMs);
-	await pollUntil(
-		async () => performance.now() > giveUpAt || (await isMoving()),
-		context.getExecutionCancelSignal(),
-	);
-	if (await isMoving()) return;
+	if (await passesInGrace(run, isMoving)) return;
 	const cause = await openStore(run)
 		.then(async ({ consumers }) => await consumers.queues())
 		.then(() => NOT_TAKEN, asProblem);

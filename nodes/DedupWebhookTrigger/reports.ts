@@ -18,6 +18,9 @@ type Context = Pick<FunctionsBase, 'getWorkflow' | 'getNode'>;
 const spacings = new LRUCache<string, Spacing>({ max: 10_000 });
 const used = new Map<string, number>();
 
+const keyOf = (context: Context, kind: string): string =>
+	`${context.getWorkflow().id} ${context.getNode().name} ${kind}`;
+
 /** Whether this node, in this process, has made fewer than `most` such reports in this period. Counts one. */
 export function mayReport(
 	context: IWebhookFunctions,
@@ -25,7 +28,7 @@ export function mayReport(
 	most: number,
 	periodMs = MINUTE_MS,
 ): boolean {
-	const key = `${context.getWorkflow().id} ${context.getNode().name} ${kind}`;
+	const key = keyOf(context, kind);
 	const count = used.get(key) ?? 0;
 	if (count === 0) setTimeout(() => used.delete(key), periodMs).unref();
 	used.set(key, count + 1);
@@ -47,7 +50,7 @@ export function isReportDue(
 	shortestMs: number,
 	longestMs: number,
 ): boolean {
-	const key = `${context.getWorkflow().id} ${context.getNode().name} ${kind}`;
+	const key = keyOf(context, kind);
 	const spacing = spacings.get(key) ?? new Spacing(shortestMs, longestMs);
 	spacings.set(key, spacing);
 	return !usesEngine2(context) && spacing.tryUse();

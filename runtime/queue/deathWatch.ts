@@ -1,18 +1,17 @@
 // On the main process: starts a failed execution for the jobs that have died where no execution saw it.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-
 import { diedUnseen } from '../../core/jobs/attention';
 import { DEAD, jobPages } from '../../core/jobs/jobFilter';
 import type { JobReason } from '../../core/jobs/store';
+import { rest } from '../../core/poll';
 import { Spacing } from '../../core/spacing';
 import type { Scope } from '../../core/scope';
 import { detourItem, type DeadJobs } from '../../n8n/detours';
+import { boundedPollMs } from './pollTimes';
 import type { Tasks } from './tasks';
 
 /** How many jobs one execution names, and so how many its Retry redrives. */
 const MOST_NAMED = 1000;
-const LONGEST_POLL_MS = 5000;
 const POLLS_BETWEEN = { atFirst: 12, atMost: 180 };
 
 export class DeathWatch {
@@ -29,7 +28,7 @@ export class DeathWatch {
 		private readonly queue: Scope,
 		pollMs: number,
 	) {
-		this.pollMs = Math.min(pollMs, LONGEST_POLL_MS);
+		this.pollMs = boundedPollMs(pollMs);
 		const { atFirst, atMost } = POLLS_BETWEEN;
 		this.spacing = new Spacing(atFirst * this.pollMs, atMost * this.pollMs);
 		this.look = tasks.onDemand('deaths', async (signal) => await this.catchUp(signal));
@@ -46,12 +45,10 @@ export class DeathWatch {
 	}
 
 	private async catchUp(signal: AbortSignal): Promise<void> {
-		const rest = async (ms: number): Promise<boolean> =>
-			await sleep(ms, true, { signal }).catch(() => false);
-		while (this.lastDiedAt > this.lookedUntil && (await rest(this.spacing.restMs))) {
+		while (this.lastDiedAt > this.lookedUntil && (await rest(this.spacing.restMs, signal))) {
 			const until = this.lastDiedAt;
 			// A death is dated when its operation begins, so an earlier one may not be committed yet.
-			if (!(await rest(this.pollMs))) return;
+			if (!(await rest(this.pollMs, signal))) return;
 			await this.tell(until);
 			this.lookedUntil = until;
 		}

@@ -1,15 +1,13 @@
 // Whoever publishes a workflow has often repaired it, so the jobs that are backing off are tried at once.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-
 import { isBackingOff } from '../../core/jobs/attention';
 import { jobPages } from '../../core/jobs/jobFilter';
+import { rest } from '../../core/poll';
 import type { Scope } from '../../core/scope';
 import { publishedVersionOf } from '../../n8n/host';
 import { isUnattended } from './dispatch';
+import { boundedPollMs } from './pollTimes';
 import type { Tasks } from './tasks';
-
-const LONGEST_POLL_MS = 5000;
 
 /**
  * n8n 2 restarts a trigger only if that node has changed, so this also looks at the published version
@@ -33,13 +31,12 @@ export function retryOnPublishing(
 
 	let isNeeded = false;
 	const follow = tasks.onDemand('publishing', async (signal) => {
-		const rest = async (): Promise<boolean> =>
-			await sleep(Math.min(pollMs, LONGEST_POLL_MS), true, { signal }).catch(() => false);
+		const restMs = boundedPollMs(pollMs);
 		let known = await publishedVersionOf(context);
-		while ((await rest()) && isNeeded) {
+		while ((await rest(restMs, signal)) && isNeeded) {
 			const version = (await publishedVersionOf(context)) ?? known;
 			// n8n notes a version a moment before executions get it.
-			if (known && version !== known && (await rest())) await retry(signal);
+			if (known && version !== known && (await rest(restMs, signal))) await retry(signal);
 			known = version;
 		}
 	});

@@ -1,10 +1,9 @@
 // Keeps a published trigger at work. n8n starts it once, and never again for a fault or a changed credential.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-
 import { LRUCache } from 'lru-cache';
 import type { ITriggerFunctions, ITriggerResponse } from 'n8n-workflow';
 
+import { rest } from '../../core/poll';
 import { unsupportedEngine2, usesEngine2 } from '../../n8n/host';
 import { refuseUnsupportedN8n } from '../../n8n/selfCheck';
 import { Settings } from '../../n8n/settings';
@@ -16,6 +15,7 @@ import { storeNameIn, storeOf } from '../node/openStore';
 import { storeIdOf } from '../node/storeId';
 import { Health, isRefusal, reportRefusedPublish } from './health';
 import { QUEUE_TAKEN } from './ownership';
+import { boundedPollMs, graceMsOf } from './pollTimes';
 import { Tasks } from './tasks';
 
 /** What a trigger does while it is published. */
@@ -25,18 +25,12 @@ export interface Duty {
 	start(tasks: Tasks): Promise<void>;
 }
 
-/** With the default Poll Interval. Together they follow a changed credential within a minute. */
-const LONGEST_POLL_MS = 5000;
-const POLLS = { betweenChecks: 8, ofSharedRead: 3, ofGrace: 6 };
+/** Together they follow a changed credential within a minute. */
+const POLLS = { betweenChecks: 8, ofSharedRead: 3 };
 const CHECK = 'check';
 
 /** n8n builds a sandbox for each read of a credential, so the triggers that have one in common share a read. */
 const reads = new LRUCache<string, { at: number; store: Promise<Store> }>({ max: 1000 });
-
-/** How long a trigger may be unable to work before an execution says so. */
-export function graceMsOf(pollMs: number): number {
-	return POLLS.ofGrace * Math.min(pollMs, LONGEST_POLL_MS);
-}
 
 /** Runs a trigger. `prepare` reads its settings, which n8n allows only now. */
 export async function runTrigger(
@@ -68,7 +62,7 @@ class Supervisor {
 		private readonly context: ITriggerFunctions,
 		private readonly duty: Duty,
 	) {
-		this.pollMs = Math.min(duty.pollMs, LONGEST_POLL_MS);
+		this.pollMs = boundedPollMs(duty.pollMs);
 		this.health = new Health(context, graceMsOf(duty.pollMs));
 		this.storeName = storeNameIn(Settings.ofTrigger(context));
 	}
@@ -97,7 +91,7 @@ class Supervisor {
 	private async run(isWell: boolean): Promise<void> {
 		for (;;) {
 			const restMs = this.pollMs * (isWell ? POLLS.betweenChecks : 1);
-			await sleep(restMs, undefined, { signal: this.rest.signal }).catch(() => undefined);
+			await rest(restMs, this.rest.signal);
 			if (this.isStopped) return;
 			this.rest = new AbortController();
 			isWell = await this.health.follow(CHECK, this.check()).then(

@@ -1,10 +1,9 @@
 // On the main process: lets the jobs go that wait for a destination, and says when a hold begins to matter and when it ends.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-
 import { heldProblem, isWorthTelling, overProblem, waitingFor } from '../../admin/destinations';
 import { holdOf, type State } from '../../core/destinations/state';
 import type { Waiting } from '../../core/jobs/store';
+import { rest } from '../../core/poll';
 import type { Scope } from '../../core/scope';
 import { IDLE_MS } from './dispatch';
 import { sayInExecution } from './health';
@@ -33,7 +32,7 @@ export async function followWaitingJobs(
 	const waitingJobs = new WaitingJobs(tasks, queue, POLLS_BEFORE_TELLING * Math.min(pollMs, 5000));
 	const follow = tasks.onDemand('destinations', async (signal) => {
 		for (let restMs; !signal.aborted && (restMs = await waitingJobs.round());)
-			await sleep(restMs, undefined, { signal }).catch(() => undefined);
+			await rest(restMs, signal);
 	});
 	tasks.repeat('limits', IDLE_MS, async () => {
 		if (callLimits.length > 0) await stateLimits();
