@@ -32,6 +32,9 @@ export function redactionsIn(payload: Payload): Redaction[] {
 	return JSON.parse(payload.slice(withoutSecrets(payload).length) || '[]') as Redaction[];
 }
 
+/** Stands in a claim for an input that was too large to keep, which no item can be taken for. It is a stored format. */
+export const INPUT_TOO_LARGE: Payload = 'null';
+
 /** The input to keep with a claim. One that is too large is left out, so that the claim still succeeds. */
 export function encodeInput(input: unknown, secrets?: string[]): Payload | undefined {
 	if (excessOf(input, MAX_KEPT_INPUT_BYTES)) return undefined;

@@ -11,7 +11,7 @@ import type { Duplicate } from '../../core/claims/outcome';
 import type { ClaimRecord, Reason } from '../../core/claims/store';
 import { groupBy } from '../../core/groupBy';
 import { fingerprintOf } from '../../core/keys/key';
-import { encodeInput } from '../../core/payloads';
+import { encodeInput, INPUT_TOO_LARGE } from '../../core/payloads';
 import { Problem, StoreFault } from '../../core/problem';
 import { parseVersion } from '../../core/version';
 import { inboundSecretsOf } from '../../n8n/executionSecrets';
@@ -185,7 +185,8 @@ async function readKeyedItems(run: NodeRun, options: ClaimOptions): Promise<Keye
 			index,
 			...key,
 			input: options.keepInput
-				? encodeInput(run.items[index].json, await inboundSecretsOf(run.context))
+				? (encodeInput(run.items[index].json, await inboundSecretsOf(run.context)) ??
+					INPUT_TOO_LARGE)
 				: undefined,
 			fingerprint: content,
 			revision: { content, version: readVersion?.(index) },

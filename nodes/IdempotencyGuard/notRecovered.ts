@@ -1,8 +1,10 @@
-// Why Recover has taken nothing.
+// Why Recover has not given a key.
 
 import type { ClaimCounts, Recovered } from '../../core/claims/unfinished';
-import { quote } from '../../core/problem';
+import { MAX_KEPT_INPUT_BYTES } from '../../core/limits';
+import { Problem, quote, quoteList } from '../../core/problem';
 import type { NodeRun } from '../../runtime/node/nodeRun';
+import { failAtEnd } from '../../runtime/session/lateFailure';
 import type { Sought } from './lookup';
 
 const WAIT = 'Run this again later, or lower "Interrupted For".';
@@ -22,6 +24,16 @@ export function explainLeftKeys(
 ): void {
 	const digests = new Set(taken.map(({ digest }) => digest));
 	for (const [digest, each] of sought) if (!digests.has(digest)) run.warn(whyNotKey(each));
+}
+
+export function reportTooLarge(run: NodeRun, claims: Recovered[]): void {
+	const keys = quoteList(claims.map(({ key }) => key));
+	const problem = new Problem(
+		'input_not_kept',
+		`The key ${keys} was not recovered: its item was over ${MAX_KEPT_INPUT_BYTES / 1024} KiB, and so was not kept`,
+		'It stays interrupted. Retry the execution that failed, or release the key and have the event sent again. If the work can do without the item, turn on the option "Work Needs Only the Key".',
+	);
+	failAtEnd(run, problem);
 }
 
 function whyNotKey({ key, record }: Sought): string {

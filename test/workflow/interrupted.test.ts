@@ -235,6 +235,34 @@ describe.each(STORES)('Recover on %s', (store) => {
 	);
 
 	it.concurrent.each([
+		['its success', 'Recover > Work'],
+		['Complete', 'Recover > Work > Complete'],
+	])('leaves a key whose item was too large to keep, and finishes the others by %s', (_by, chain) =>
+		onSite(store, async (site) => {
+			failFirst(site, '/work', 2);
+			const guarded = await site.deploy(
+				workflow({ Webhook: webhook(), Guard: byBodyId, Work: call('/work') }, [
+					'Webhook > Guard > Work',
+				]),
+			);
+			await guarded.run({ id: 1, text: 'x'.repeat(70_000) });
+			await guarded.run({ id: 2 });
+			const nodes = chain.endsWith('Complete') && { Complete: guard({ operation: 'complete' }) };
+			const recover = async (options = {}) =>
+				await (await site.deploy(recovering([chain], { options }, { ...nodes }))).run({});
+			const keysOf = (run: Awaited<ReturnType<typeof recover>>) =>
+				run.items('Recover').map(({ json }) => [json.idempotency.key, json.idempotency.inputKept]);
+
+			const first = await recover();
+			expect(first.error?.message).toContain('The key "1" was not recovered');
+			expect(keysOf(first)).toEqual([['2', true]]);
+			const second = await recover({ needsOnlyKey: true });
+			expect([second.status, keysOf(second)]).toEqual(['success', [['1', false]]]);
+			expect((await recover()).hints('Recover')).toContain('has no interrupted claim');
+		})(),
+	);
+
+	it.concurrent.each([
 		['can leave items out', { Before: branch('false') }],
 		['continues on error', { Before: call('/before', { onError: 'continueRegularOutput' }) }],
 	])('with no Complete is refused before a node that %s', (cause, nodes) =>

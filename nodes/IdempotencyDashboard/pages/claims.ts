@@ -94,7 +94,7 @@ export async function claimPage(request: PageRequest): Promise<Page> {
 			}),
 			executions: [{ id: holder.executionId, href: executionUrl(request.linker, holder) }],
 			contentName: state === 'done' ? 'Result' : 'Input',
-			content: contentOf(decode(record.result ?? record.input)),
+			content: contentOf(decode(record.result ?? record.input) ?? undefined),
 		},
 	};
 }

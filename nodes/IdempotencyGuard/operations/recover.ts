@@ -8,7 +8,7 @@ import {
 	recoverKeys,
 	type Recovered,
 } from '../../../core/claims/unfinished';
-import { decodeWithSecrets, redactionsIn } from '../../../core/payloads';
+import { decodeWithSecrets, INPUT_TOO_LARGE, redactionsIn } from '../../../core/payloads';
 import { Problem } from '../../../core/problem';
 import type { Scope } from '../../../core/scope';
 import { secretsOf } from '../../../n8n/executionSecrets';
@@ -28,7 +28,7 @@ import { optionsOf, type Operation } from '../../fields/operation';
 import { ticketDetail } from '../details';
 import { logCounts } from '../log';
 import { guardToAsk, lookUp, onlyScope, scopeOfGuard, type Sought } from '../lookup';
-import { explainLeftKeys, whyNoneInScope } from '../notRecovered';
+import { explainLeftKeys, reportTooLarge, whyNoneInScope } from '../notRecovered';
 import { guardNameOption } from '../options';
 import { scopeToChange } from '../testKeys';
 import { chosenScopes, typedScope } from '../unfinishedFields';
@@ -73,7 +73,19 @@ export const recover: Operation = {
 			description: 'Max number of results to return',
 			displayOptions,
 		},
-		optionsOf('recover', [...leaseOptions, ignoreCaseOption, guardNameOption]),
+		optionsOf('recover', [
+			...leaseOptions,
+			ignoreCaseOption,
+			guardNameOption,
+			{
+				displayName: 'Work Needs Only the Key',
+				name: 'needsOnlyKey',
+				type: 'boolean',
+				default: false,
+				description:
+					'Whether to give an empty item for a key whose item was too large to keep. Otherwise that key stays interrupted, and the execution fails.',
+			},
+		]),
 		{
 			displayName:
 				"Draw the work after this node. A Complete node marks each key done; without one, the execution's success does. To only report interrupted keys, use List Unfinished.",
@@ -92,6 +104,7 @@ export const recover: Operation = {
 			olderThanMs: settings.duration('interruptedFor', DEFAULTS.interruptedFor, 0),
 			limit: settings.number('limit', DEFAULTS.limit, 1, 1000),
 		};
+		const needsOnlyKey = settings.flag('options.needsOnlyKey', false);
 		const redone = successFinishesRecovered(run);
 		if (redone) warnWithoutComplete(run);
 		const store = await openStore(run);
@@ -118,21 +131,32 @@ export const recover: Operation = {
 			throw error;
 		});
 		if (taken.some(({ record }) => isRevision(record.fingerprint))) policy.hasRevisions = true;
-		const holds = taken.map(({ digest, key }): HeldClaim => ({
+		// Work that got an empty item could succeed, and the event would count as done.
+		const tooLarge = taken.filter(
+			({ record }) => record.input === INPUT_TOO_LARGE && !needsOnlyKey,
+		);
+		const given = taken.filter((each) => !tooLarge.includes(each));
+		const hold = ({ digest, key }: Recovered, isRedone: boolean): HeldClaim => ({
 			digest,
 			token,
 			key,
 			adopted: true,
-			redone,
-		}));
+			redone: isRedone,
+		});
+		const holds = [
+			...given.map((each) => hold(each, redone)),
+			...tooLarge.map((each) => hold(each, false)),
+		];
 		recordBatch(run, tracker, { terms: policy, holds });
 		context.getExecutionCancelSignal()?.throwIfAborted();
-		logCounts(run, { recovered: taken.length }, scope);
+		logCounts(run, { recovered: given.length }, scope);
+		if (tooLarge.length > 0) reportTooLarge(run, tooLarge);
 		if (sought) explainLeftKeys(run, sought, taken);
 		else if (taken.length === 0) run.hint(whyNoneInScope(await store.claims.count(scope.id, 0)));
 
-		for (const { digest, key, record } of taken) {
-			const { input, ...withoutInput } = record;
+		for (const { digest, key, record } of given) {
+			const { input: stored, ...withoutInput } = record;
+			const input = stored === INPUT_TOO_LARGE ? undefined : stored;
 			const details = {
 				...claimDetails(context, scope, { text: key, digest }, withoutInput),
 				inputKept: input !== undefined,
