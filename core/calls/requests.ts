@@ -5,7 +5,9 @@ const IDEMPOTENT = ['PUT', 'DELETE'];
 
 /** Hosts and paths at which a POST only asks a model. Many providers share the first few paths. */
 const MODELS = [
-	/\/(chat\/completions|embeddings)$/,
+	/\/chat\/completions$/,
+	// Not under a record, as in /documents/1/embeddings, where a POST may store them.
+	/(^[^/]+|\/v\d\w*|\/openai|\/deployments\/[^/]+)\/embeddings$/,
 	/:(generateContent|streamGenerateContent|embedContent|countTokens)$/,
 	/^api\.openai\.com\/v1\/(responses|completions|moderations|audio\/\w+|images\/\w+)$/,
 	/^api\.anthropic\.com\/v1\/messages$/,

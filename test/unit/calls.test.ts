@@ -72,6 +72,9 @@ describe('a call that has not succeeded', () => {
 it.each([
 	['POST', 'https://api.openai.com/v1/responses', 'model', undefined],
 	['POST', 'https://example.com/v1/responses', 'write', undefined],
+	['POST', 'https://example.com/v1/embeddings', 'model', undefined],
+	['POST', 'https://example.com/openai/deployments/small/embeddings', 'model', undefined],
+	['POST', 'https://example.com/v1/documents/1/embeddings', 'write', undefined],
 	['POST', 'https://oauth2.googleapis.com/token', 'read', undefined],
 	['PATCH', 'https://api.stripe.com/v1/charges', 'write', undefined],
 	['POST', 'https://api.stripe.com/v1/charges', 'write', 'Idempotency-Key'],
