@@ -1,4 +1,4 @@
-import type { INodeProperties } from 'n8n-workflow';
+import type { INodeProperties, INodePropertyOptions } from 'n8n-workflow';
 
 import { placesOf } from '../../n8n/optionPlaces';
 import { hasText, matches, withMarks } from '../fields/editorMarks';
@@ -24,8 +24,19 @@ import { triggerOptions } from '../fields/triggerOptions';
 
 const NOT_OFFERED = ['batchSize', 'maximumCount', 'deduplicate'];
 
+/** A job here is one run, so there is nothing to collect into. */
+const debounce: INodePropertyOptions = {
+	name: `${MODE_LABELS.debounce} (Wait, Then Run the Newest)`,
+	value: 'debounce',
+	description:
+		"Wait until a group's runs stop coming, then run only the newest. To collect them all, use Dedup Enqueue.",
+};
+
 const mode = {
 	...modeField,
+	options: (modeField.options as INodePropertyOptions[]).map((option) =>
+		option.value === debounce.value ? debounce : option,
+	),
 	description: `What happens to a run whose Group has one already. In ${MODE_LABELS.once}, it waits its turn.`,
 };
 
