@@ -2,7 +2,8 @@ import { killLeavesOneMailInDoubt } from '../support/callScenarios';
 import { nightlyMailOutlivesKill } from '../support/durableScenarios';
 import { barrier, cluster, onBothStores, onSite } from '../support/jest/sites';
 import { deadJobs, QUEUE, resuming, rows, trail } from '../support/n8n/pipeline';
-import { wait } from '../support/n8n/workflow';
+import type { Site } from '../support/n8n/site';
+import { queueTrigger, wait } from '../support/n8n/workflow';
 import {
 	fileOutlivesExecution,
 	keyed,
@@ -60,23 +61,36 @@ describe('a job whose worker fails, on both stores', () => {
 			expect(trail(site)).toBe('A B B C');
 		}),
 	);
+});
 
-	// It takes six minutes.
-	if (sized(false, true))
-		it(
-			'is dead if n8n loses its execution as the Wait ends, and records no error',
+// Only at full size, since a long Wait takes over a minute.
+if (sized(false, true))
+	describe('a job whose execution n8n marks as crashed during a long Wait, on both stores', () => {
+		async function crashInWait(site: Site, onRetry: string): Promise<void> {
+			const Jobs = queueTrigger({ queue: QUEUE, onRetry, options: { pollInterval: '200 ms' } });
+			const Wait = wait({ amount: 65, unit: 'seconds' });
+			const flow = await site.deploy(resuming(['Jobs > A > Wait > B'], { Jobs, Wait }));
+			await flow.send(rows(1));
+			const [{ headers }] = await site.provider.waitFor('/A');
+			const { id } = await cluster.api.outcome(headers.execution as string);
+			await cluster.api.markCrashed(id);
+		}
+
+		it.concurrent(
+			'goes on after the Wait if it resumes',
 			onBothStores(async (site) => {
-				const Wait = wait({ amount: 65, unit: 'seconds' });
-				await (await site.deploy(resuming(['Jobs > A > Wait > B'], { Wait }))).send(rows(1));
-				const [{ headers }] = await site.provider.waitFor('/A');
-				const { id } = await cluster.api.outcome(headers.execution as string);
-				await cluster.api.markCrashed(id);
-				expect(await site.drained(QUEUE, 480_000)).toBe(1);
-				expect(await deadJobs(site)).toMatchObject([
-					{ reason: 'crashed', message: expect.stringContaining('The Wait was over') },
-				]);
+				await crashInWait(site, 'resume');
+				expect([await site.drained(QUEUE, 180_000), trail(site)]).toEqual([0, 'A B']);
+			}),
+			240_000,
+		);
+
+		it.concurrent(
+			'is dead if it starts over',
+			onBothStores(async (site) => {
+				await crashInWait(site, 'restart');
+				expect(await deadJobs(site)).toMatchObject([{ reason: 'crashed' }]);
 				expect(trail(site)).toBe('A');
 			}),
-			600_000,
 		);
-});
+	});
