@@ -28,7 +28,8 @@ export class Proxy {
 
 	static async start(targetPort: number): Promise<Proxy> {
 		const proxy = new Proxy(targetPort);
-		await once(proxy.server.listen(0, HOST), 'listening');
+		// Or a test that fails before it closes the proxy would keep Jest from ending.
+		await once(proxy.server.listen(0, HOST).unref(), 'listening');
 		return proxy;
 	}
 
