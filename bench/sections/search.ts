@@ -14,6 +14,8 @@ import type { Stage } from '../stage';
 
 const KEPT = 1_000_000;
 const QUEUE = queueNamed('bench');
+// Short and many: equal rounds differ by more than a search costs, so a few long ones measure only the machine.
+const [ROUNDS, JOBS_A_ROUND] = [41, 300];
 const MISSING = 'nobody@example.com';
 
 /** Of about 600 bytes. */
@@ -28,13 +30,24 @@ const orders = (count: number): Event[] =>
 		})),
 	}));
 
+/** Two batches at a time, so that this process and the store both have work. */
+async function fill(store: Store): Promise<void> {
+	const fillHalf = async () => {
+		for (let kept = 0; kept < KEPT / 2; kept += 1000) {
+			await enqueueEvents(store, 'bench', orders(1000));
+			await runJobs(store, 'bench', 1000);
+		}
+	};
+	await Promise.all([fillHalf(), fillHalf()]);
+}
+
 const searchUntil = async ({ history }: Store, isOver: () => boolean) =>
 	await joinPages(
 		jobPages(history, QUEUE.id, { statuses: STATUSES, search: MISSING }, { newestFirst: true }),
 		isOver,
 	);
 
-/** The same work while this process searches, once the search has used up the time that it gets without a rest. */
+/** The same work while this process searches. */
 function whileSearching(store: Store, runner: Runner): Runner {
 	let [isOver, searching] = [false, Promise.resolve()];
 	return {
@@ -43,7 +56,8 @@ function whileSearching(store: Store, runner: Runner): Runner {
 			const work = await runner.round(count);
 			isOver = false;
 			searching = searchUntil(store, () => isOver).then(({ next }) => assert(next));
-			await sleep(1000);
+			// Until the search has used up the time that it has earned by resting.
+			await sleep(100);
 			return work;
 		},
 		async after() {
@@ -93,10 +107,7 @@ export async function search(stage: Stage, report: Report): Promise<void> {
 			mostJobs: KEPT,
 			mostBytes: 2e9,
 		});
-		for (let kept = 0; kept < KEPT; kept += 1000) {
-			await enqueueEvents(store, 'bench', orders(1000));
-			await runJobs(store, 'bench', 1000);
-		}
+		await fill(store);
 		if (name === 'postgres') await stage.pool(server).query('VACUUM ANALYZE');
 		assert.equal((await store.history.counters(QUEUE.id)).kept, KEPT);
 
@@ -126,7 +137,7 @@ export async function search(stage: Stage, report: Report): Promise<void> {
 			report.row(
 				`search-${load}-${name}`,
 				0.9,
-				await race([whileSearching(store, runner), runner], 2000),
+				await race([whileSearching(store, runner), runner], JOBS_A_ROUND, ROUNDS),
 			);
 	}
 }
