@@ -1,10 +1,12 @@
 // Generated workflows run in plain n8n, and then as a job whose calls fail and whose worker is killed.
 // The provider must have carried out the same calls, with the same items, once each.
 
+import assert from 'node:assert/strict';
+
 import { MersenneTwister19937, Random } from 'random-js';
 
 import { deploySub, resolve } from '../support/callScenarios';
-import { killExecutionOf } from '../support/engine/kill';
+import { killAndLapse } from '../support/engine/kill';
 import { onSite } from '../support/jest/sites';
 import { durable } from '../support/n8n/durable';
 import { deadJobs, resuming } from '../support/n8n/pipeline';
@@ -105,7 +107,7 @@ const effectsOf = (calls: Call[]) => calls.map(({ path, body }) => `${path} ${bo
 /** Says for each call in doubt whether the provider carried it out, as an operator would after looking there. */
 async function answerReviews(site: Site, carriedOut: Call[], lost: () => Call): Promise<void> {
 	for (let dead; ([dead] = await deadJobs(site)), dead;) {
-		expect(dead.callsInDoubt).toBeDefined();
+		assert(dead.callsInDoubt && lost(), `Dead before the kill, or not in review: ${dead.message}`);
 		const { path, headers } = lost();
 		const sameRun = carriedOut.filter(
 			(each) =>
@@ -131,13 +133,13 @@ const placeOf = ({ headers }: Call) => String(headers.place).split(' ').map(Numb
 /** Each starts the shape as a job, and returns once that is stored. */
 const STARTERS = {
 	async 'Dedup Queue Trigger'(site: Site, chains: string[], nodes: Record<string, n8n.Node>) {
-		const flow = await site.deploy(resuming(['Jobs > First', ...chains], nodes, { lease: '5 s' }));
+		const flow = await site.deploy(resuming(['Jobs > First', ...chains], nodes));
 		await flow.send([{ id: 1 }]);
 	},
 	async 'Durable Run'(site: Site, chains: string[], nodes: Record<string, n8n.Node>) {
 		const first = {
 			Webhook: n8n.webhook({ responseMode: 'responseNode' }),
-			Durable: durable({ options: { lease: '5 s' } }),
+			Durable: durable(),
 			Respond: n8n.respond(),
 		};
 		const flow = await site.deploy(
@@ -176,7 +178,7 @@ async function check(site: Site, seed: number, starter: keyof typeof STARTERS): 
 		if (!kills || isKilledAfterEffect) carriedOut.push(call);
 		if (!kills) return { body: answerTo(call) };
 		lost = call;
-		await killExecutionOf(site);
+		await killAndLapse(site);
 		return await new Promise(() => undefined);
 	};
 	await STARTERS[starter](site, shape.chains, nodes);

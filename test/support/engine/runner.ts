@@ -20,6 +20,8 @@ export interface SavedExecution {
 	isHidden?: boolean;
 	cancel?: () => void;
 	kill?: () => void;
+	/** As it is now, while the execution runs. */
+	flowContext?: () => any;
 }
 
 interface Context {
@@ -269,6 +271,7 @@ export class Runner {
 		saved.status = 'running';
 		const engine = new core.WorkflowExecute(additionalData, mode, parse(saved.data));
 		const running = engine.processRunExecutionData(workflow);
+		saved.flowContext = () => engine.runExecutionData.executionData.contextData.flow;
 		saved.cancel = () => running.cancel();
 		saved.kill = () => {
 			// As when its worker dies: nothing of ours hears of the end, and its leases are no longer renewed.
