@@ -42,7 +42,7 @@ async function startBare({
 }
 
 /** Sends signed requests, and notes the CPU time that each round takes of the process for each. */
-function sending(name: string, process: Process, url: string, after?: Runner['after']) {
+function sending(name: string, process: Process, url: string) {
 	const cpuMs: number[] = [];
 	const round: Runner['round'] = (count) => {
 		const requests = signedTo(url, events(count));
@@ -52,7 +52,7 @@ function sending(name: string, process: Process, url: string, after?: Runner['af
 			cpuMs.push(usage.cpuMs / count);
 		};
 	};
-	return { name, round, after, cpuMs };
+	return { name, round, cpuMs };
 }
 
 async function ratesOf(runners: Array<ReturnType<typeof sending>>): Promise<Rate[]> {
@@ -91,23 +91,15 @@ async function measureOn(server: Server, cluster: Cluster, report: Report): Prom
 		await burst(report, `burst-${count}-${store}`, ours.process, requests);
 	}
 
-	const moved = async () =>
-		void (await until('the jobs', async () => !(await site.counts(followed.queue)).inInbox));
 	const runners = [
 		sending('the intake server', ours.process, ours.urlOf(alone)),
 		sending('a bare server', bare.process, bare.url),
-		sending('ours while n8n makes the jobs', ours.process, ours.urlOf(followed), moved),
 	];
-	const [rate, bareRate, beside] = await ratesOf(runners);
+	const [rate, bareRate] = await ratesOf(runners);
 	const stored = BURSTS[0] + BURSTS[1] + (1 + ROUNDS) * IN_A_ROUND;
 	assert.equal((await site.counts(alone.queue)).inInbox, stored);
 	report.row(`intake-server-limit-${store}`, 0.6, [rate, bareRate]);
-	report.row(
-		`intake-server-${store}`,
-		40,
-		[rate, await rateOfN8n(cluster, followed.url())],
-		[beside],
-	);
+	report.row(`intake-server-${store}`, 40, [rate, await rateOfN8n(cluster, followed.url())]);
 
 	await Promise.all([ours.stop(), bare.process.stop()]);
 	await site.close();

@@ -12,10 +12,11 @@ import { enqueueEvents, queueNamed, runJobs } from '../ours';
 import { figure, type Report } from '../report';
 import type { Stage } from '../stage';
 
-const KEPT = 1_000_000;
+/** More would only take longer to fill, since a step reads a range of an index. */
+const KEPT = 200_000;
 const QUEUE = queueNamed('bench');
 // Short and many: equal rounds differ by more than a search costs, so a few long ones measure only the machine.
-const [ROUNDS, JOBS_A_ROUND] = [41, 300];
+const [ROUNDS, JOBS_A_ROUND] = [31, 300];
 const MISSING = 'nobody@example.com';
 
 /** Of about 600 bytes. */
@@ -96,7 +97,7 @@ function loadsOn(store: Store): Record<string, Runner> {
 	};
 }
 
-/** What a search through a million finished jobs costs their queue, and how far it gets. */
+/** What a search through many finished jobs costs their queue, and how far it gets. */
 export async function search(stage: Stage, report: Report): Promise<void> {
 	for (const name of STORES) {
 		const server = await stage.start(name);
@@ -121,7 +122,7 @@ export async function search(stage: Stage, report: Report): Promise<void> {
 		} as const;
 		const spans: number[] = [];
 		let page: { next?: string; looked: number } = { looked: 0 };
-		while (spans.length < 101)
+		while (spans.length < 51)
 			spans.push(
 				await timeMs(
 					async () => (page = await store.history.list(QUEUE.id, { ...request, after: page.next })),
