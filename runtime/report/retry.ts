@@ -32,7 +32,8 @@ export async function retryJobs(run: NodeRun, queue: Scope, refs: JobRef[]): Pro
 			'Retry could repeat work that has happened',
 			started.length > 0 ? `${runsNow(started)}.` : '',
 		);
-	if (started.length > 0 || jobs.some(({ state }) => state === 'ready'))
+	// A job whose pause has ended since it was found is not among the started ones, and is due all the same.
+	if (started.length > 0 || jobs.some((job) => job.state === 'ready' || isBackingOff(job)))
 		await refuseHalted(store, queue);
 	ending.message =
 		started.length > 0
