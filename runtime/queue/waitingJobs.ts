@@ -7,6 +7,7 @@ import { rest } from '../../core/poll';
 import type { Scope } from '../../core/scope';
 import { IDLE_MS } from './dispatch';
 import { sayInExecution } from './health';
+import { boundedPollMs } from './pollTimes';
 import type { WakeOptions } from './queueOptions';
 import type { Tasks } from './tasks';
 
@@ -29,7 +30,7 @@ export async function followWaitingJobs(
 	const stateLimits = async (): Promise<void> =>
 		await store.destinations.stateLimits(queue.id, callLimits, await store.claims.now());
 	await stateLimits();
-	const waitingJobs = new WaitingJobs(tasks, queue, POLLS_BEFORE_TELLING * Math.min(pollMs, 5000));
+	const waitingJobs = new WaitingJobs(tasks, queue, POLLS_BEFORE_TELLING * boundedPollMs(pollMs));
 	const follow = tasks.onDemand('destinations', async (signal) => {
 		for (let restMs; !signal.aborted && (restMs = await waitingJobs.round());)
 			await rest(restMs, signal);
